@@ -1,0 +1,34 @@
+"""ARC tasks and grids: read, check, score and draw.
+
+Importing this package is instant. Only `arc_tasks.metrics` imports torch, and only `draw` matplotlib.
+"""
+
+from arc_tasks.checks import Grid
+from arc_tasks.errors import InputError
+from arc_tasks.files import file_name, write_atomically
+from arc_tasks.loading import load, load_all, load_answers
+from arc_tasks.public import SPLITS, sample
+from arc_tasks.scoring import Scores, score
+from arc_tasks.submission import read_submission, write_submission
+from arc_tasks.task import Answers, Attempts, Example, Submission, Task
+
+__all__ = [
+    "SPLITS",
+    "Answers",
+    "Attempts",
+    "Example",
+    "Grid",
+    "InputError",
+    "Scores",
+    "Submission",
+    "Task",
+    "file_name",
+    "load",
+    "load_all",
+    "load_answers",
+    "read_submission",
+    "sample",
+    "score",
+    "write_atomically",
+    "write_submission",
+]
