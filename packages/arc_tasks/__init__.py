@@ -4,6 +4,7 @@ Importing this package is instant. Only `arc_tasks.metrics` imports torch, and o
 """
 
 from arc_tasks.checks import Grid
+from arc_tasks.drawing import draw
 from arc_tasks.errors import InputError
 from arc_tasks.files import file_name, write_atomically
 from arc_tasks.loading import load, load_all, load_answers
@@ -22,6 +23,7 @@ __all__ = [
     "Scores",
     "Submission",
     "Task",
+    "draw",
     "file_name",
     "load",
     "load_all",

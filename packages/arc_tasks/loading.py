@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from arc_tasks.checks import Grid, filled_list, parse_grid
 from arc_tasks.errors import InputError, counted, describe, located
 from arc_tasks.sources import Entry, Source, as_sources, entries_of
-from arc_tasks.task import Answers, Task, grid_at
+from arc_tasks.task import MAX_EXAMPLES, Answers, Task, grid_at
 
 
 def load(source: Source) -> Task:
@@ -91,6 +91,8 @@ def _is_kaggle_test(entry: Entry) -> bool:
 def _test_outputs(entry: Entry) -> tuple[Grid, ...]:
     if entry.layout == "solutions":
         grids = filled_list(entry.data, "the entry", "grids")
+        if len(grids) >= MAX_EXAMPLES:
+            raise InputError(f"{len(grids):,} answers, but the limit is {MAX_EXAMPLES} examples a task")
         return tuple(parse_grid(grid, f"answer[{i}]") for i, grid in enumerate(grids))
     tests = entry.data["test"]
     if not any("output" in test for test in tests):

@@ -26,9 +26,8 @@ class Scores:
 def mark(attempts: Sequence[Attempts], answers: Sequence[Grid]) -> tuple[bool, ...]:
     """For each test output of one task, whether either attempt is exactly it."""
     if len(attempts) > len(answers):
-        raise InputError(
-            f"attempts for {counted(len(attempts), 'test')}, but the task has {counted(len(answers), 'answer')}"
-        )
+        given, known = counted(len(attempts), "test"), counted(len(answers), "answer")
+        raise InputError(f"the submission has attempts for {given}, but the task has {known}")
     right = [_grid(answer) in map(_grid, pair) for pair, answer in zip(attempts, answers, strict=False)]
     return (*right, *[False] * (len(answers) - len(attempts)))
 
