@@ -18,6 +18,7 @@ _SLOT = 2.4  # the longest side of any grid
 _GAP = 0.45
 _MARGIN = 0.3
 _LABEL = 0.28
+_CAPTION = 0.2
 _LARGEST_CELL = 0.4
 
 
@@ -51,7 +52,6 @@ def draw(
     ]
     tests = _test_groups(task, attempts, captions)
     columns = 4 if len(demonstrations) + len(tests) <= 9 else 8
-    rows = _wrap(demonstrations, columns // 2) + _wrap(tests, columns // 4)
     longest = max(panel.side for group in demonstrations + tests for panel in group)
     shared_cell = min(_LARGEST_CELL, _SLOT / longest)
     pitch = max(1.9, shared_cell * longest) + _GAP
@@ -62,15 +62,16 @@ def draw(
     axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
     _write(axes, _MARGIN, _MARGIN + 0.2, shorten(task.id, 45), size=14, weight="bold")
     top = _MARGIN + 0.4
-    for row in rows:
-        if row[0] is tests[0]:
+    for groups, span in ((demonstrations, 2), (tests, 4)):
+        if groups is tests:
             axes.plot([_MARGIN, width - _MARGIN], [top, top], color="#CCCCCC", linewidth=0.8)
             top += 0.15
-        span = 4 if any(row[0] is test for test in tests) else 2
-        top = 0.22 + max(
-            _draw_group(axes, group, _MARGIN + i * span * pitch, top + _LABEL, pitch, shared_cell)
-            for i, group in enumerate(row)
-        )
+        per_row = columns // span
+        for start in range(0, len(groups), per_row):
+            top = 0.22 + max(
+                _draw_group(axes, group, _MARGIN + i * span * pitch, top + _LABEL, pitch, shared_cell)
+                for i, group in enumerate(groups[start : start + per_row])
+            )
     figure.set_size_inches(width, top + 0.1)
     axes.set(xlim=(0, width), ylim=(top + 0.1, 0))
     return figure
@@ -88,30 +89,24 @@ def _test_groups(
     return groups
 
 
-def _wrap(groups: list[list[_Panel]], per_row: int) -> list[list[list[_Panel]]]:
-    return [groups[start : start + per_row] for start in range(0, len(groups), per_row)]
-
-
 def _draw_group(
     axes: "Axes", group: list[_Panel], left: float, top: float, pitch: float, cell: float
 ) -> float:
     """Draw an input and what follows from it side by side, and return where they end below."""
-    bottoms = []
+    heights = []
     for i, panel in enumerate(group):
         x = left + i * pitch
         # Grids share a scale, so that sizes compare, unless one would be too small to read.
         size = max(cell, min(_LARGEST_CELL, 0.3 * _SLOT / panel.side))
         _draw_grid(axes, panel.grid, x, top, size)
         _write(axes, x, top - 0.08, f"{panel.label}  ({len(panel.grid)}×{len(panel.grid[0])})", size=9)
-        bottom = top + size * len(panel.grid)
+        heights.append(size * len(panel.grid))
         if panel.caption:
-            bottom += 0.2
-            _write(axes, x, bottom, shorten(panel.caption, 32), size=9)
-        bottoms.append(bottom)
+            _write(axes, x, top + heights[-1] + _CAPTION, shorten(panel.caption, 32), size=9)
     if len(group) > 1:
-        middle = top + min(cell * len(group[0].grid), _SLOT) / 2
+        middle = top + min(heights[:2]) / 2
         _write(axes, left + pitch - _GAP / 2, middle, "→", size=15, ha="center", va="center")
-    return max(bottoms)
+    return top + max(heights) + _CAPTION * any(panel.caption for panel in group)
 
 
 def _draw_grid(axes: "Axes", grid: Grid, left: float, top: float, cell: float) -> None:

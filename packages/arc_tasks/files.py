@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from arc_tasks.errors import InputError, describe, located
+from arc_tasks.errors import InputError, describe, located, shorten
 
 MAX_BYTES = 256_000_000
 
@@ -25,9 +25,10 @@ def read_json(path: Path) -> Any:
         except json.JSONDecodeError as error:
             if not error.doc.strip():
                 raise InputError("the file is empty") from None
-            raise InputError(
-                f"line {error.lineno} column {error.colno}: not valid JSON ({error.msg})"
-            ) from None
+            rest = error.doc[error.pos : error.pos + 40]
+            place = f"line {error.lineno} column {error.colno}"
+            found = repr(shorten(rest, 16)) if rest else "the end of the file"
+            raise InputError(f"{place}: not valid JSON at {found} ({error.msg})") from None
         except UnicodeDecodeError as error:
             raise InputError(
                 f"byte {error.start} is not {error.encoding} text; save it as UTF-8 JSON"

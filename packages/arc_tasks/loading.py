@@ -95,6 +95,6 @@ def _test_outputs(entry: Entry) -> tuple[Grid, ...]:
             raise InputError(f"{len(grids):,} answers, but the limit is {MAX_EXAMPLES} examples a task")
         return tuple(parse_grid(grid, f"answer[{i}]") for i, grid in enumerate(grids))
     tests = entry.data["test"]
-    if not any("output" in test for test in tests):
+    if not any(test.get("output") is not None for test in tests):
         return ()
     return tuple(grid_at(test, "output", f"test[{i}]") for i, test in enumerate(tests))

@@ -28,7 +28,10 @@ def mark(attempts: Sequence[Attempts], answers: Sequence[Grid]) -> tuple[bool, .
     if len(attempts) > len(answers):
         given, known = counted(len(attempts), "test"), counted(len(answers), "answer")
         raise InputError(f"the submission has attempts for {given}, but the task has {known}")
-    right = [_grid(answer) in map(_grid, pair) for pair, answer in zip(attempts, answers, strict=False)]
+    right = [
+        _grid(answer) in (_grid(first), _grid(second))
+        for (first, second), answer in zip(attempts, answers, strict=False)
+    ]
     return (*right, *[False] * (len(answers) - len(attempts)))
 
 

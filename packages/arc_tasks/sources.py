@@ -57,12 +57,13 @@ def _json_files(root: Path) -> Iterator[Path]:
     seen = set()
     for name, subfolders, files in os.walk(root, onerror=refuse, followlinks=True):
         folder = Path(name)
-        is_output = folder != root and "submission.json" in files
-        if is_output or folder.resolve() in seen:
+        if folder.resolve() in seen:
             subfolders.clear()
             continue
         seen.add(folder.resolve())
-        subfolders[:] = sorted(sub for sub in subfolders if not sub.startswith("."))
+        # Below an earlier run's output lies its run store, whose JSON files are no tasks.
+        is_output = folder != root and "submission.json" in files
+        subfolders[:] = [] if is_output else sorted(sub for sub in subfolders if not sub.startswith("."))
         yield from (
             folder / f for f in sorted(files) if f.lower().endswith(".json") and not f.startswith(".")
         )
@@ -82,13 +83,14 @@ def _entries_in(path: Path) -> Iterator[Entry]:
 
 def _layout(data: dict[str, Any]) -> Layout:
     """Tell the layouts apart by content. A file like none of them is a task, and is refused as one."""
-    if any(not isinstance(data.get(key, {}), dict) for key in ("train", "test")):
-        return "task"
-    if any(isinstance(value, dict) and value.keys() & {"train", "test"} for value in data.values()):
-        return "challenges"
+    # An id may itself be "train" or "test", so those keys alone decide nothing.
     firsts = [value[0] for value in data.values() if isinstance(value, list) and value]
     if any(isinstance(first, dict) and first.keys() & {"attempt_1", "attempt_2"} for first in firsts):
         return "submission"
+    if all(isinstance(data.get(key), list) for key in ("train", "test")):
+        return "task"
+    if any(isinstance(value, dict) and value.keys() & {"train", "test"} for value in data.values()):
+        return "challenges"
     if firsts and all(isinstance(first, list) for first in firsts):
         return "solutions"
     return "task"

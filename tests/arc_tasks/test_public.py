@@ -1,0 +1,37 @@
+import pytest
+
+from arc_tasks import InputError, load, load_all, load_answers, sample
+
+
+@pytest.mark.parametrize(
+    ("split", "tasks", "outputs"),
+    [("arc1/train", 400, 416), ("arc1/eval", 400, 419), ("arc2/train", 1000, 1076), ("arc2/eval", 120, 167)],
+)
+def test_every_public_task_passes_the_checks(split, tasks, outputs):
+    answers = load_answers([split])
+    assert (len(answers), sum(map(len, answers.values()))) == (tasks, outputs)
+
+
+def test_unusual_public_tasks():
+    tasks = load_all(["9edfc990", "27a28665", "8dab14c2", "60c09cac", "c909285e", "27a28665"])
+    assert [len(task.test_inputs) for task in tasks] == [1, 3, 4, 1, 1]
+
+
+def test_a_bare_id_means_arc1():
+    assert load("ac0c5833") == load("arc1/ac0c5833") != load("arc2/train/ac0c5833")
+    with pytest.raises(InputError, match=r"arc2/train/ac0c5833: duplicate .* arc1/eval/ac0c5833"):
+        load_all(["ac0c5833", "arc2/ac0c5833"])
+
+
+def test_samples_are_nested_and_never_change():
+    ids = [task.id for task in sample("arc1/train", 96, seed=0)]
+    assert len(set(ids)) == 96
+    assert ids[:3] == ["a3325580", "1fad071e", "e3497940"]
+    assert ids[:24] == [task.id for task in sample("arc1/train", 24, seed=0)]
+    assert ids[:24] != [task.id for task in sample("arc1/train", 24, seed=1)]
+
+
+@pytest.mark.parametrize(("split", "n"), [("arc1/train", 401), ("arc1/train", -1), ("train", 1)])
+def test_an_impossible_sample_is_refused(split, n):
+    with pytest.raises(InputError, match=split):
+        sample(split, n, seed=0)
