@@ -1,0 +1,88 @@
+"""Evolution strategies under a plain Lightning Trainer, on one device or several."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from lightning.pytorch import LightningModule
+from torch import Tensor, nn
+
+from arc_optim.evolution import Candidate, EvolutionSettings, candidates, estimate_gradient
+from arc_optim.vectors import split_like, trainable
+
+__all__ = ["EvolutionModule"]
+
+
+class EvolutionModule(LightningModule):
+    """Evolves the trainable parameters of `model` in place, one generation to a step.
+
+    `loss(model, candidate)` is called without gradients while the model holds the candidate's weights. It
+    takes its data and its noise from `candidate.generation` or `candidate.draw`, so `fit` needs no data
+    loader. Between steps the model holds the population's centre. Under DDP each rank evaluates a share of
+    the pairs, and the ranks exchange only the losses.
+
+    A step logs `loss`, the population's mean, and `forward_passes`, and hands callbacks `{"losses": ...}`.
+    """
+
+    def __init__(
+        self, model: nn.Module, loss: Callable[[Any, Candidate], Tensor | float], settings: EvolutionSettings
+    ) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self.model = model
+        self.loss = loss
+        self.settings = settings
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(trainable(self.model).values(), lr=self.settings.learning_rate)
+
+    def train_dataloader(self) -> Any:
+        return _Generations()
+
+    def training_step(self, batch: Any) -> dict[str, Tensor]:
+        if not isinstance(batch, _Generations):
+            raise ValueError("EvolutionModule takes no data loader: let the loss choose its own data")
+        generation = self.global_step
+        parameters = list(trainable(self.model).values())
+        centre = torch.cat([parameter.detach().flatten() for parameter in parameters])
+        losses = self._population_losses(parameters, centre, generation)
+        gradient = estimate_gradient(centre, self.settings, generation, losses)
+        for parameter, piece in zip(parameters, split_like(gradient, parameters), strict=True):
+            parameter.grad = piece
+        optimizer: Any = self.optimizers()
+        optimizer.step()
+        self.log("loss", losses.mean(), prog_bar=True, batch_size=1)
+        self.log("forward_passes", float((generation + 1) * self.settings.population), batch_size=1)
+        return {"losses": losses}
+
+    @torch.no_grad()
+    def _population_losses(self, parameters: list[Tensor], centre: Tensor, generation: int) -> Tensor:
+        losses = torch.zeros(self.settings.population, dtype=torch.float64, device=self.device)
+        share = range(self.global_rank, self.settings.pairs, self.trainer.world_size)
+        try:
+            for candidate in candidates(centre, self.settings, generation, share):
+                _assign(parameters, candidate.vector)
+                losses[candidate.member] = self.loss(self.model, candidate)
+        finally:
+            _assign(parameters, centre)
+        # The other ranks hold zeros in these places, so the sum is exact.
+        return self.trainer.strategy.reduce(losses, reduce_op="sum")
+
+
+def _assign(parameters: list[Tensor], vector: Tensor) -> None:
+    for parameter, piece in zip(parameters, split_like(vector, parameters), strict=True):
+        parameter.copy_(piece)
+
+
+class _Generations:
+    """An endless loader. Its empty state tells Lightning that a run may resume in the middle of it."""
+
+    def __iter__(self) -> Iterator["_Generations"]:
+        return itertools.repeat(self)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        pass
