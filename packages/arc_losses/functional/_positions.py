@@ -1,0 +1,78 @@
+"""The conventions of ``cross_entropy`` that every loss shares: shapes, ignored positions, reductions."""
+
+import math
+from typing import Literal
+
+import torch
+from jaxtyping import Bool, Float, Int64, Shaped
+from torch import Tensor
+
+Reduction = Literal["mean", "sum", "none"]
+
+
+def class_dim(logits: Shaped[Tensor, "..."]) -> int:
+    """Where the classes are: second, or first in a single position's logits."""
+    if not logits.is_floating_point():
+        raise TypeError(f"logits must be floating point, not {logits.dtype}")
+    if logits.ndim == 0:
+        raise ValueError("logits must have shape (N, classes, ...) or (classes,), not ()")
+    return min(1, logits.ndim - 1)
+
+
+def at_least_float32(dtype: torch.dtype) -> torch.dtype:
+    return torch.float64 if dtype == torch.float64 else torch.float32
+
+
+def check_shapes(logits: Shaped[Tensor, "..."], target: Shaped[Tensor, "..."]) -> None:
+    dim = class_dim(logits)
+    expected = (*logits.shape[:dim], *logits.shape[dim + 1 :])
+    if tuple(target.shape) != expected:
+        raise ValueError(
+            f"logits of shape {tuple(logits.shape)}, with classes in dimension {dim}, "
+            f"need a target of shape {expected}, not {tuple(target.shape)}"
+        )
+
+
+def check_non_negative(name: str, value: float) -> None:
+    if not 0 <= value < math.inf:
+        raise ValueError(f"{name} must be finite and at least 0, not {value}")
+
+
+def read_target(
+    target: Shaped[Tensor, "*positions"], count: int, ignore_index: int
+) -> tuple[Int64[Tensor, "*positions"], Bool[Tensor, "*positions"]]:
+    """The labels, with 0 standing in at ignored positions, and which positions count."""
+    if target.is_floating_point() or target.is_complex():
+        raise TypeError(f"target must hold integer labels, not {target.dtype}")
+    # Compared as uint8, an ignore_index of -100 would match the label 156.
+    labels = target.long()
+    valid = labels != ignore_index
+    labels = labels.where(valid, 0)
+    if not torch.compiler.is_compiling():
+        outside = (labels < 0) | (labels >= count)
+        if outside.any():
+            raise ValueError(
+                f"target {int(labels[outside][0])} is outside [0, {count - 1}] "
+                f"and is not ignore_index ({ignore_index})"
+            )
+    return labels, valid
+
+
+def blank_ignored(
+    logits: Float[Tensor, "*logits"], valid: Bool[Tensor, "*positions"]
+) -> Float[Tensor, "*logits"]:
+    """Zeros at ignored positions, since a NaN there would survive multiplication by a zero gradient."""
+    return logits.where(valid.unsqueeze(class_dim(logits)), 0)
+
+
+def reduce(
+    losses: Float[Tensor, "*positions"], valid: Bool[Tensor, "*positions"], reduction: str
+) -> Float[Tensor, "..."]:
+    losses = losses.where(valid, 0)
+    if reduction == "none":
+        return losses
+    if reduction == "sum":
+        return losses.sum()
+    if reduction == "mean":
+        return losses.sum() / valid.sum().clamp(min=1)
+    raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")

@@ -1,0 +1,1 @@
+"""The command, the run store, executors and tracking."""
