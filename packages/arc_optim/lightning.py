@@ -22,14 +22,13 @@ class EvolutionModule(LightningModule):
     loader. Between steps the model holds the population's centre. Under DDP each rank evaluates a share of
     the pairs, and the ranks exchange only the losses.
 
-    A step logs `loss`, the population's mean, and `forward_passes`, and hands callbacks `{"losses": ...}`.
+    A step logs `loss`, the population's mean, and `forward_passes`, and hands callbacks its `losses`.
     """
 
     def __init__(
         self, model: nn.Module, loss: Callable[[Any, Candidate], Tensor | float], settings: EvolutionSettings
     ) -> None:
         super().__init__()
-        self.automatic_optimization = False
         self.model = model
         self.loss = loss
         self.settings = settings
@@ -40,6 +39,11 @@ class EvolutionModule(LightningModule):
     def train_dataloader(self) -> Any:
         return _Generations()
 
+    def on_train_start(self) -> None:
+        if isinstance(self.trainer.model, nn.parallel.DistributedDataParallel):
+            # As `no_sync()` does. Every rank makes the same update, so DDP has nothing to copy.
+            self.trainer.model.require_backward_grad_sync = False
+
     def training_step(self, batch: Any) -> dict[str, Tensor]:
         if not isinstance(batch, _Generations):
             raise ValueError("EvolutionModule takes no data loader: let the loss choose its own data")
@@ -47,14 +51,16 @@ class EvolutionModule(LightningModule):
         parameters = list(trainable(self.model).values())
         centre = torch.cat([parameter.detach().flatten() for parameter in parameters])
         losses = self._population_losses(parameters, centre, generation)
-        gradient = estimate_gradient(centre, self.settings, generation, losses)
-        for parameter, piece in zip(parameters, split_like(gradient, parameters), strict=True):
-            parameter.grad = piece
-        optimizer: Any = self.optimizers()
-        optimizer.step()
+        self._gradient = estimate_gradient(centre, self.settings, generation, losses)
         self.log("loss", losses.mean(), prog_bar=True, batch_size=1)
         self.log("forward_passes", float((generation + 1) * self.settings.population), batch_size=1)
-        return {"losses": losses}
+        return {"loss": losses.mean(), "losses": losses}
+
+    def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
+        """The estimate stands in for backpropagation; the rest of the step is the Trainer's own."""
+        parameters = list(trainable(self.model).values())
+        for parameter, piece in zip(parameters, split_like(self._gradient, parameters), strict=True):
+            parameter.grad = piece
 
     @torch.no_grad()
     def _population_losses(self, parameters: list[Tensor], centre: Tensor, generation: int) -> Tensor:

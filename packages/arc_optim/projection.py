@@ -1,9 +1,10 @@
 """A sparse random matrix with orthonormal columns, applied without being formed."""
 
 import math
+from typing import Any
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from arc_optim.seeds import generator
@@ -15,44 +16,28 @@ _MOST_FREQUENCIES = 8
 class Projection(nn.Module):
     """Multiplies by a `size` × `dimension` matrix P with PᵀP = I and up to 16 entries in a row.
 
-    The rows come in blocks of `dimension`. Each block is another mixture of the same few shuffled, signed
-    copies of the input, and is then shuffled and signed itself. The mixtures are orthonormal, which makes P
-    so, and they are one small matrix product, which makes it quick. The rows that are left over read one
-    coordinate each. Every lookup is a permutation, so the gradient never adds in a varying order.
+    The input is shuffled, and copied a few times with random rotations and signs. The rows come in blocks of
+    `dimension`: each is another mixture of the copies, rotated and signed in turn. The mixtures are
+    orthogonal, which makes the columns so, and are one small matrix product, which makes it quick. The rows
+    that are left over read one coordinate each. No lookup repeats an index, so that the gradient never adds
+    in a varying order.
     """
 
     scale: Tensor
-    copy_order: Tensor
+    shuffle: Tensor
+    copy_shifts: Tensor
     copy_signs: Tensor
     mixtures: Tensor
+    block_shifts: Tensor
     leftover: Tensor
-    row_order: Tensor
     row_signs: Tensor
 
     def __init__(self, size: int, dimension: int, *, seed: int, like: Tensor) -> None:
         super().__init__()
         check_dimension(size, dimension)
         # Drawn on the CPU, so that a seed names the same matrix on every device.
-        random = generator(seed, "projection")
-        blocks, spare_rows = divmod(size, dimension)
-        mixtures = _mixtures(blocks, min(_MOST_FREQUENCIES, dimension // 2), random)
-        copies = mixtures.shape[1]
-        # Distinct shifts of one shuffle, so that a row never reads a coordinate twice and cancels it.
-        shuffle, shifts, spare = _permutations(3, dimension, random)
-        leftover = spare[:spare_rows]
-        squared_norms = torch.full((dimension,), blocks, dtype=torch.float64, device="cpu")
-        squared_norms[leftover] += 1
-        tables = {
-            "scale": squared_norms.rsqrt(),
-            "copy_order": shuffle[
-                (shifts[:copies, None] + torch.arange(dimension, device="cpu")) % dimension
-            ],
-            "copy_signs": _signs(copies * dimension, random).view(copies, dimension),
-            "mixtures": mixtures,
-            "leftover": leftover,
-            "row_order": _permutations(blocks, dimension, random),
-            "row_signs": _signs(size, random),
-        }
+        with torch.device("cpu"):
+            tables = _draw_tables(size, dimension, generator(seed, "projection"))
         for name, table in tables.items():
             dtype = like.dtype if table.is_floating_point() else table.dtype
             self.register_buffer(name, table.to(like.device, dtype), persistent=False)
@@ -60,26 +45,56 @@ class Projection(nn.Module):
     def forward(self, coordinates: Float[Tensor, " dimension"]) -> Float[Tensor, " size"]:
         # Mixed precision would round the weights themselves, and lose small moves.
         with torch.autocast(coordinates.device.type, enabled=False):
-            scaled = coordinates * self.scale
-            copies = scaled.expand_as(self.copy_order).gather(1, self.copy_order) * self.copy_signs
-            blocks = (self.mixtures @ copies).gather(1, self.row_order)
-            return torch.cat([blocks.flatten(), scaled.gather(0, self.leftover)]).mul_(self.row_signs)
+            shuffled = (coordinates * self.scale).gather(0, self.shuffle)
+            copies = _Rotate.apply(shuffled.expand_as(self.copy_signs), self.copy_shifts) * self.copy_signs
+            blocks = _Rotate.apply(self.mixtures @ copies, self.block_shifts)
+            return torch.cat([blocks.flatten(), shuffled.gather(0, self.leftover)]).mul_(self.row_signs)
+
+
+class _Rotate(torch.autograd.Function):
+    """Rolls each row left by its own shift, as block copies: several times as fast as `gather`."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Float[Tensor, "rows width"], shifts: Int[Tensor, " rows"]) -> Tensor:
+        ctx.save_for_backward(shifts)
+        count, width = rows.shape
+        windows = torch.cat([rows, rows], dim=1).flatten().unfold(0, width, 1)
+        return windows.index_select(0, torch.arange(count, device=rows.device) * 2 * width + shifts % width)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Float[Tensor, "rows width"]) -> tuple[Tensor, None]:
+        return _Rotate.apply(gradient, -ctx.saved_tensors[0]), None
+
+
+def _draw_tables(size: int, dimension: int, random: torch.Generator) -> dict[str, Tensor]:
+    blocks, spare_rows = divmod(size, dimension)
+    mixtures = _mixtures(blocks, min(_MOST_FREQUENCIES, dimension // 2), random)
+    copies = mixtures.shape[1]
+    shuffle = torch.randperm(dimension, generator=random)
+    leftover = torch.randperm(dimension, generator=random)[:spare_rows]
+    squared_norms = torch.full((dimension,), blocks, dtype=torch.float64)
+    squared_norms[shuffle[leftover]] += 1
+    return {
+        "scale": squared_norms.rsqrt(),
+        "shuffle": shuffle,
+        # Distinct, so that a row never reads a coordinate twice and cancels it.
+        "copy_shifts": torch.randperm(dimension, generator=random)[:copies],
+        "copy_signs": _signs(copies * dimension, random).view(copies, dimension),
+        "mixtures": mixtures,
+        "block_shifts": torch.randint(dimension, (blocks,), generator=random),
+        "leftover": leftover,
+        "row_signs": _signs(size, random),
+    }
 
 
 def _mixtures(blocks: int, most: int, random: torch.Generator) -> Float[Tensor, "blocks copies"]:
     """Orthogonal columns and unit rows: a cosine and a sine at each of a few random frequencies."""
-    frequencies = 1 + torch.randperm((blocks - 1) // 2, generator=random, device="cpu")[:most]
+    frequencies = 1 + torch.randperm((blocks - 1) // 2, generator=random)[:most]
     if len(frequencies) == 0:
-        return torch.ones(blocks, 1, dtype=torch.float64, device="cpu")
-    turns = torch.outer(torch.arange(blocks, device="cpu"), frequencies) % blocks
-    angles = turns.double() * (2 * math.pi / blocks)
+        return torch.ones(blocks, 1, dtype=torch.float64)
+    angles = (torch.outer(torch.arange(blocks), frequencies) % blocks).double() * (2 * math.pi / blocks)
     return torch.cat([angles.cos(), angles.sin()], dim=1) / math.sqrt(len(frequencies))
 
 
-def _permutations(count: int, length: int, random: torch.Generator) -> Tensor:
-    keys = torch.randint(2**62, (count, length), generator=random, device="cpu")
-    return keys.argsort(dim=1, stable=True)
-
-
 def _signs(count: int, random: torch.Generator) -> Float[Tensor, " count"]:
-    return torch.randint(2, (count,), generator=random, dtype=torch.float32, device="cpu") * 2 - 1
+    return torch.randint(2, (count,), generator=random, dtype=torch.float32) * 2 - 1

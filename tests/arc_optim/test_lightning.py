@@ -46,10 +46,15 @@ def test_the_trainer_takes_the_steps_of_ask_and_tell():
 
 
 def test_a_run_resumes_from_any_checkpoint(tmp_path):
-    unbroken = fit(8, callbacks=[ModelCheckpoint(tmp_path, "{step}", every_n_train_steps=3, save_top_k=-1)])
+    def saving(folder):
+        return [ModelCheckpoint(tmp_path / folder, "{step}", every_n_train_steps=3, save_top_k=-1)]
+
+    unbroken = fit(8, callbacks=saving("run")).model.coordinates
+    middle = (tmp_path / "run/step=3.ckpt").rename(tmp_path / "middle.ckpt")
+    (tmp_path / "run/step=6.ckpt").unlink()
+    assert torch.equal(fit(8, checkpoint=middle, callbacks=saving("run")).model.coordinates, unbroken)
     fit(4).trainer.save_checkpoint(tmp_path / "end.ckpt")
-    for name in ("step=3.ckpt", "end.ckpt"):
-        assert torch.equal(fit(8, checkpoint=tmp_path / name).model.coordinates, unbroken.model.coordinates)
+    assert torch.equal(fit(8, checkpoint=tmp_path / "end.ckpt").model.coordinates, unbroken)
 
 
 def test_a_loss_that_raises_leaves_the_model_at_the_centre():
