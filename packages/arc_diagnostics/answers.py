@@ -1,0 +1,43 @@
+"""What a model's sampled answers, and a run's guesses over time, say about it."""
+
+from collections.abc import Iterable, Sequence
+
+from arc_tasks import Grid
+
+Answer = tuple[Grid, ...]
+"""One grid for each test output. Where a diverged model gave no answer, pass None."""
+
+
+def distinct_answers(samples: Iterable[Answer | None]) -> int:
+    """How many different answers the samples give; it needs no answer key.
+
+    A missing answer agrees with nothing, so that a diverged model doesn't look sure of itself.
+
+    >>> one, two = (((1,),),), (((2,),),)
+    >>> distinct_answers([one, two, one]), distinct_answers([None, None])
+    (2, 2)
+    """
+    return len({index if sample is None else frozen(sample) for index, sample in enumerate(samples)})
+
+
+def holds(samples: Iterable[Answer | None], truth: Answer) -> bool:
+    """Whether any one sample has every test output right."""
+    return frozen(truth) in (frozen(sample) for sample in samples if sample is not None)
+
+
+def settled_from(guesses: Sequence[Answer | None], truth: Answer) -> int | None:
+    """The index from which every guess is exact, or None if the last one isn't.
+
+    >>> right, wrong = (((1,),),), (((2,),),)
+    >>> settled_from([wrong, right, wrong, right, right], right)
+    3
+    """
+    first = len(guesses)
+    while first and holds([guesses[first - 1]], truth):
+        first -= 1
+    return first if first < len(guesses) else None
+
+
+def frozen(answer: Answer) -> Answer:
+    """Answers read from JSON are lists, which never equal tuples."""
+    return tuple(tuple(map(tuple, grid)) for grid in answer)
