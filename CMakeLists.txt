@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.18)
+project(arclab LANGUAGES NONE)
+
+option(ARCLAB_SANITIZE "Build the kernels under AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(CheckLanguage)
+check_language(CXX)
+if(CMAKE_CXX_COMPILER AND NOT WIN32)
+  enable_language(CXX)
+endif()
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  message(WARNING "Found neither GCC nor Clang, so arclab will run on its slower torch back end.")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS packages/compressarc/kernels/*.cpp)
+
+# A library for each vector path, so that the linker can never mix their copies of an inline function.
+function(add_vector_path name)
+  add_library(${name} MODULE ${sources})
+  set_target_properties(${name} PROPERTIES PREFIX "kernels_" SUFFIX ".so" CXX_VISIBILITY_PRESET hidden)
+  target_compile_features(${name} PRIVATE cxx_std_17)
+  target_compile_options(${name} PRIVATE -O3 -fno-math-errno -ffp-contract=fast -Wall -Wextra -Wno-psabi ${ARGN})
+  if(ARCLAB_SANITIZE)
+    target_compile_options(${name} PRIVATE -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_link_options(${name} PRIVATE -fsanitize=address,undefined)
+  endif()
+  install(TARGETS ${name} DESTINATION compressarc/fused)
+endfunction()
+
+add_vector_path(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_vector_path(avx2 -mavx2 -mfma)
+  add_vector_path(avx512 -mavx2 -mfma -mavx512f -mavx512vl)
+endif()

@@ -1,0 +1,65 @@
+"""CompressARC: solves an ARC puzzle by compressing it, with no pretraining.
+
+To learn the method, read `network.py`, then `latents.py`, `layers.py`, `scans.py` and `reconstruction.py`.
+Names that need torch or Lightning load on first use, so that importing this package is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from compressarc.cost import estimated_memory, step_flops
+from compressarc.decoding import Answer
+from compressarc.history import History
+from compressarc.layout import DECODER_SIZE
+from compressarc.settings import STEPS, Backend, Settings, is_all_black, parameter_count
+from compressarc.solution import Solution
+
+if TYPE_CHECKING:
+    from compressarc.callbacks import Snapshots, Vote
+    from compressarc.model import Model, choose_backend
+    from compressarc.module import CompressARC, EvolvingCompressARC
+    from compressarc.outputs import Heads, Output
+    from compressarc.sampling import Samples, sample
+    from compressarc.training import Training, solve
+
+_LATE = {
+    "callbacks": ("Snapshots", "Vote"),
+    "model": ("Model", "choose_backend"),
+    "module": ("CompressARC", "EvolvingCompressARC"),
+    "outputs": ("Heads", "Output"),
+    "sampling": ("Samples", "sample"),
+    "training": ("Training", "solve"),
+}
+
+__all__ = [
+    "DECODER_SIZE",
+    "STEPS",
+    "Answer",
+    "Backend",
+    "CompressARC",
+    "EvolvingCompressARC",
+    "Heads",
+    "History",
+    "Model",
+    "Output",
+    "Samples",
+    "Settings",
+    "Snapshots",
+    "Solution",
+    "Training",
+    "Vote",
+    "choose_backend",
+    "estimated_memory",
+    "is_all_black",
+    "parameter_count",
+    "sample",
+    "solve",
+    "step_flops",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _LATE.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

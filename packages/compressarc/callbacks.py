@@ -1,0 +1,60 @@
+"""What watches a run: the vote, with its record of guesses, and snapshots of the weights."""
+
+from typing import Any
+
+from lightning.pytorch import Callback, LightningModule, Trainer
+from torch import Tensor
+
+from arc_tasks import Task
+from compressarc.history import History
+from compressarc.module import CompressARC
+from compressarc.puzzle import Puzzle
+from compressarc.recorder import Recorder
+from compressarc.solution import Solution
+
+
+class Vote(Callback):
+    """Records each step's guesses, and chooses two attempts from them. It stops a run that has diverged."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._recorder = Recorder(Puzzle.from_task(task))
+
+    @property
+    def history(self) -> History:
+        return self._recorder.history
+
+    @property
+    def solution(self) -> Solution:
+        return Solution.from_ballots(self._task, self.history.ballots())
+
+    def on_train_batch_end(self, trainer: Trainer, module: LightningModule, outputs: Any, *_: Any) -> None:
+        self._recorder.observe(outputs["output"])
+        trainer.should_stop |= self._recorder.diverged
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return self._recorder.state_dict()
+
+    def load_state_dict(self, state_dict: dict[str, Tensor]) -> None:
+        self._recorder.load_state_dict(state_dict)
+
+
+class Snapshots(Callback):
+    """Keeps the parameter vector on the CPU after every `every` updates, in `thetas`, by update."""
+
+    def __init__(self, every: int = 100) -> None:
+        if every < 1:
+            raise ValueError(f"every must be at least 1, not {every}")
+        self.every = every
+        self.thetas: dict[int, Tensor] = {}
+
+    def on_train_batch_end(self, trainer: Trainer, module: LightningModule, *_: Any) -> None:
+        learner = next(part for part in module.modules() if isinstance(part, CompressARC))
+        if learner.updates % self.every == 0:
+            self.thetas[learner.updates] = learner.weights().detach().to("cpu", copy=True)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"thetas": self.thetas}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.thetas = dict(state_dict["thetas"])

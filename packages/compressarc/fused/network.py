@@ -1,0 +1,126 @@
+"""The kernels in the order of the network, as one differentiable function."""
+
+from collections.abc import Callable
+from functools import cached_property
+from threading import RLock
+from typing import Any
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from compressarc.fused.library import Pass
+from compressarc.fused.plan import Kernel, Plan
+from compressarc.layout import LAYER_STEPS, LAYERS, TENSORS
+from compressarc.network import Watcher
+from compressarc.outputs import Heads, Output
+from compressarc.puzzle import Puzzle
+
+
+class FusedNetwork:
+    """One puzzle's network in float32 on a CPU. It allocates its memory on the first pass of each kind."""
+
+    def __init__(self, puzzle: Puzzle, path: str | None = None) -> None:
+        self.plan = Plan(puzzle, path)
+        self.launch: Callable[[Kernel, str, Pass], None] = Kernel.run
+        """Runs one kernel in one direction. A profiler may wrap it."""
+        e, c, _, h, w = puzzle.lengths.values()
+        self._shapes = ((len(TENSORS),), (), (e, c + 1, h, w, 2), (e, h, 2), (e, w, 2))
+        self._taped: object = None
+        self._lock = RLock()
+
+    def __call__(
+        self,
+        theta: Float[Tensor, " parameters"],
+        noise: Float[Tensor, " latents"],
+        step: int | Tensor,
+        watch: Watcher | None = None,
+    ) -> Output:
+        if noise.requires_grad and torch.is_grad_enabled():
+            raise ValueError("the fused back end has no gradient for the noise: use the torch back end")
+        arguments = (theta.contiguous(), noise.contiguous(), float(step), watch)
+        if theta.requires_grad and torch.is_grad_enabled():
+            kl, reconstruction, *heads = _Differentiable.apply(self, *arguments)
+        else:
+            kl, reconstruction, *heads = self.forward(*arguments)
+        return Output(kl, reconstruction, Heads(*heads))
+
+    def forward(
+        self, theta: Tensor, noise: Tensor, step: float, watch: Watcher | None, tape_for: object = None
+    ) -> list[Tensor]:
+        outputs = [theta.new_empty(shape) for shape in self._shapes]
+        kl, reconstruction, *heads = (output.data_ptr() for output in outputs)
+        training = tape_for is not None
+        shared = Pass(theta.data_ptr(), noise.data_ptr(), kl, reconstruction, tuple(heads))
+        shared.step, shared.training = step, training
+        with self._lock:
+            self._taped = tape_for if training else self._taped
+            for kernel in self._training if training else self._in_place:
+                self.launch(kernel, "forward", shared)
+                if watch and kernel.out and not kernel.name.endswith("norm"):
+                    watch(kernel.name, {s: tensor.clone() for s, tensor in kernel.out.items()})
+        return outputs
+
+    def backward(
+        self, theta: Tensor, noise: Tensor, step: float, d_outputs: tuple[Tensor, ...], tape_for: object
+    ) -> Tensor:
+        d_theta = torch.zeros_like(theta)
+        upstream = [d.clone(memory_format=torch.contiguous_format) for d in d_outputs]  # kernels add to these
+        shared = Pass(
+            theta.data_ptr(), noise.data_ptr(), d_theta=d_theta.data_ptr(), step=step, training=True
+        )
+        shared.d_kl, shared.d_reconstruction, *shared.d_heads[:] = (d.data_ptr() for d in upstream)
+        with self._lock:
+            if self._taped is not tape_for:  # another pass has used the tapes since
+                self.forward(theta, noise, step, None, tape_for)
+            for kernel in reversed(self._training):
+                self.launch(kernel, "backward", shared)
+        return d_theta
+
+    @cached_property
+    def _training(self) -> list[Kernel]:
+        return self._chain(training=True)
+
+    @cached_property
+    def _in_place(self) -> list[Kernel]:
+        return self._chain(training=False)
+
+    def _chain(self, *, training: bool) -> list[Kernel]:
+        """For training, each kernel gets its own outputs and tape. Otherwise all share one of each."""
+        plan = self.plan
+        x = {s: plan.buffer(s) for s in TENSORS}
+        g = {s: plan.buffer(s) for s in TENSORS} if training else {}
+        one_tape = plan.tape()
+        kernels = []
+
+        def add(name: str, out: dict[str, Tensor]) -> None:
+            kernels.append(plan.kernel(name, plan.tape() if training else one_tape, x, out, g))
+            x.update(out)
+
+        add("decode", dict(x))
+        for layer in range(LAYERS):
+            for step in LAYER_STEPS:
+                weights = plan.layout.groups[f"layer{layer}.{step}"]
+                updated = [s for s, roles in weights.items() if list(roles) != ["in"]]
+                add(f"layer{layer}.{step}", {s: plan.buffer(s) if training else x[s] for s in updated})
+            add(f"layer{layer}.norm", {s: x[s] for s in updated})
+        add("heads", {})
+        add("reconstruction", {})
+        return kernels
+
+
+class _Differentiable(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, network: FusedNetwork, theta: Tensor, noise: Tensor, step: float, watch: Watcher | None
+    ) -> tuple[Tensor, ...]:
+        ctx.network, ctx.step, ctx.ticket = network, step, object()
+        ctx.save_for_backward(theta, noise)
+        return tuple(network.forward(theta, noise, step, watch, ctx.ticket))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, *d_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        d_theta = ctx.network.backward(*ctx.saved_tensors, ctx.step, d_outputs, ctx.ticket)
+        return None, d_theta, None, None, None

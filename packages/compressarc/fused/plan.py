@@ -1,0 +1,96 @@
+"""One puzzle's memory in the kernel library, and the kernels bound to it."""
+
+import ctypes
+import weakref
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from compressarc.directions import COUPLING, orbits
+from compressarc.fused.library import Description, Pass, Stage, load, vector_path
+from compressarc.layout import AXES, TENSORS, Layout, channels
+from compressarc.puzzle import Puzzle
+
+MAX_SIDE = 64
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel with its arguments. `out` holds the tensors that it writes, channels last."""
+
+    name: str
+    stage: Stage
+    out: Mapping[str, Tensor]
+    library: ctypes.CDLL
+
+    def run(self, direction: str, shared: Pass) -> None:
+        function = getattr(self.library, f"{self.name.rpartition('.')[2]}_{direction}")
+        if function(ctypes.byref(self.stage), ctypes.byref(shared)):
+            raise MemoryError(f"out of memory in the kernel {self.name}")
+
+
+class Plan:
+    """Owns all the memory that it hands out, so its buffers must not outlive it."""
+
+    def __init__(self, puzzle: Puzzle, path: str | None = None) -> None:
+        if (side := max(puzzle.lengths["h"], puzzle.lengths["w"])) > MAX_SIDE:
+            raise ValueError(f"the fused back end takes grids of up to {MAX_SIDE} cells a side, not {side}")
+        self.layout = Layout(puzzle)
+        self._library = load(path or vector_path())
+        self._arrays = [
+            np.array([puzzle.lengths[axis] for axis in AXES], dtype=np.int32),
+            np.array([sum(1 << AXES.index(axis) for axis in s) for s in TENSORS], dtype=np.int32),
+            puzzle.mask.astype(np.float32),
+            puzzle.extent.astype(np.int32),
+            puzzle.cells.astype(np.int32),
+            np.array([orbits(s) for s in TENSORS], dtype=np.int32),
+            COUPLING.astype(np.float32),
+        ]
+        certain = (puzzle.input_size_certain, puzzle.output_size_certain)
+        description = Description(*(array.ctypes.data for array in self._arrays), certain)
+        self._handle = _allocated(self._library.new_plan(description))
+        weakref.finalize(self, self._library.delete_plan, self._handle)
+
+    def buffer(self, tensor: str) -> Tensor:
+        shape = torch.Size((*self.layout.latents[tensor][:-1], channels(tensor)))
+        address = _allocated(self._library.new_buffer(self._handle, shape.numel()))
+        memory = (ctypes.c_float * shape.numel()).from_address(address)
+        return torch.frombuffer(memory, dtype=torch.float32).view(shape)
+
+    def tape(self) -> int:
+        return _allocated(self._library.new_tape(self._handle))
+
+    def kernel(
+        self,
+        name: str,
+        tape: int,
+        x: Mapping[str, Tensor],
+        out: Mapping[str, Tensor],
+        g: Mapping[str, Tensor],
+    ) -> Kernel:
+        stage = Stage(self._handle, tape)
+        weights = self._weights(name)
+        for index, s in enumerate(TENSORS):
+            for field, tensors in ((stage.x, x), (stage.out, out), (stage.g, g)):
+                field[index] = tensors[s].data_ptr() if s in tensors else None
+            starts = [self.layout.starts[parameter] for parameter in weights.get(s, ())]
+            stage.weights[index][:] = starts + [-1] * (5 - len(starts))
+        return Kernel(name, stage, out, self._library)
+
+    def _weights(self, name: str) -> dict[str, list[str]]:
+        groups = self.layout.groups
+        if name == "decode":
+            return {s: [*groups["latent"][s].values(), *groups["decode"][s].values()] for s in TENSORS}
+        if name == "heads":
+            owners = {"echw": "head", "eh": "size_head", "ew": "size_head"}
+            return {s: [f"{head}.weight", f"{head}.bias"] for s, head in owners.items()}
+        return {s: list(roles.values()) for s, roles in groups.get(name, {}).items()}
+
+
+def _allocated(address: int | None) -> int:
+    if not address:
+        raise MemoryError("out of memory for the fused kernels")
+    return address

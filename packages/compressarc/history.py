@@ -1,0 +1,88 @@
+"""The record of a run: its losses and its guesses, step by step. It never sees the true answer."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from compressarc.decoding import Answer, unpack
+
+RECONSTRUCTION_WEIGHT = 10
+Guess = Literal["sample", "average", "leader"]
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """Row k is the pass before update k. A run that diverged ends before its first loss that isn't finite."""
+
+    kl: Float[np.ndarray, " step"]
+    reconstruction: Float[np.ndarray, " step"]
+    choices: Int[np.ndarray, "step 2"]
+    """The sample's and the average's place among the candidates."""
+    scores: Float[np.ndarray, "step 2"]
+    candidates: tuple[bytes, ...]
+    """The distinct answers, packed, in the order in which they were first seen."""
+    diverged: bool = False
+
+    def __len__(self) -> int:
+        return len(self.kl)
+
+    @property
+    def loss(self) -> Float[np.ndarray, " step"]:
+        return self.kl + RECONSTRUCTION_WEIGHT * self.reconstruction
+
+    def until(self, steps: int) -> "History":
+        """The history that a run of only this many steps has."""
+        choices = self.choices[:steps]
+        return History(
+            self.kl[:steps],
+            self.reconstruction[:steps],
+            choices,
+            self.scores[:steps],
+            self.candidates[: choices.max(initial=-1) + 1],
+            self.diverged and steps > len(self),
+        )
+
+    def ballots(self) -> Iterator[tuple[bytes, float]]:
+        for choice, score in zip(self.choices.ravel().tolist(), self.scores.ravel().tolist(), strict=True):
+            yield self.candidates[choice], score
+
+    def guesses(self, kind: Guess = "average") -> list[Answer]:
+        """Each step's sample, average, or the vote's leader once that step has voted."""
+        places = self._leaders if kind == "leader" else self.choices[:, ("sample", "average").index(kind)]
+        answers = {place: unpack(self.candidates[place]) for place in set(places.tolist())}
+        return [answers[place] for place in places.tolist()]
+
+    @cached_property
+    def _leaders(self) -> Int[np.ndarray, " step"]:
+        totals, leaders = np.full(len(self.candidates), -np.inf), np.zeros(len(self), dtype=int)
+        for step, (choices, scores) in enumerate(zip(self.choices, self.scores, strict=True)):
+            np.logaddexp.at(totals, choices, scores)
+            leaders[step] = totals.argmax()
+        return leaders
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {
+            "kl": self.kl,
+            "reconstruction": self.reconstruction,
+            "choices": self.choices,
+            "scores": self.scores,
+            "candidates": np.frombuffer(b"".join(self.candidates), dtype=np.uint8),
+            "candidate_ends": np.cumsum([len(packed) for packed in self.candidates], dtype=np.int64),
+            "diverged": np.array(self.diverged),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        packed, ends = arrays["candidates"].tobytes(), arrays["candidate_ends"].tolist()
+        return cls(
+            arrays["kl"],
+            arrays["reconstruction"],
+            arrays["choices"],
+            arrays["scores"],
+            tuple(packed[start:end] for start, end in zip([0, *ends], ends, strict=False)),
+            bool(arrays["diverged"]),
+        )

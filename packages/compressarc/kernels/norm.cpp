@@ -1,0 +1,42 @@
+// multitensor.norm. The backward pass reads only the output, so the forward pass may run in place.
+#include "moments.h"
+#include "plan.h"
+
+namespace {
+
+template <int K>
+void forward_tensor(const Operand& t, Workspace& tape) {
+    Moments<K> moments;
+    moments.add(t.x, t.rows);
+    const auto normaliser = moments.normaliser();
+    normaliser.put(tape.take(2 * K));
+    normaliser.apply(t.x, t.rows, t.out);
+}
+
+template <int K>
+void backward_tensor(const Operand& t, Workspace& tape) {
+    const float* n = t.out;
+    float* g = t.g;
+    Totals<K> sum, correlation;
+    for_tiles(t.rows, [&](Index first, Index rows) {
+        sum.add_rows(g + first * K, rows);
+        correlation.add(sum_rows<K>(rows, [=](Index r) INLINED {
+            return Row<K>::at(g, first + r) * Row<K>::at(n, first + r);
+        }));
+    });
+    const auto scale = Normaliser<K>::at(tape.take(2 * K)).scale;
+    const NormGradient<K> gradient{scale, sum.over(t.rows), correlation.over(t.rows)};
+    for (Index r = 0; r < t.rows; ++r) gradient(Row<K>::at(g, r), Row<K>::at(n, r)).put(g, r);
+}
+
+void forward(const Stage& stage, const Pass& pass) {
+    for_operands(stage, pass, [&](const Operand& t, auto K) { forward_tensor<K>(t, *stage.tape); });
+}
+
+void backward(const Stage& stage, const Pass& pass) {
+    for_operands(stage, pass, [&](const Operand& t, auto K) { backward_tensor<K>(t, *stage.tape); });
+}
+
+}  // namespace
+
+EXPORT_KERNEL(norm, forward, backward)

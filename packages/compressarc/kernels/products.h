@@ -1,0 +1,136 @@
+// Products of many short rows with one small matrix: the shapes that BLAS serves badly.
+#pragma once
+
+#include "vectors.h"
+
+// A matrix of `Rows` × `Columns` floats, held transposed.
+template <int Rows, int Columns>
+struct Transposed {
+    alignas(32) float values[Columns * Rows];
+
+    explicit Transposed(const float* matrix) {
+        for (int j = 0; j < Columns; ++j)
+            for (int i = 0; i < Rows; ++i) values[j * Rows + i] = matrix[i * Columns + j];
+    }
+    operator const float*() const { return values; }
+};
+
+template <int N>
+INLINE void add_floats(float* __restrict sum, const float* __restrict more) {
+    for (int i = 0; i < N; ++i) sum[i] += more[i];
+}
+
+template <int In, int Out, int Stride, int Block, class Emit>
+INLINE void multiply_block(const float* x, Index first, const float* matrix, Emit emit) {
+    Row<Out> sums[Block];
+    x += first * Stride;
+    UNROLL for (int r = 0; r < Block; ++r) sums[r] = Row<Out>::at(matrix) * x[r * Stride];
+    // Unrolling this loop further makes compilers hoist the matrix out of the caller's loop, and spill.
+    _Pragma("GCC unroll 1") for (int i = 1; i < In; ++i) {
+        const auto weights = Row<Out>::at(matrix, i);
+        UNROLL for (int r = 0; r < Block; ++r) sums[r] = sums[r] + weights * x[r * Stride + i];
+    }
+    UNROLL for (int r = 0; r < Block; ++r) emit(first + r, sums[r]);
+}
+
+// emit(r, x[r] @ matrix) for each row r. Rows of x are `Stride` floats apart.
+template <int In, int Out, int Stride = In, class Emit>
+INLINE void multiply(const float* x, Index rows, const float* matrix, Emit emit) {
+    constexpr int block = Out == 8 ? 8 : 4;  // enough independent sums to hide a multiply-add's latency
+    Index r = 0;
+    for (; r + block <= rows; r += block) multiply_block<In, Out, Stride, block>(x, r, matrix, emit);
+    for (; r < rows; ++r) multiply_block<In, Out, Stride, 1>(x, r, matrix, emit);
+}
+
+// y = x @ matrix
+template <int In, int Out>
+void project(const float* x, Index rows, const float* matrix, float* y) {
+    multiply<In, Out>(x, rows, matrix, [=](Index r, Row<Out> row) INLINED { row.put(y, r); });
+}
+
+// out = base + x @ matrix. `out` may be `base`.
+template <int In, int Out, int Stride = In>
+void add_product(const float* base, const float* x, Index rows, const float* matrix, float* out) {
+    multiply<In, Out, Stride>(x, rows, matrix, [=](Index r, Row<Out> row) INLINED {
+        (Row<Out>::at(base, r) + row).put(out, r);
+    });
+}
+
+// sum += aᵀ @ b, where a has A columns and b has B.
+template <int A, int B, int StrideA = A, int StrideB = B>
+void add_outer(const float* a, const float* b, Index rows, float* sum) {
+    constexpr int wanted = B == 8 ? 8 : 4, block = A < wanted ? A : wanted, chains = wanted / block;
+    for (int first = 0; first < A; first += block) {
+        Row<B> sums[chains][block];
+        UNROLL for (int k = 0; k < chains * block; ++k) sums[k / block][k % block] = Row<B>::zero();
+        auto add = [&](int chain, Index r) INLINED {
+            const auto row = Row<B>::at(b + r * StrideB);
+            UNROLL for (int i = 0; i < block; ++i)
+                sums[chain][i] = sums[chain][i] + row * a[r * StrideA + first + i];
+        };
+        Index r = 0;
+        for (; r + chains <= rows; r += chains) {
+            UNROLL for (int chain = 0; chain < chains; ++chain) add(chain, r + chain);
+        }
+        for (; r < rows; ++r) add(0, r);
+        UNROLL for (int i = 0; i < block; ++i) {
+            UNROLL for (int chain = 1; chain < chains; ++chain) sums[0][i] = sums[0][i] + sums[chain][i];
+            sums[0][i].add_to(sum, first + i);
+        }
+    }
+}
+
+// The backward pass of y = x @ matrix: adds to the gradients of x and of the matrix.
+template <int In, int Out>
+struct ProjectionGradient {
+    Transposed<In, Out> transposed;
+    float* d_matrix;
+
+    ProjectionGradient(const float* matrix, float* d_matrix) : transposed(matrix), d_matrix(d_matrix) {}
+
+    void add(const float* x, const float* dy, Index rows, float* dx) const {
+        for_tiles(rows, [&](Index first, Index count) {
+            const float* tile = dy + first * Out;
+            if constexpr (Out % 8 == 0) {
+                add_outer<In, Out>(x + first * In, tile, count, d_matrix);
+            } else {
+                float d_transposed[Out * In] = {};
+                add_outer<Out, In>(tile, x + first * In, count, d_transposed);
+                add_floats<In * Out>(d_matrix, Transposed<Out, In>(d_transposed));
+            }
+            add_product<Out, In>(dx + first * In, tile, count, transposed, dx + first * In);
+        });
+    }
+};
+
+// y[r][channel] = the total of the vector terms(r, channel), for two channels.
+template <class Terms>
+INLINE void pair_totals(Index rows, float* y, Terms terms) {
+    auto one_row = [&](Index r) INLINED {
+        V a = terms(r, 0), b = terms(r, 1);
+        return SHUFFLE(a, b, 0, 8, 1, 9, 4, 12, 5, 13) + SHUFFLE(a, b, 2, 10, 3, 11, 6, 14, 7, 15);
+    };
+    auto two_rows = [&](Index r) INLINED {
+        V a = one_row(r), b = one_row(r + 1);
+        return SHUFFLE(a, b, 0, 1, 8, 9, 4, 5, 12, 13) + SHUFFLE(a, b, 2, 3, 10, 11, 6, 7, 14, 15);
+    };
+    Index r = 0;
+    for (; r + 4 <= rows; r += 4) {
+        V a = two_rows(r), b = two_rows(r + 2);
+        store(y + 2 * r, SHUFFLE(a, b, 0, 1, 2, 3, 12, 13, 14, 15) + SHUFFLE(a, b, 4, 5, 6, 7, 8, 9, 10, 11));
+    }
+    for (; r < rows; ++r) {
+        y[2 * r] = total(terms(r, 0));
+        y[2 * r + 1] = total(terms(r, 1));
+    }
+}
+
+// y = x @ matrix, for a matrix with two columns.
+template <int In>
+void project_to_pair(const float* x, Index rows, const float* matrix, float* y) {
+    const Transposed<In, 2> transposed(matrix);
+    const Row<In> columns[2] = {Row<In>::at(transposed, 0), Row<In>::at(transposed, 1)};
+    pair_totals(rows, y, [&](Index r, int channel) INLINED {
+        return (Row<In>::at(x, r) * columns[channel]).folded();
+    });
+}

@@ -1,0 +1,81 @@
+"""The steps of a layer. Each takes the multitensor and returns the tensors that it updates."""
+
+from collections.abc import Callable
+from itertools import combinations
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from compressarc.canvas import Canvas
+from compressarc.layout import AXES, TENSORS
+from compressarc.multitensor import DIM, Features, Multitensor, Weights, norm, project
+from compressarc.scans import cummax, shift
+
+_EDGES = [(s.replace(axis, ""), axis, s) for axis in AXES for s in TENSORS if axis in s]
+"""(smaller, axis, larger). Taken in order, these join each tensor to each of its supersets by one path."""
+
+
+def share_up(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+    """Each tensor hears from all those that have a subset of its axes."""
+    y = {s: project(x[s], w["in"]) for s, w in weights.items()}
+    for smaller, _, larger in _EDGES:
+        if smaller in y:
+            y[larger] = y[larger] + y[smaller]
+    return _add_normed(x, y, weights)
+
+
+def softmax(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+    """Picks out the largest values, over every combination of axes within an example."""
+
+    def over(y: Features, dims: tuple[int, ...]) -> Features:
+        weight = torch.exp(y - y.detach().amax(dims, keepdim=True))
+        return weight * weight.sum(dims, keepdim=True).reciprocal()
+
+    updated = {}
+    for s, w in weights.items():
+        dims = [DIM[axis] for axis in s.lstrip("e")]
+        subsets = [subset for size in range(len(dims)) for subset in combinations(dims, size + 1)]
+        y = project(x[s], w["in"])
+        updated[s] = x[s] + project(torch.cat([over(y, subset) for subset in subsets]), w["out"])
+    return updated
+
+
+def direction_share(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+    """Mixes the directions, with one matrix for each orbit of pairs, so that the grid's symmetries hold."""
+    updated = {}
+    for s, w in weights.items():
+        mixing = torch.einsum("ijm,mab->biaj", canvas.couplings[s], w["weight"]).reshape(64, 64)
+        z = norm(x[s]).movedim(DIM["d"], 1)
+        updated[s] = x[s] + (mixing @ z.reshape(64, -1)).view(z.shape).movedim(1, DIM["d"])
+    return updated
+
+
+def nonlinear(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+    return {s: x[s] + project(F.silu(project(x[s], w["in"])), w["out"]) for s, w in weights.items()}
+
+
+def share_down(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+    """Each tensor hears the averages of all those that have a superset of its axes."""
+    y = {s: project(x[s], w["in"]) for s, w in weights.items()}
+    for smaller, axis, larger in reversed(_EDGES):
+        if smaller in y:
+            y[smaller] = y[smaller] + _average(y[larger], axis, canvas)
+    return _add_normed(x, y, weights)
+
+
+def _average(y: Features, axis: str, canvas: Canvas) -> Tensor:
+    if axis not in "hw" or not canvas.masked_averages:
+        return y.mean(DIM[axis], keepdim=True)
+    height, width = y.shape[-2:]
+    mask = canvas.mask[..., :height, :width]  # a tensor without rows reads the first row's mask
+    return (y * mask).sum(DIM[axis], keepdim=True) / (mask.sum(DIM[axis], keepdim=True) + 1e-4)
+
+
+def _add_normed(x: Multitensor, y: Multitensor, weights: Weights) -> Multitensor:
+    return {s: x[s] + project(norm(y[s]), w["out"]) for s, w in weights.items() if "out" in w}
+
+
+LAYER: dict[str, Callable[[Multitensor, Weights, Canvas], Multitensor]] = {
+    step.__name__: step for step in (share_up, softmax, cummax, shift, direction_share, nonlinear, share_down)
+}

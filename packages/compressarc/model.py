@@ -1,0 +1,94 @@
+"""One model, two back ends."""
+
+from typing import Literal, get_args
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from arc_optim import generator
+from arc_tasks import Task
+from compressarc.fused import FusedNetwork, kernels_available, vector_path
+from compressarc.layout import Layout
+from compressarc.network import TorchNetwork, Watcher
+from compressarc.outputs import Output
+from compressarc.parameters import initial_parameters, named_views
+from compressarc.puzzle import Puzzle
+from compressarc.settings import Backend
+
+
+def choose_backend(
+    backend: Backend = "auto", *, device: str = "cpu", dtype: torch.dtype = torch.float32
+) -> Literal["torch", "fused"]:
+    """The back end that will run: `auto` is the fastest one for this kind of device and precision."""
+    if backend not in get_args(Backend):
+        raise ValueError(f"backend must be one of {', '.join(get_args(Backend))}, not {backend!r}")
+    suits_kernels = device == "cpu" and dtype == torch.float32
+    if backend == "auto":
+        return "fused" if suits_kernels and kernels_available() else "torch"
+    if backend == "fused":
+        if not suits_kernels:
+            raise ValueError(f"the fused back end runs in float32 on a CPU, not in {dtype} on {device}")
+        vector_path()
+    return backend
+
+
+class Model:
+    """CompressARC for one task, as a differentiable function of one flat parameter vector.
+
+    It holds no parameters, and runs on the device and in the precision of those that it is given.
+
+    >>> import arc_tasks
+    >>> model = Model(arc_tasks.load("0d3d703e"))
+    >>> theta = model.initial_parameters(seed=0)
+    >>> model(theta, model.noise(theta, seed=0, step=0), step=0).heads.logits.shape
+    torch.Size([5, 9, 3, 3, 2])
+    """
+
+    def __init__(self, task: Task, *, backend: Backend = "auto") -> None:
+        self.puzzle = Puzzle.from_task(task)
+        if self.puzzle.lengths["c"] == 0:
+            raise ValueError(f"task {task.id!r} is all black, so there is nothing to model")
+        self.layout = Layout(self.puzzle)
+        self.backend = backend
+        self._networks: dict[tuple[torch.device, torch.dtype], TorchNetwork | FusedNetwork] = {}
+
+    def __call__(
+        self,
+        theta: Float[Tensor, " parameters"],
+        noise: Float[Tensor, " latents"],
+        step: int | Tensor,
+        *,
+        watch: Watcher | None = None,
+    ) -> Output:
+        """One pass. `step` only sets the annealing of the loss. Without gradients, nothing is stored."""
+        if theta.shape != (self.layout.size,) or noise.shape != (self.layout.noise_size,):
+            raise ValueError(
+                f"this task takes {self.layout.size} parameters and {self.layout.noise_size} noise values, "
+                f"not {tuple(theta.shape)} and {tuple(noise.shape)}"
+            )
+        return self.network(theta)(theta, noise.to(theta), step, watch)
+
+    def network(self, like: Tensor) -> TorchNetwork | FusedNetwork:
+        key = (like.device, like.dtype)
+        if key not in self._networks:
+            fused = choose_backend(self.backend, device=like.device.type, dtype=like.dtype) == "fused"
+            with torch.inference_mode(False):  # or the network's constants couldn't be trained with later
+                self._networks[key] = FusedNetwork(self.puzzle) if fused else TorchNetwork(self.puzzle, like)
+        return self._networks[key]
+
+    def initial_parameters(self, *, seed: int, decoder_seed: int | None = None) -> Tensor:
+        decoder_seed = seed if decoder_seed is None else decoder_seed
+        return initial_parameters(self.layout, seed=seed, decoder_seed=decoder_seed)
+
+    def noise(self, like: Tensor, *, seed: int, step: int, purpose: str = "noise") -> Tensor:
+        """The standard normal noise of one pass, on the device of `like`."""
+        source = generator(seed, purpose, step, device=like.device)
+        return torch.randn(self.layout.noise_size, generator=source, device=like.device, dtype=torch.float32)
+
+    def views(self, theta: Float[Tensor, " parameters"]) -> dict[str, Tensor]:
+        return named_views(self.layout, theta)
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy builds its own networks, since the kernels' memory can't be shared or pickled."""
+        return self.__dict__ | {"_networks": {}}

@@ -1,0 +1,124 @@
+"""CompressARC as Lightning modules: one trained by Adam, and one by evolution strategies."""
+
+from typing import Any
+
+import torch
+from lightning.pytorch import LightningModule
+from torch import Tensor
+
+from arc_optim import Candidate, EvolutionSettings, step_scale
+from arc_optim.lightning import EvolutionModule
+from arc_tasks import Task
+from compressarc.graphs import Step, graphed
+from compressarc.model import Model
+from compressarc.outputs import Output
+from compressarc.settings import Backend, Settings
+from compressarc.weights import adam, initial_weights
+
+EPOCH = 100
+"""The data is the task itself, so an epoch is only a number of steps."""
+
+
+class CompressARC(LightningModule):
+    """One task's model under Adam. `fit` needs no data loader, and a `Vote` callback reads off the answer.
+
+    A step logs `loss`, `kl` and `reconstruction` unless `log` is false, and hands callbacks its `output`.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        settings: Settings | None = None,
+        *,
+        backend: Backend = "auto",
+        decoder_shift: Tensor | None = None,
+        log: bool = True,
+    ) -> None:
+        super().__init__()
+        self.settings = settings or Settings()
+        self.model = Model(task, backend=backend)
+        self.weights = initial_weights(self.model, self.settings, decoder_shift=decoder_shift)
+        self.updates = 0
+        """Counted across trainers, since the noise and the annealing depend on it."""
+        self._logs = log
+        self._graphed: Step | None = None
+
+    @property
+    def step_scale(self) -> float:
+        scaled = self.settings.scale_steps and self.settings.subspace
+        return step_scale(self.model.layout.size, scaled) if scaled else 1.0
+
+    def forward(self, draw: int | None = None, purpose: str = "noise") -> Output:
+        """One pass at the present weights, by default with the present step's noise."""
+        theta = self.weights()
+        draw = self.updates if draw is None else draw
+        noise = self.model.noise(theta, seed=self.settings.seed, step=draw, purpose=purpose)
+        return (self._graphed or self.model)(theta, noise, self.updates)
+
+    def training_step(self, batch: Any) -> dict[str, Any]:
+        output = self()
+        self.updates += 1
+        loss = output.loss
+        if self._logs:
+            self.log("loss", loss, prog_bar=True, batch_size=1)
+            self.log_dict({"kl": output.kl.sum(), "reconstruction": output.reconstruction}, batch_size=1)
+        return {"loss": loss, "output": output}
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return adam(self.parameters(), self.settings.learning_rate * self.step_scale)
+
+    def train_dataloader(self) -> Any:
+        return range(EPOCH)
+
+    def on_train_start(self) -> None:
+        theta = self.weights()
+        self._graphed = graphed(self.model, theta) if theta.is_cuda else None
+
+    def teardown(self, stage: str) -> None:
+        self._graphed = None
+
+    def get_extra_state(self) -> int:
+        return self.updates
+
+    def set_extra_state(self, state: int) -> None:
+        self.updates = state
+
+
+class EvolvingCompressARC(EvolutionModule):
+    """Trains a `CompressARC` module by evolution strategies, with the population that its settings give.
+
+    A mirrored pair shares its noise. What callbacks see of a generation is one more pass, at its centre.
+    """
+
+    model: CompressARC
+
+    def __init__(self, model: CompressARC) -> None:
+        settings = EvolutionSettings(
+            population=model.settings.population,
+            noise=model.settings.perturbation * model.step_scale,
+            learning_rate=model.settings.learning_rate * model.step_scale,
+            seed=model.settings.seed,
+        )
+        super().__init__(model, _member_loss, settings)
+
+    @property
+    def global_step(self) -> int:
+        return self.model.updates
+
+    def training_step(self, batch: Any) -> dict[str, Any]:
+        generation = super().training_step(batch)
+        with torch.no_grad():
+            centre = self.model()
+        self.model.updates += 1
+        return {**generation, "output": centre}
+
+    def on_train_start(self) -> None:
+        super().on_train_start()
+        self.model.on_train_start()
+
+    def teardown(self, stage: str) -> None:
+        self.model.teardown(stage)
+
+
+def _member_loss(model: CompressARC, candidate: Candidate) -> Tensor:
+    return model(candidate.draw, "population").loss

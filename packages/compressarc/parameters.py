@@ -1,0 +1,31 @@
+"""The flat parameter vector: its named views and its initial values."""
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from arc_optim import generator
+from compressarc.layout import DECODER, Layout
+
+
+def named_views(layout: Layout, theta: Float[Tensor, " parameters"]) -> dict[str, Tensor]:
+    """Every parameter by name, sharing `theta`'s memory. Shapes are axes first, channels last."""
+    pieces = zip(layout.shapes.items(), theta.split(layout.sizes), strict=True)
+    return {name: piece.view(shape) for (name, shape), piece in pieces}
+
+
+def initial_parameters(layout: Layout, *, seed: int, decoder_seed: int) -> Float[Tensor, " parameters"]:
+    """The start of training. The decoder depends on `decoder_seed` alone, so tasks can share it."""
+    theta = torch.zeros(layout.size, dtype=torch.float32)
+    views = named_views(layout, theta)
+
+    decoder = generator(decoder_seed, "decoder")
+    for name in DECODER:
+        rows = DECODER[name.replace("bias", "weight")][-2]
+        views[name].normal_(std=rows**-0.5, generator=decoder)
+    views["head.weight"][:, 1] = views["head.weight"][:, 0]
+
+    latents = generator(seed, "latents")
+    for s in layout.latents:
+        views[f"latent.{s}.mean"].normal_(std=0.01, generator=latents)
+    return theta

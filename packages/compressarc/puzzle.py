@@ -1,0 +1,82 @@
+"""What the model is told about a task: its palette, its canvas and the sizes of its grids."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from arc_tasks import Grid, Task
+
+Size = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Puzzle:
+    """A task as examples on one canvas: the demonstrations, then the tests. Grids sit at the top left."""
+
+    task: Task
+    palette: tuple[int, ...]
+    sizes: tuple[tuple[Size, Size], ...]
+    """Each example's input and output size. A test output's is assumed."""
+    input_size_certain: bool
+    output_size_certain: bool
+
+    @classmethod
+    def from_task(cls, task: Task) -> Self:
+        shown = [(_size(pair.input), _size(pair.output)) for pair in task.demonstrations]
+        asked = [_size(grid) for grid in task.test_inputs]
+        same_size = all(before == after for before, after in shown)
+        fixed_output = len({after for _, after in shown}) == 1
+        fixed_input = len({before for before, _ in shown} | set(asked)) == 1
+
+        grids = [grid for pair in task.demonstrations for grid in (pair.input, pair.output)]
+        grids += task.test_inputs
+        canvas = (max(len(grid) for grid in grids), max(len(grid[0]) for grid in grids))
+        assumed = [size if same_size else shown[0][1] if fixed_output else canvas for size in asked]
+        return cls(
+            task=task,
+            palette=tuple(sorted({0, *(colour for grid in grids for row in grid for colour in row)})),
+            sizes=(*shown, *zip(asked, assumed, strict=True)),
+            input_size_certain=same_size or fixed_input,
+            output_size_certain=same_size or fixed_output,
+        )
+
+    @property
+    def demonstrations(self) -> int:
+        return len(self.task.demonstrations)
+
+    @cached_property
+    def extent(self) -> Int[np.ndarray, "e side=2 axis=2"]:
+        return np.array(self.sizes)
+
+    @cached_property
+    def lengths(self) -> dict[str, int]:
+        """The length of each axis. Black has no slot among the colours."""
+        height, width = self.extent.max(axis=(0, 1)).tolist()
+        return {"e": len(self.sizes), "c": len(self.palette) - 1, "d": 8, "h": height, "w": width}
+
+    @cached_property
+    def mask(self) -> Bool[np.ndarray, "e h w"]:
+        """The cells that lie in an example's input or output: a union of two rectangles."""
+        mask = np.zeros([self.lengths[axis] for axis in "ehw"], dtype=bool)
+        for example, sizes in enumerate(self.sizes):
+            for height, width in sizes:
+                mask[example, :height, :width] = True
+        return mask
+
+    @cached_property
+    def cells(self) -> Int[np.ndarray, "e side=2 h w"]:
+        """The known grids as palette indices, and -1 everywhere else."""
+        cells = np.full((self.lengths["e"], 2, self.lengths["h"], self.lengths["w"]), -1)
+        known: list[tuple[Grid, ...]] = [(pair.input, pair.output) for pair in self.task.demonstrations]
+        known += [(grid,) for grid in self.task.test_inputs]
+        for example, grids in enumerate(known):
+            for side, grid in enumerate(grids):
+                cells[example, side, : len(grid), : len(grid[0])] = np.searchsorted(self.palette, grid)
+        return cells
+
+
+def _size(grid: Grid) -> Size:
+    return len(grid), len(grid[0])

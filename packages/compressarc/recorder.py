@@ -1,0 +1,89 @@
+"""Turns each pass of a run into its two scored guesses."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from compressarc.decoding import Candidate, decode
+from compressarc.history import History
+from compressarc.outputs import Output
+from compressarc.puzzle import Puzzle
+
+AVERAGE_DECAY = 0.97
+AVERAGE_PENALTY = 4
+EARLY_STEPS, EARLY_PENALTY = 150, 10
+BATCH = 25
+"""Passes wait on their device and are decoded together, so that the vote doesn't hold up each step."""
+
+
+def summary(puzzle: Puzzle, output: Output) -> Float[Tensor, " numbers"]:
+    """All that is kept of a pass, in one new vector: KL, reconstruction, and the test outputs' heads."""
+    with torch.no_grad():
+        heads = (head[puzzle.demonstrations :, ..., 1].flatten() for head in output.heads)
+        return torch.cat([output.kl.sum(0, keepdim=True), output.reconstruction[None], *heads])
+
+
+def candidates(puzzle: Puzzle, summaries: Float[np.ndarray, "passes numbers"]) -> list[Candidate]:
+    tests, (_, colours, _, height, width) = len(puzzle.task.test_inputs), puzzle.lengths.values()
+    shapes = [(tests, colours + 1, height, width), (tests, height), (tests, width)]
+    heads = np.split(summaries[:, 2:], np.cumsum([np.prod(shape) for shape in shapes[:2]]), axis=1)
+    return decode(puzzle, *(head.reshape(-1, *shape) for head, shape in zip(heads, shapes, strict=True)))
+
+
+class Recorder:
+    def __init__(self, puzzle: Puzzle) -> None:
+        self.puzzle = puzzle
+        self.diverged = False
+        self._waiting: list[Tensor] = []
+        self._average = np.zeros(1)
+        self._losses: list[list[float]] = []
+        self._choices: list[int] = []
+        self._scores: list[float] = []
+        self._places: dict[bytes, int] = {}
+
+    def observe(self, output: Output) -> None:
+        self._waiting.append(summary(self.puzzle, output))
+        if len(self._waiting) == BATCH:
+            self._catch_up()
+
+    @property
+    def history(self) -> History:
+        self._catch_up()
+        kl, reconstruction = np.array(self._losses).reshape(-1, 2).T.copy()
+        choices = np.array(self._choices, dtype=np.int32).reshape(-1, 2)
+        scores = np.array(self._scores).reshape(-1, 2)
+        return History(kl, reconstruction, choices, scores, tuple(self._places), self.diverged)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        arrays = self.history.to_arrays() | {"average": self._average}
+        return {name: torch.tensor(array) for name, array in arrays.items()}
+
+    def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
+        arrays = {name: tensor.numpy(force=True) for name, tensor in state.items()}
+        history = History.from_arrays(arrays)
+        self.diverged, self._waiting, self._average = history.diverged, [], arrays["average"]
+        self._losses = np.stack([history.kl, history.reconstruction], axis=1).tolist()
+        self._choices, self._scores = history.choices.ravel().tolist(), history.scores.ravel().tolist()
+        self._places = {packed: place for place, packed in enumerate(history.candidates)}
+
+    def _catch_up(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        if not waiting or self.diverged:
+            return
+        samples = torch.stack(waiting).cpu().double().numpy()
+        finite = np.isfinite(samples).all(axis=1)
+        if not finite.all():
+            self.diverged, samples = True, samples[: finite.argmin()]
+
+        guesses = np.repeat(samples, 2, axis=0)
+        for average in guesses[1::2]:
+            average[:] = self._average = AVERAGE_DECAY * self._average + (1 - AVERAGE_DECAY) * average
+        for candidate in candidates(self.puzzle, guesses):
+            step, is_average = divmod(len(self._scores), 2)
+            penalty = EARLY_PENALTY * (step < EARLY_STEPS) + AVERAGE_PENALTY * is_average
+            self._scores.append(candidate.score - penalty)
+            self._choices.append(self._places.setdefault(candidate.packed, len(self._places)))
+        self._losses += samples[:, :2].tolist()

@@ -1,0 +1,58 @@
+"""The two steps that move values across the canvas, each slice of a tensor in its own direction."""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from compressarc.canvas import Canvas, Lines
+from compressarc.multitensor import Features, Multitensor, Weights, norm, project
+
+Cells = Float[Tensor, "4 e c d cell"]
+
+
+def cummax(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+    """Casts rays: the running maximum along each line, scaled to the line's range."""
+
+    def scan(y: Cells) -> Cells:
+        run, low, high = _extremes(y[:, :, :, 0::2], canvas.straight)
+        low, high = low - 1e-3, high + 1e-3
+        straight = _gather((2 * (run - low) / (high - low) - 1).flatten(-2), canvas.straight.slots)
+
+        run, low, high = _extremes(y[:, :, :, 1::2], canvas.diagonal)
+        diagonal = _gather((2 * (run - low) / (high - low + 1e-5) - 1).flatten(-2), canvas.diagonal.slots)
+        return torch.stack([straight, diagonal * canvas.mask.flatten(-2)], dim=4).flatten(3, 4)
+
+    return {s: _travel(x[s], w["in"], scan, w["out"], canvas) for s, w in weights.items()}
+
+
+def shift(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+    """Moves every value by one cell."""
+
+    def step(y: Cells) -> Cells:
+        return _gather(F.pad(y, (0, 1)), canvas.predecessors)
+
+    return {s: _travel(x[s], w["in"], step, w["out"], canvas) for s, w in weights.items()}
+
+
+def _travel(
+    x: Features, into: Tensor, move: Callable[[Tensor], Tensor], out: Tensor, canvas: Canvas
+) -> Features:
+    """Even channels travel with their slice and odd ones against it, and they come out in that order."""
+    y = project(x, torch.cat([into[:, 0::2], into[:, 1::2]], dim=1)) * canvas.mask
+    return x + project(norm(move(y.flatten(-2)).view(y.shape)), out)
+
+
+def _extremes(y: Cells, lines: Lines) -> tuple[Tensor, Tensor, Tensor]:
+    """The running maximum, the minimum and the maximum of each line, as each of its cells sees them."""
+    penalty = lines.penalty
+    y = _gather(F.pad(y, (0, 1)), lines.cells).unflatten(-1, penalty.shape[-2:])
+    run = (y - penalty).cummax(-1).values
+    low = (y + penalty).min(-1, keepdim=True).values
+    return run + penalty, low - penalty, run[..., -1:] + penalty
+
+
+def _gather(y: Float[Tensor, "4 e c d _"], index: Int[Tensor, "4 1 1 d n"]) -> Float[Tensor, "4 e c d n"]:
+    return y.gather(-1, index.expand(*y.shape[:-1], -1))

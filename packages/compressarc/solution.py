@@ -1,0 +1,50 @@
+"""The vote: from scored guesses to two attempts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from arc_tasks import Attempts, Task
+from compressarc.decoding import unpack
+from compressarc.puzzle import Puzzle
+
+
+@dataclass(frozen=True)
+class Solution:
+    attempts: tuple[Attempts, ...]
+    """Two grids for each test input, as in a submission."""
+    shares: tuple[float, float]
+    """Each attempt's share of the vote. The second has none if it only repeats the first."""
+    distinct: int | None = None
+    """How many different answers 100 samples of the trained model give. Fewer is a better sign."""
+
+    @property
+    def confidence(self) -> float:
+        """The first attempt's share of the vote. It is evidence, not a calibrated chance of being right."""
+        return self.shares[0]
+
+    @classmethod
+    def from_ballots(cls, task: Task, ballots: Iterable[tuple[bytes, float]]) -> Self:
+        """Equal answers pool their scores by log-sum-exp, and a tie goes to the one that was seen first.
+
+        Chain several runs' ballots to pool their votes.
+        """
+        totals: dict[bytes, float] = {}
+        for packed, score in ballots:
+            totals[packed] = np.logaddexp(totals.get(packed, -np.inf), score)
+        if not totals:
+            return cls.blank(task)
+        first, second, *_ = 2 * sorted(totals, key=totals.__getitem__, reverse=True)[:2]
+        whole = np.logaddexp.reduce(list(totals.values()))
+        share, runner_up = (float(np.exp(totals[packed] - whole)) for packed in (first, second))
+        attempts = tuple(zip(unpack(first), unpack(second), strict=True))
+        return cls(attempts, (share, runner_up if second != first else 0.0))
+
+    @classmethod
+    def blank(cls, task: Task) -> Self:
+        """Black grids of the assumed sizes: the answer to an all-black task, or when nothing has voted."""
+        puzzle = Puzzle.from_task(task)
+        grids = [((0,) * width,) * height for _, (height, width) in puzzle.sizes[puzzle.demonstrations :]]
+        return cls(tuple((grid, grid) for grid in grids), (float(puzzle.palette == (0,)), 0.0))

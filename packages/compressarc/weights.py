@@ -1,0 +1,36 @@
+"""The numbers that a run trains: the whole parameter vector, or its coordinates in a subspace."""
+
+from collections.abc import Iterable
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from arc_optim import Subspace
+from compressarc.layout import DECODER_SIZE
+from compressarc.model import Model
+from compressarc.settings import Settings
+
+
+class FullSpace(nn.Module):
+    def __init__(self, origin: Float[Tensor, " parameters"]) -> None:
+        super().__init__()
+        self.coordinates = nn.Parameter(origin)
+
+    def forward(self, coordinates: Tensor | None = None) -> Float[Tensor, " parameters"]:
+        return self.coordinates if coordinates is None else coordinates
+
+
+def initial_weights(
+    model: Model, settings: Settings, *, decoder_shift: Tensor | None = None
+) -> FullSpace | Subspace:
+    """A module that gives the parameter vector, at its own `coordinates` or at those it is called with."""
+    settings.check(model.puzzle.task)
+    origin = model.initial_parameters(seed=settings.seed, decoder_seed=settings.decoder_seed)
+    if decoder_shift is not None:
+        origin[:DECODER_SIZE] += decoder_shift
+    return Subspace(origin, settings.subspace, seed=settings.seed) if settings.subspace else FullSpace(origin)
+
+
+def adam(parameters: Iterable[Tensor], learning_rate: float = Settings.learning_rate) -> torch.optim.Adam:
+    return torch.optim.Adam(parameters, lr=learning_rate, betas=(0.5, 0.9), eps=1e-8, fused=True)
