@@ -1,20 +1,22 @@
 """A sparse random matrix with orthonormal columns, applied without being formed."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from torch import Tensor, nn
 
 from arc_optim.seeds import generator
 from arc_optim.settings import check_dimension
 
-_MOST_FREQUENCIES = 8
+_MOST_FREQUENCIES = 4
+_BATCH_ROWS = 2**17
 
 
 class Projection(nn.Module):
-    """Multiplies by a `size` × `dimension` matrix P with PᵀP = I and up to 16 entries in a row.
+    """Multiplies by a `size` × `dimension` matrix P with PᵀP = I and up to 8 entries in a row.
 
     The input is shuffled, and copied a few times with random rotations and signs. The rows come in blocks of
     `dimension`: each is another mixture of the copies, rotated and signed in turn. The mixtures are
@@ -43,27 +45,61 @@ class Projection(nn.Module):
             self.register_buffer(name, table.to(like.device, dtype), persistent=False)
 
     def forward(self, coordinates: Float[Tensor, " dimension"]) -> Float[Tensor, " size"]:
+        return _Product.apply(coordinates, self, False)
+
+    def multiply(self, coordinates: Float[Tensor, " dimension"]) -> Float[Tensor, " size"]:
+        shuffled = (coordinates * self.scale)[self.shuffle]
+        copies = _rotate(shuffled.expand_as(self.copy_signs), self.copy_shifts).mul_(self.copy_signs)
+        result = torch.empty_like(self.row_signs)
+        for mixtures, shifts, signs, rows in self._batches(result):
+            torch.mul(_rotate(mixtures @ copies, shifts), signs, out=rows)
+        torch.mul(shuffled[self.leftover], self._spare(self.row_signs), out=self._spare(result))
+        return result
+
+    def multiply_transposed(self, vector: Float[Tensor, " size"]) -> Float[Tensor, " dimension"]:
+        copies = torch.zeros_like(self.copy_signs)
+        for mixtures, shifts, signs, rows in self._batches(vector):
+            copies.addmm_(mixtures.T, _rotate(rows * signs, -shifts))
+        shuffled = _rotate(copies.mul_(self.copy_signs), -self.copy_shifts).sum(0)
+        shuffled.index_add_(0, self.leftover, self._spare(vector) * self._spare(self.row_signs))
+        return torch.empty_like(shuffled).index_copy_(0, self.shuffle, shuffled).mul_(self.scale)
+
+    def _batches(self, vector: Tensor) -> Iterator[tuple[Tensor, ...]]:
+        """A few blocks at a time on a CPU, where temporaries of full size would cost more than the sums."""
+        blocks, dimension = len(self.mixtures), len(self.scale)
+        step = math.ceil(_BATCH_ROWS / dimension) if vector.is_cpu else blocks
+        signs, rows = (
+            flat[: blocks * dimension].view(blocks, dimension) for flat in (self.row_signs, vector)
+        )
+        return zip(
+            *(table.split(step) for table in (self.mixtures, self.block_shifts, signs, rows)), strict=True
+        )
+
+    def _spare(self, vector: Tensor) -> Tensor:
+        return vector[len(vector) - len(self.leftover) :]
+
+
+class _Product(torch.autograd.Function):
+    """P·x or Pᵀ·x; each is the other's gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, vector: Tensor, projection: Projection, transposed: bool) -> Tensor:
+        ctx.projection, ctx.transposed = projection, transposed
         # Mixed precision would round the weights themselves, and lose small moves.
-        with torch.autocast(coordinates.device.type, enabled=False):
-            shuffled = (coordinates * self.scale).gather(0, self.shuffle)
-            copies = _Rotate.apply(shuffled.expand_as(self.copy_signs), self.copy_shifts) * self.copy_signs
-            blocks = _Rotate.apply(self.mixtures @ copies, self.block_shifts)
-            return torch.cat([blocks.flatten(), shuffled.gather(0, self.leftover)]).mul_(self.row_signs)
-
-
-class _Rotate(torch.autograd.Function):
-    """Rolls each row left by its own shift, as block copies: several times as fast as `gather`."""
+        with torch.autocast("cpu" if vector.is_meta else vector.device.type, enabled=False):
+            multiply = projection.multiply_transposed if transposed else projection.multiply
+            return multiply(vector.to(projection.scale.dtype))
 
     @staticmethod
-    def forward(ctx: Any, rows: Float[Tensor, "rows width"], shifts: Int[Tensor, " rows"]) -> Tensor:
-        ctx.save_for_backward(shifts)
-        count, width = rows.shape
-        windows = torch.cat([rows, rows], dim=1).flatten().unfold(0, width, 1)
-        return windows.index_select(0, torch.arange(count, device=rows.device) * 2 * width + shifts % width)
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return _Product.apply(gradient, ctx.projection, not ctx.transposed), None, None
 
-    @staticmethod
-    def backward(ctx: Any, gradient: Float[Tensor, "rows width"]) -> tuple[Tensor, None]:
-        return _Rotate.apply(gradient, -ctx.saved_tensors[0]), None
+
+def _rotate(rows: Tensor, shifts: Tensor) -> Tensor:
+    """Roll each row left by its own shift, as block copies: several times as fast as `gather`."""
+    count, width = rows.shape
+    windows = torch.cat([rows, rows], dim=1).flatten().unfold(0, width, 1)
+    return windows.index_select(0, torch.arange(count, device=rows.device) * 2 * width + shifts % width)
 
 
 def _draw_tables(size: int, dimension: int, random: torch.Generator) -> dict[str, Tensor]:

@@ -36,6 +36,20 @@ def test_gradient_is_the_adjoint(size, dimension):
     torch.testing.assert_close(subspace.coordinates.grad, dense(size, dimension).T @ normal(size))
 
 
+def test_first_and_second_derivatives_agree_with_finite_differences():
+    subspace = Subspace(normal(23), 4, seed=0)
+    point = normal(4).requires_grad_()
+    assert torch.autograd.gradcheck(lambda v: subspace(v).sum(), point)
+    assert torch.autograd.gradgradcheck(lambda v: subspace(v).sin(), point, normal(23).requires_grad_())
+
+
+def test_it_reads_no_value_on_the_host():
+    # Tensors on the meta device have shapes and no values.
+    subspace = Subspace(normal(1003), 17, seed=0).to("meta")
+    subspace().sum().backward()
+    assert subspace.coordinates.grad.shape == (17,)
+
+
 def test_lengths_are_kept_at_real_size():
     subspace = Subspace(torch.zeros(332_140), 10_000, seed=0)
     coordinates = normal(10_000).float().requires_grad_()
@@ -131,3 +145,10 @@ def test_a_wrapped_models_state_includes_its_start():
 def test_a_model_without_parameters_is_refused():
     with pytest.raises(ValueError, match="trainable parameter, got a Tanh"):
         SubspaceModel(nn.Tanh(), 1, seed=0)
+
+
+def test_a_seed_names_the_same_matrix_for_ever():
+    # Packed files hold only a seed, so a change here would silently change what they mean.
+    assert (normal(100) @ dense(100, 9, seed=3))[:3].tolist() == pytest.approx(
+        [-0.066653928, 0.2342463059, 0.7362057623], abs=1e-9
+    )
