@@ -22,7 +22,7 @@ _Comparison = tuple[str, Tensor, Any]
 
 
 def errors(document: dict[str, Any]) -> dict[str, float]:
-    """The relative error of every figure in a parsed reference file, under names like ``focal/mixed/ramp[2]``.
+    """The relative error of every figure in a parsed reference file, by names like ``focal/mixed/ramp[2]``.
 
     Where the reference is 0 the error is absolute. A NaN on either side is an infinite error.
     """

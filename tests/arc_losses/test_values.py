@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from unittest import mock
 
 import pytest
 import torch
@@ -12,6 +13,7 @@ from torch.testing import assert_close
 
 import arc_losses
 from arc_losses import functional as F
+from arc_losses.functional import _competitor
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None)
 
@@ -82,6 +84,18 @@ def test_a_large_vocabulary_is_searched_in_parts_to_the_same_effect():
     expected = [dual_focal(p, t, 2, "largest_below") for p, t in positions(logits, target)]
     found = F.dual_focal_loss(logits, target, competitor="largest_below", reduction="none")
     assert found.tolist() == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("rule", ["largest_other", "largest_below"])
+@seeded
+@given(batches(), st.integers(1, 20), st.integers(1, 7), st.booleans())
+def test_any_division_into_parts_finds_the_same_competitor(rule, batch, elements, block, masked):
+    logits, labels = batch[0].masked_fill((batch[0] < 0) & masked, -math.inf), batch[1].clamp(min=0)
+    expected, exists = _competitor.find_competitor(logits, labels, rule)
+    with mock.patch.multiple(_competitor, _CACHED_ELEMENTS=elements, _BLOCK=block):
+        rival, found = _competitor.find_competitor(logits, labels, rule)
+    assert torch.equal(found, exists)
+    assert torch.equal(rival[exists], expected[exists])
 
 
 @seeded
