@@ -1,0 +1,97 @@
+"""Train one arm on one task's demonstrations."""
+
+import itertools
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.loggers import Logger
+from lightning.pytorch.plugins.environments import LightningEnvironment
+
+from arc_tasks import Grid, Task
+from grid_automaton.grids import pad, shape
+from grid_automaton.module import GridAutomaton
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The trained automaton's output for each demonstration's input and each test input, in order."""
+
+    demonstration_predictions: tuple[Grid, ...]
+    test_predictions: tuple[Grid, ...]
+    losses: tuple[float, ...]
+
+
+def fit(
+    task: Task,
+    arm: str,
+    *,
+    seed: int = 0,
+    learning_rate: float = 0.02,
+    steps: int = 400,
+    callbacks: Sequence[Callback] = (),
+    logger: Logger | bool = False,
+) -> Fit:
+    """Train on all of the demonstrations at every step, on the CPU, and predict."""
+    if steps < 1:
+        raise ValueError(f"steps must be at least 1, not {steps}")
+    for index, example in enumerate(task.demonstrations):
+        if shape(example.input) != shape(example.output):
+            raise ValueError(
+                f"{task.id}: train[{index}] goes from {shape(example.input)} to {shape(example.output)}, "
+                "and the automaton can't change a grid's size"
+            )
+    inputs = [example.input for example in task.demonstrations]
+    batch = pad(inputs), pad([example.output for example in task.demonstrations])
+    model, curve = GridAutomaton(arm, seed=seed, learning_rate=learning_rate), _LossCurve()
+    with _quiet():
+        Trainer(
+            accelerator="cpu",
+            devices=1,
+            max_steps=steps,
+            gradient_clip_val=1.0,
+            callbacks=[curve, *callbacks],
+            logger=logger,
+            log_every_n_steps=1,
+            enable_checkpointing=any(isinstance(callback, Checkpoint) for callback in callbacks),
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            # Otherwise Lightning takes the independent processes of a SLURM job for the ranks of one fit.
+            plugins=[LightningEnvironment()],
+        ).fit(model, itertools.repeat(batch))
+    return Fit(
+        demonstration_predictions=tuple(map(model.predict_grid, inputs)),
+        test_predictions=tuple(map(model.predict_grid, task.test_inputs)),
+        losses=tuple(curve.losses),
+    )
+
+
+class _LossCurve(Callback):
+    def __init__(self) -> None:
+        self.losses: list[float] = []
+
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        self.losses.append(outputs["loss"].item())
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hold back Lightning's banners, which a study would print hundreds of times."""
+    log = logging.getLogger("lightning.pytorch.utilities.rank_zero")
+    level = log.level
+    log.setLevel(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "GPU available but not used")
+            # Lightning's own use of a class that torch has deprecated.
+            warnings.filterwarnings("ignore", r"`isinstance\(treespec, LeafSpec\)` is deprecated")
+            yield
+    finally:
+        log.setLevel(level)
