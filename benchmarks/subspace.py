@@ -26,8 +26,8 @@ def measure(size: int) -> str:
     subspace = Subspace(origin, DIMENSION, seed=0)
     build = median_ms(lambda: Subspace(origin, DIMENSION, seed=0), 3)
     with torch.no_grad():
-        forward = median_ms(subspace, 50)
-    both = median_ms(lambda: subspace().backward(origin), 50)
+        forward = median_ms(subspace, 300)
+    both = median_ms(lambda: subspace().backward(origin), 300)
     megabytes = sum(buffer.nbytes for buffer in subspace.buffers()) / 1e6
     return f"| {size:,} | {build:.0f} | {forward:.2f} | {both:.2f} | {megabytes:.1f} |"
 
