@@ -1,0 +1,123 @@
+"""The run store: a folder for each run, of records that are whole or absent. Reading one runs no code."""
+
+import hashlib
+import logging
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
+
+from arc_tasks import InputError, write_atomically
+
+FORMAT = 1
+
+Arrays = Mapping[str, np.ndarray]
+
+_DRAFT = re.compile(r"\.[0-9a-f]{32}\.tmp")
+_log = logging.getLogger("arclab")
+
+
+class Store:
+    """Opening a store writes nothing. One of a later format is refused."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).absolute()
+        self._marker = self.folder / "format"
+        _refuse_later(self._marked_format() or FORMAT, self.folder)
+
+    def create(self) -> None:
+        if self._marked_format() is None:
+            write_atomically(self._marker, b"%d\n" % FORMAT)
+
+    def shelf(self, key: str) -> "Shelf":
+        return Shelf(self.folder / key)
+
+    def _marked_format(self) -> int | None:
+        try:
+            return int(self._marker.read_bytes())
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return None
+
+
+class Shelf:
+    """One run's records, each a set of named arrays. Anyone may read them; only a claimant writes."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._lock = FileLock(folder / "lock", thread_local=False)
+
+    def claim(self) -> bool:
+        """False while another holds the run. The system frees the claim of a process that dies."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            return False
+        remove_drafts(self.folder)
+        return True
+
+    def release(self) -> None:
+        self._lock.release()
+
+    def numbers(self, kind: str) -> list[int]:
+        """Each n that has a record `kind-n`, in rising order."""
+        suffixes = (path.stem.removeprefix(f"{kind}-") for path in self.folder.glob(f"{kind}-*.safetensors"))
+        return sorted(int(suffix) for suffix in suffixes if suffix.isdecimal())
+
+    def write(self, name: str, arrays: Arrays) -> None:
+        # safetensors takes an array's memory as it lies, whatever its strides.
+        record = {label: np.asarray(array, order="C") for label, array in arrays.items()}
+        record[".format"] = np.array(FORMAT)
+        record[".checksum"] = self._checksum(name, record)
+        write_atomically(self._path(name), safetensors.numpy.save(record))
+
+    def read(self, name: str) -> Arrays | None:
+        """None if the record is absent or damaged. A claimant reports a damaged one, and removes it."""
+        try:
+            record = safetensors.numpy.load(self._path(name).read_bytes())
+            checksum = record.pop(".checksum")
+            intact = np.array_equal(checksum, self._checksum(name, record))
+        except FileNotFoundError:
+            return None
+        except (SafetensorError, KeyError, ValueError):
+            intact = False
+        if intact:
+            _refuse_later(int(record.pop(".format")), self._path(name))
+            return record
+        if self._lock.is_locked:
+            _log.warning("%s is damaged, so it is computed again", self._path(name))
+            self.remove(name)
+        return None
+
+    def remove(self, name: str) -> None:
+        self._path(name).unlink(missing_ok=True)
+
+    def _path(self, name: str) -> Path:
+        return self.folder / f"{name}.safetensors"
+
+    def _checksum(self, name: str, record: Arrays) -> np.ndarray:
+        """It covers the record's place too, so that one run's file can't pass for another's."""
+        digest = hashlib.sha256(f"{self.folder.name}/{name}".encode())
+        for label, array in sorted(record.items()):
+            digest.update(f"\n{label} {array.dtype.str} {list(array.shape)}\n".encode())
+            digest.update(array.reshape(-1).view(np.uint8).data)
+        return np.frombuffer(digest.digest(), dtype=np.uint8)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Removes what `write_atomically` leaves when it is killed. No other process may be writing there."""
+    for path in folder.glob(".*.tmp"):
+        if _DRAFT.fullmatch(path.name):
+            path.unlink(missing_ok=True)
+
+
+def _refuse_later(version: int, place: Path) -> None:
+    if version > FORMAT:
+        raise InputError(
+            f"{place}: this run store has format {version}, and this release reads format {FORMAT}; "
+            "upgrade arclab, or use another folder"
+        )
