@@ -9,7 +9,7 @@ from torch import Tensor
 
 from compressarc.canvas import Canvas
 from compressarc.layout import AXES, TENSORS
-from compressarc.multitensor import DIM, Features, Multitensor, Weights, norm, project
+from compressarc.multitensor import DIM, Features, Multitensor, Weights, add_projected, norm, project
 from compressarc.scans import cummax, shift
 
 _EDGES = [(s.replace(axis, ""), axis, s) for axis in AXES for s in TENSORS if axis in s]
@@ -29,15 +29,16 @@ def softmax(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
     """Picks out the largest values, over every combination of axes within an example."""
 
     def over(y: Features, dims: tuple[int, ...]) -> Features:
-        weight = torch.exp(y - y.detach().amax(dims, keepdim=True))
-        return weight * weight.sum(dims, keepdim=True).reciprocal()
+        together = tuple(range(dims[-1] - len(dims) + 1, dims[-1] + 1))
+        y = y.movedim(dims, together)
+        return y.flatten(together[0], together[-1]).softmax(together[0]).view(y.shape).movedim(together, dims)
 
     updated = {}
     for s, w in weights.items():
         dims = [DIM[axis] for axis in s.lstrip("e")]
         subsets = [subset for size in range(len(dims)) for subset in combinations(dims, size + 1)]
         y = project(x[s], w["in"])
-        updated[s] = x[s] + project(torch.cat([over(y, subset) for subset in subsets]), w["out"])
+        updated[s] = add_projected(x[s], torch.cat([over(y, subset) for subset in subsets]), w["out"])
     return updated
 
 
@@ -52,7 +53,7 @@ def direction_share(x: Multitensor, weights: Weights, canvas: Canvas) -> Multite
 
 
 def nonlinear(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
-    return {s: x[s] + project(F.silu(project(x[s], w["in"])), w["out"]) for s, w in weights.items()}
+    return {s: add_projected(x[s], F.silu(project(x[s], w["in"])), w["out"]) for s, w in weights.items()}
 
 
 def share_down(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
@@ -73,7 +74,7 @@ def _average(y: Features, axis: str, canvas: Canvas) -> Tensor:
 
 
 def _add_normed(x: Multitensor, y: Multitensor, weights: Weights) -> Multitensor:
-    return {s: x[s] + project(norm(y[s]), w["out"]) for s, w in weights.items() if "out" in w}
+    return {s: add_projected(x[s], norm(y[s]), w["out"]) for s, w in weights.items() if "out" in w}
 
 
 LAYER: dict[str, Callable[[Multitensor, Weights, Canvas], Multitensor]] = {

@@ -77,6 +77,14 @@ class CompressARC(LightningModule):
     def teardown(self, stage: str) -> None:
         self._graphed = None
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Lightning sets the first of these forty times a step, and nn.Module's checks on that cost 3% of a
+        # small task's time.
+        if name in ("_current_fx_name", "updates"):
+            self.__dict__[name] = value
+        else:
+            super().__setattr__(name, value)
+
     def get_extra_state(self) -> int:
         return self.updates
 

@@ -7,6 +7,7 @@ tensors broadcast against each other. Channels come first because they are too f
 from collections.abc import Mapping
 
 import torch
+import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
@@ -35,11 +36,17 @@ def project(x: Features, matrix: Float[Tensor, "before after"]) -> Features:
     return (matrix.T @ x.flatten(1)).view(-1, *x.shape[1:])
 
 
+def add_projected(x: Features, y: Features, matrix: Float[Tensor, "before after"]) -> Features:
+    """`x + y @ matrix`: how every step writes to the state."""
+    return torch.addmm(x.flatten(1), matrix.T, y.flatten(1)).view(x.shape)
+
+
 def centre(x: Features) -> Features:
     return x - x.mean(POSITIONS, keepdim=True)
 
 
 def norm(x: Features) -> Features:
-    """Zero mean and unit variance for each channel. One-pass sums would cost the gradients a digit."""
-    x = centre(x)
-    return x * torch.rsqrt((x * x).mean(POSITIONS, keepdim=True) + 1e-8)
+    """Zero mean and unit variance for each channel, over all positions."""
+    # The result doesn't depend on this shift, but without it float32 gradients lose a digit.
+    rows = (x - x.detach().mean(POSITIONS, keepdim=True)).flatten(1)
+    return F.layer_norm(rows, rows.shape[1:], eps=1e-8).view(x.shape)

@@ -8,7 +8,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from compressarc.canvas import Canvas, Lines
-from compressarc.multitensor import Features, Multitensor, Weights, norm, project
+from compressarc.multitensor import Features, Multitensor, Weights, add_projected, norm, project
 
 Cells = Float[Tensor, "4 e c d cell"]
 
@@ -42,7 +42,7 @@ def _travel(
 ) -> Features:
     """Even channels travel with their slice and odd ones against it, and they come out in that order."""
     y = project(x, torch.cat([into[:, 0::2], into[:, 1::2]], dim=1)) * canvas.mask
-    return x + project(norm(move(y.flatten(-2)).view(y.shape)), out)
+    return add_projected(x, norm(move(y.flatten(-2)).view(y.shape)), out)
 
 
 def _extremes(y: Cells, lines: Lines) -> tuple[Tensor, Tensor, Tensor]:

@@ -58,7 +58,7 @@ class FusedNetwork:
             self._taped = tape_for if training else self._taped
             for kernel in self._training if training else self._in_place:
                 self.launch(kernel, "forward", shared)
-                if watch and kernel.out and not kernel.name.endswith("norm"):
+                if watch and kernel.out and kernel.step != "norm":
                     watch(kernel.name, {s: tensor.clone() for s, tensor in kernel.out.items()})
         return outputs
 

@@ -3,7 +3,6 @@
 import ctypes
 import weakref
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -17,18 +16,16 @@ from compressarc.puzzle import Puzzle
 MAX_SIDE = 64
 
 
-@dataclass(frozen=True)
 class Kernel:
     """A kernel with its arguments. `out` holds the tensors that it writes, channels last."""
 
-    name: str
-    stage: Stage
-    out: Mapping[str, Tensor]
-    library: ctypes.CDLL
+    def __init__(self, name: str, stage: Stage, out: Mapping[str, Tensor], library: ctypes.CDLL) -> None:
+        self.name, self.step, self.out = name, name.rpartition(".")[2], out
+        self._stage = ctypes.pointer(stage)
+        self._functions = {way: getattr(library, f"{self.step}_{way}") for way in ("forward", "backward")}
 
     def run(self, direction: str, shared: Pass) -> None:
-        function = getattr(self.library, f"{self.name.rpartition('.')[2]}_{direction}")
-        if function(ctypes.byref(self.stage), ctypes.byref(shared)):
+        if self._functions[direction](self._stage, ctypes.byref(shared)):
             raise MemoryError(f"out of memory in the kernel {self.name}")
 
 

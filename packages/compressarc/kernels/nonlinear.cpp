@@ -1,4 +1,6 @@
 // layers.nonlinear. The backward pass computes the hidden layer again, which is cheaper than storing it.
+#include <initializer_list>
+
 #include "plan.h"
 #include "products.h"
 
@@ -6,15 +8,27 @@ namespace {
 
 constexpr int N = 16;
 
+// 1 + e^−a for one row, as 2^k · 2^f. A sigmoid needs no second part of ln 2, which saves a fifth of `exp`.
+INLINE Row<N> sigmoid_denominator(Row<N> a) {
+    auto each = [](auto f) INLINED { return Row<N>::of(f); };
+    const auto x = each([&](int j) INLINED { return min(splat(87.0f), max(splat(-87.0f), a.v[j])); });
+    const auto rounded = each([&](int j) INLINED { return ROUNDER - x.v[j] * LOG2_E; });
+    const auto f = each([&](int j) INLINED { return (ROUNDER - rounded.v[j]) - x.v[j] * LOG2_E; });
+    auto p = each([](int) INLINED { return splat(0.00132647333f); });  // 2^f for |f| ≤ 1/2, minimax in relative error
+    UNROLL for (float c : {0.00967151264f, 0.0555073372f, 0.240222421f, 0.693146978f, 1.0f})
+        p = each([&](int j) INLINED { return p.v[j] * f.v[j] + c; });
+    return each([&](int j) INLINED { return p.v[j] * (V)((Bits)rounded.v[j] << 23) + 1.0f; });
+}
+
 template <int K>
 void forward_tensor(const Operand& t) {
     for_tiles(t.rows, [&](Index first, Index rows) {
         const float* x = t.x + first * K;
         alignas(32) float hidden[TILE * N];
         project<K, N>(x, rows, t.weight(IN), hidden);
-        for (Index i = 0; i < rows * N; i += 8) {
-            const V a = load(hidden + i);
-            store(hidden + i, a / (1.0f + exp(-a)));
+        for (Index r = 0; r < rows; ++r) {
+            const auto a = Row<N>::at(hidden, r);
+            (a / sigmoid_denominator(a)).put(hidden, r);
         }
         add_product<N, K>(x, hidden, rows, t.weight(OUT), t.out + first * K);
     });
@@ -24,20 +38,24 @@ template <int K>
 void backward_tensor(const Operand& t) {
     const Transposed<N, K> out_transposed(t.weight(OUT));
     const ProjectionGradient<K, N> input(t.weight(IN), t.d_weight(IN));
+    alignas(32) float d_out_transposed[K * N] = {};
     for_tiles(t.rows, [&](Index first, Index rows) {
         const float* x = t.x + first * K;
         float* g = t.g + first * K;
         alignas(32) float hidden[TILE * N], d_hidden[TILE * N];
         project<K, N>(x, rows, t.weight(IN), hidden);
-        project<K, N>(g, rows, out_transposed, d_hidden);
-        for (Index i = 0; i < rows * N; i += 8) {
-            const V a = load(hidden + i), sigmoid = 1.0f / (1.0f + exp(-a)), silu = a * sigmoid;
-            store(hidden + i, silu);
-            store(d_hidden + i, load(d_hidden + i) * (sigmoid + silu * (1.0f - sigmoid)));
-        }
-        add_outer<N, K>(hidden, g, rows, t.d_weight(OUT));
+        // A short loop for the sigmoid alone lets the processor overlap its long chains across rows.
+        const auto one = Row<N>::of([](int) { return splat(1); });
+        for (Index r = 0; r < rows; ++r) (one / sigmoid_denominator(Row<N>::at(hidden, r))).put(d_hidden, r);
+        multiply<K, N>(g, rows, out_transposed, [&](Index r, Row<N> d_silu) INLINED {
+            const auto sigmoid = Row<N>::at(d_hidden, r), silu = Row<N>::at(hidden, r) * sigmoid;
+            silu.put(hidden, r);
+            (d_silu * (sigmoid + silu * (one - sigmoid))).put(d_hidden, r);
+        });
+        add_outer<K, N>(g, hidden, rows, d_out_transposed);
         input.add(x, d_hidden, rows, g);
     });
+    add_floats<N * K>(t.d_weight(OUT), Transposed<K, N>(d_out_transposed));
 }
 
 void forward(const Stage& stage, const Pass& pass) {

@@ -25,21 +25,56 @@ INLINE void multiply_block(const float* x, Index first, const float* matrix, Emi
     Row<Out> sums[Block];
     x += first * Stride;
     UNROLL for (int r = 0; r < Block; ++r) sums[r] = Row<Out>::at(matrix) * x[r * Stride];
-    // Unrolling this loop further makes compilers hoist the matrix out of the caller's loop, and spill.
-    _Pragma("GCC unroll 1") for (int i = 1; i < In; ++i) {
+    auto add = [&](int i) INLINED {
         const auto weights = Row<Out>::at(matrix, i);
         UNROLL for (int r = 0; r < Block; ++r) sums[r] = sums[r] + weights * x[r * Stride + i];
+    };
+    if constexpr (In * Out <= 32) {
+        UNROLL for (int i = 1; i < In; ++i) add(i);
+    } else {
+        // Unrolled, this makes compilers hoist the matrix out of the caller's loop, and spill it.
+        _Pragma("GCC unroll 1") for (int i = 1; i < In; ++i) add(i);
     }
     UNROLL for (int r = 0; r < Block; ++r) emit(first + r, sums[r]);
+}
+
+// With one vector of outputs, a product is bound by loading each input. So inputs are broadcast two at a
+// time: one sum takes them where they fall, and the other for the neighbouring lanes.
+template <int In, int Stride, int Block, class Emit>
+INLINE void multiply_pairs(const float* x, Index first, const V* crossed, Emit emit) {
+    V own[Block], others[Block];
+    x += first * Stride;
+    UNROLL for (int r = 0; r < Block; ++r) {
+        const V pair = splat_pair(x + r * Stride);
+        own[r] = pair * crossed[0], others[r] = pair * crossed[1];
+    }
+    _Pragma("GCC unroll 1") for (int i = 2; i < In; i += 2) {
+        UNROLL for (int r = 0; r < Block; ++r) {
+            const V pair = splat_pair(x + r * Stride + i);
+            own[r] += pair * crossed[i], others[r] += pair * crossed[i + 1];
+        }
+    }
+    UNROLL for (int r = 0; r < Block; ++r) emit(first + r, Row<8>{own[r] + swap_neighbours(others[r])});
 }
 
 // emit(r, x[r] @ matrix) for each row r. Rows of x are `Stride` floats apart.
 template <int In, int Out, int Stride = In, class Emit>
 INLINE void multiply(const float* x, Index rows, const float* matrix, Emit emit) {
-    constexpr int block = Out == 8 ? 8 : 4;  // enough independent sums to hide a multiply-add's latency
-    Index r = 0;
-    for (; r + block <= rows; r += block) multiply_block<In, Out, Stride, block>(x, r, matrix, emit);
-    for (; r < rows; ++r) multiply_block<In, Out, Stride, 1>(x, r, matrix, emit);
+    // Four rows give enough independent sums to hide the latency of a multiply-add.
+    const Index blocked = rows / 4 * 4;
+    if constexpr (Out == 8 && In >= 8) {
+        V crossed[In];
+        for (int i = 0; i < In; i += 2) {
+            const V a = load(matrix + 8 * i), b = load(matrix + 8 * i + 8);
+            crossed[i] = SHUFFLE(a, b, 0, 9, 2, 11, 4, 13, 6, 15);
+            crossed[i + 1] = SHUFFLE(a, b, 1, 8, 3, 10, 5, 12, 7, 14);
+        }
+        for (Index r = 0; r < blocked; r += 4) multiply_pairs<In, Stride, 4>(x, r, crossed, emit);
+        for (Index r = blocked; r < rows; ++r) multiply_pairs<In, Stride, 1>(x, r, crossed, emit);
+    } else {
+        for (Index r = 0; r < blocked; r += 4) multiply_block<In, Out, Stride, 4>(x, r, matrix, emit);
+        for (Index r = blocked; r < rows; ++r) multiply_block<In, Out, Stride, 1>(x, r, matrix, emit);
+    }
 }
 
 // y = x @ matrix

@@ -75,12 +75,13 @@ template <int N, int K>
 class NormedGradient {
   public:
     NormedGradient(const Operand& t, const float* n, Workspace& tape) : transposed(t.weight(OUT)), n(n), g(t.g) {
-        alignas(32) float d_weight[N * K] = {};
+        alignas(32) float d_transposed[K * N] = {};
         Totals<K> g_sum;
         for_tiles(t.rows, [&](Index first, Index rows) {
-            add_outer<N, K>(n + first * N, g + first * K, rows, d_weight);
+            add_outer<K, N>(g + first * K, n + first * N, rows, d_transposed);
             g_sum.add_rows(g + first * K, rows);
         });
+        const Transposed<K, N> d_weight(d_transposed);
         add_floats<N * K>(t.d_weight(OUT), d_weight);
 
         // dn = g @ weightᵀ is linear in g, so both of its means follow from the sums just taken.

@@ -30,6 +30,13 @@ INLINE void store(float* p, V v) { *reinterpret_cast<UnalignedV*>(p) = v; }
 INLINE void add_to(float* p, V v) { store(p, load(p) + v); }
 INLINE V splat(float x) { return V{x, x, x, x, x, x, x, x}; }
 INLINE V swap_halves(V v) { return SHUFFLE(v, v, 4, 5, 6, 7, 0, 1, 2, 3); }
+INLINE V swap_neighbours(V v) { return SHUFFLE(v, v, 1, 0, 3, 2, 5, 4, 7, 6); }
+INLINE V splat_pair(const float* p) {
+    using Doubles = double __attribute__((vector_size(32)));
+    double pair;
+    __builtin_memcpy(&pair, p, sizeof pair);
+    return (V)Doubles{pair, pair, pair, pair};
+}
 INLINE float total(V v) { return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7])); }
 INLINE V where(Mask mask, V v) { return (V)(mask & (Mask)v); }
 INLINE V select(Mask mask, V yes, V no) { return (V)((mask & (Mask)yes) | (~mask & (Mask)no)); }
@@ -45,15 +52,18 @@ INLINE V min(V a, V b) { for (int i = 0; i < 8; ++i) b[i] = a[i] < b[i] ? a[i] :
 INLINE V sqrt(V v) { for (int i = 0; i < 8; ++i) v[i] = std::sqrt(v[i]); return v; }
 #endif
 
+constexpr float LOG2_E = 1.44269504f;
+// Adding this rounds to a whole number, and leaves it in the low bits with the bias of a float's exponent.
+constexpr float ROUNDER = 12582912.0f + 127;
+
 // e^x as 2^k · (1 + fraction), to about one unit in the last place. x is clamped to the range of a float.
 struct Exponential {
     V power, fraction;
 
     INLINE explicit Exponential(V x) {
         x = min(splat(88.0f), max(splat(-87.0f), x));
-        constexpr float rounder = 12582912.0f + 127;  // leaves k, with the exponent's bias, in the low bits
-        V rounded = x * 1.44269504f + rounder;
-        V k = rounded - rounder;
+        V rounded = x * LOG2_E + ROUNDER;
+        V k = rounded - ROUNDER;
         V r = (x - k * 0.69140625f) - k * 1.74093056e-3f;  // ln 2 in two parts; the first product is exact
         // A Chebyshev interpolant of (e^r − 1 − r) / r² for |r| ≤ ln 2 / 2.
         V p = 0.5f + r * (0.166665767f + r * (0.0416665542f + r * (0.00836323288f + r * 0.00139262508f)));
@@ -90,6 +100,7 @@ struct Row {
     INLINE Row operator+(const Row& b) const { return of([&](int j) INLINED { return v[j] + b.v[j]; }); }
     INLINE Row operator-(const Row& b) const { return of([&](int j) INLINED { return v[j] - b.v[j]; }); }
     INLINE Row operator*(const Row& b) const { return of([&](int j) INLINED { return v[j] * b.v[j]; }); }
+    INLINE Row operator/(const Row& b) const { return of([&](int j) INLINED { return v[j] / b.v[j]; }); }
     INLINE Row operator*(float b) const { return of([&](int j) INLINED { return v[j] * b; }); }
 
     // One vector with the same total as the row.
