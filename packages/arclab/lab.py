@@ -1,28 +1,21 @@
 """A run store and its workers: ask for specs, and get runs back."""
 
-import logging
-import math
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from arclab.cluster import Cluster
-from arclab.compute import Compute, check_count, default_jobs, device_of, resolve, usable_gpus
+from arclab.compute import Compute
 from arclab.dispatch import Failure, Item, Turn, dispatch
-from arclab.machine import Machine, this_machine
 from arclab.progress import BatchProgress
-from arclab.records import NO_HISTORY, Plan, read_history
-from arclab.resuming import Report, take_turn
 from arclab.run import Run, read_run
+from arclab.runner import Runner
 from arclab.spec import RunSpec
-from arclab.store import Store
-from arclab.workers import LocalWorker, Result, Worker
+from arclab.workers import Result
+from compressarc import STEPS
 
 _CALL_BYTES = 1_000_000_000
 """The memory allowed for one call of `map`, whose real need isn't known."""
-_log = logging.getLogger("arclab")
 
 
 class RunsFailed(RuntimeError):
@@ -37,27 +30,21 @@ class Lab:
     """Use it in a `with` block. Workers start when there is work for them, and end with the block."""
 
     def __init__(self, store_folder: str | Path, compute: Compute | None = None) -> None:
-        self._compute = compute or Compute()
-        self._store = Store(store_folder)
-        self._cluster = Cluster(self._compute.scheduler) if self._compute.scheduler else None
-        self._local: list[LocalWorker] = []
+        self._runner = Runner(store_folder, compute or Compute())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for worker in self._local:
-            worker.stop()
-        if self._cluster:
-            self._cluster.close()
+        self._runner.close()
 
     def run_all(
-        self, specs: Iterable[RunSpec], *, steps: int = 2000, sample_every: int | None = None
+        self, specs: Iterable[RunSpec], *, steps: int = STEPS, sample_every: int | None = None
     ) -> list[Run]:
         """The runs, in order. What is stored isn't computed again, and a shorter run is continued."""
-        plans = self._plan(specs, steps=steps, sample_every=sample_every)
+        plans = self._runner.plan(specs, steps=steps, sample_every=sample_every)
         histories, errors = {}, {}
-        with closing(self._train(plans)) as reports:
+        with closing(self._runner.train(plans)) as reports:
             for report in reports:
                 if isinstance(report, Failure):
                     errors[report.item.key] = report.error
@@ -65,7 +52,7 @@ class Lab:
                     histories[report.plan.key] = report.history
         failed = {i: errors[plan.key] for i, plan in enumerate(plans) if plan.key in errors}
         _raise_failures(failed, [f"task {plan.spec.task.id!r}" for plan in plans])
-        return [read_run(plan, self._store.shelf(plan.key), histories[plan.key]) for plan in plans]
+        return [read_run(plan, self._runner.store.shelf(plan.key), histories[plan.key]) for plan in plans]
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """`function` of each item, in order, from the same workers. It must be picklable."""
@@ -78,7 +65,7 @@ class Lab:
             yield place
             return True
 
-        workers = self._workers([_CALL_BYTES] * len(inputs))
+        workers = self._runner.workers([_CALL_BYTES] * len(inputs))
         with (
             BatchProgress(dict.fromkeys(range(len(inputs)), 1), "calls") as progress,
             closing(dispatch(work, range(len(inputs)), workers)) as reports,
@@ -91,93 +78,6 @@ class Lab:
                 progress.show()
         _raise_failures(errors, [f"item {place}" for place in range(len(inputs))])
         return [results[place] for place in range(len(inputs))]
-
-    @cached_property
-    def _machine(self) -> Machine:
-        return self._cluster.weakest_machine() if self._cluster else this_machine()
-
-    def _plan(
-        self,
-        specs: Iterable[RunSpec],
-        *,
-        steps: int,
-        sample_every: int | None = None,
-        bits: int | None = None,
-    ) -> list[Plan]:
-        """Refuses whatever can't run, and writes nothing."""
-        check_count("steps", steps)
-        if sample_every is not None:
-            check_count("sample_every", sample_every)
-        plans = []
-        for spec in specs:
-            spec.settings.check(spec.task)
-            plan = Plan(spec, *resolve(spec.backend, self._compute, self._machine), steps, sample_every, bits)
-            on_gpu = plan.device == "cuda"
-            memory = min(usable_gpus(self._compute, self._machine)) if on_gpu else self._machine.memory
-            if plan.memory > memory:
-                raise ValueError(
-                    f"task {spec.task.id!r} needs about {plan.memory / 1e9:.1f} GB of memory on the "
-                    f"{plan.backend} back end, but the {'GPU' if on_gpu else 'machine'} "
-                    f"has {memory / 1e9:.1f} GB"
-                )
-            plans.append(plan)
-        if not self._machine.has_kernels and any(
-            p.spec.backend == "auto" and p.device == "cpu" for p in plans
-        ):
-            _log.warning(
-                "arclab was installed without a C++ compiler, so it runs on the slower torch back end."
-            )
-        return plans
-
-    def _train(
-        self, plans: Sequence[Plan], *, deadline: float = math.inf
-    ) -> Generator[Report | Failure[Plan] | None, None, None]:
-        """Reports on each distinct run: first as it is stored, and then as it goes on."""
-        self._store.create()
-        distinct = {plan.key: plan for plan in plans}.values()
-        yield from (Report(plan, plan.steps, NO_HISTORY, finished=True) for plan in distinct if plan.is_blank)
-        # The largest go first, so that none is left to run alone. Under a deadline the smallest do, so that
-        # the time that they don't need is shared among the rest.
-        queue = [plan for plan in distinct if not plan.is_blank]
-        queue.sort(key=lambda plan: plan.step_cost, reverse=deadline == math.inf)
-        on_gpu = any(plan.device == "cuda" for plan in queue)
-        gpus = usable_gpus(self._compute, self._machine) if on_gpu else ()
-
-        def work(plan: Plan, turn: Turn) -> Generator[Report, None, bool]:
-            device = device_of(turn.index, plan.device, len(gpus))
-            return take_turn(plan, turn, self._store.shelf(plan.key), device)
-
-        def on_retry(plan: Plan, error: Exception) -> None:
-            _log.warning("task %r: %s, so it goes on from its last saved step", plan.spec.task.id, error)
-
-        workers = self._workers([plan.memory for plan in queue], gpus)
-        with (
-            BatchProgress(
-                {plan.key: plan.step_cost for plan in queue}, "runs", deadline=deadline
-            ) as progress,
-            closing(dispatch(work, queue, workers, deadline=deadline, on_retry=on_retry)) as reports,
-        ):
-            for plan in queue:
-                history = read_history(self._store.shelf(plan.key)).until(plan.steps)
-                progress.update(plan.key, len(history) / plan.steps)
-                yield Report(plan, len(history), history)
-            for report in reports:
-                if isinstance(report, Failure):
-                    progress.update(report.item.key, 1, finished=True)
-                elif report:
-                    key, steps = report.plan.key, report.plan.steps
-                    done, worked = report.updates / steps, report.trained / steps
-                    progress.update(key, done, worked=worked, finished=report.finished)
-                progress.show()
-                yield report
-
-    def _workers(self, needs: Sequence[int], gpus: Sequence[int] = ()) -> Sequence[Worker]:
-        if self._cluster:
-            return self._cluster.workers()[: self._compute.jobs]
-        count = min(len(needs), self._compute.jobs or default_jobs(self._machine, needs, gpus))
-        self._local = [worker for worker in self._local if not worker.stopped]
-        self._local += [LocalWorker() for _ in range(count - len(self._local))]
-        return self._local[:count]
 
 
 def _raise_failures(errors: dict[int, Exception], names: Sequence[str]) -> None:

@@ -42,7 +42,7 @@ def pack_coordinates(spec: RunSpec, coordinates: np.ndarray, bits: int) -> bytes
     )
 
 
-def sample_packed(data: bytes, task: Task, *, backend: Backend = "auto") -> Samples:
+def sample_packed(data: bytes, task: Task, backend: Backend = "auto") -> Samples:
     """With the noise that sampled the run's own weights, so that only the rounding differs."""
     model, theta, seed = _unpack(data, task, backend)
     return sample(model, theta, seed=seed)

@@ -1,0 +1,50 @@
+"""The `arclab` command. Nothing here imports torch before the input has been checked."""
+
+import io
+import logging
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import typer
+
+from arc_tasks import InputError
+from arclab.cli.bench import bench
+from arclab.cli.messages import BAD_INPUT, INTERRUPTED, SayHandler, say
+from arclab.cli.score import score
+from arclab.cli.solve import solve
+from arclab.cli.unpack import unpack
+from arclab.cli.verify import verify
+
+__all__ = ["main"]
+
+# Typer has no name for this class, which is Click's or its own, by version.
+_UsageError: Any = typer.BadParameter.__base__
+
+_app = typer.Typer(
+    help="Solve ARC puzzles with no pretraining, by compressing each one.",
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for _command in (solve, score, verify, bench, unpack):
+    _app.command()(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Exits with 0, with 1 if some work failed, with 2 for bad input, or with 130 if interrupted."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logging.getLogger("arclab").addHandler(handler := SayHandler())
+    try:
+        command = typer.main.get_command(_app)
+        status = command.main(list(arguments) or ["--help"], prog_name="arclab", standalone_mode=False)
+    except (_UsageError, InputError) as error:
+        say(str(error) if isinstance(error, InputError) else error.format_message())
+        status = BAD_INPUT
+    except (KeyboardInterrupt, typer.Abort):
+        status = INTERRUPTED
+    finally:
+        logging.getLogger("arclab").removeHandler(handler)
+    sys.exit(status or 0)

@@ -1,0 +1,85 @@
+"""Sees a checked batch through: trains it, and keeps the output folder true to it whenever it stops."""
+
+import math
+import signal
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from arc_tasks.errors import counted, printable
+from arclab.cli.messages import FAILED, INTERRUPTED, say
+from arclab.cli.outcome import Outcome
+from arclab.cli.output import OutputFolder, print_summary
+from arclab.dispatch import Failure
+from arclab.runner import Runner
+
+_SUBMISSION_SECONDS = 2
+_PICTURE_SECONDS = 0.3
+_CLOSING_SECONDS = 1.5
+
+
+def see_through(runner: Runner, outcomes: Sequence[Outcome], out: OutputFolder, deadline: float) -> int:
+    """Returns the exit status."""
+    undrawn = {outcome.task.id: outcome for outcome in outcomes}
+    reserve = min(_CLOSING_SECONDS + _PICTURE_SECONDS * len(outcomes), 0.15 * (deadline - time.monotonic()))
+    interrupted = False
+    try:
+        with _terminate_as_interrupt():
+            for outcome in _train(runner, outcomes, out, deadline - reserve):
+                out.write_picture(undrawn.pop(outcome.task.id))
+    except KeyboardInterrupt:
+        interrupted = True
+    out.write_submission(outcomes)
+    while undrawn and not interrupted and time.monotonic() < deadline:
+        out.write_picture(undrawn.popitem()[1])
+
+    print_summary(outcomes)
+    print("\n" + printable(f"Wrote {out.submission} and {counted(len(outcomes) - len(undrawn), 'picture')}."))
+    if failed := sum(outcome.failed for outcome in outcomes):
+        say(f"{counted(failed, 'task')} failed; the submission has the answers so far")
+    if unfinished := sum(not (outcome.is_complete or outcome.failed) for outcome in outcomes):
+        cause = "interrupted" if interrupted else "the time limit came"
+        say(f"{cause} with {counted(unfinished, 'task')} unfinished; run the same command again to go on")
+    return INTERRUPTED if interrupted else FAILED if failed else 0
+
+
+def _train(
+    runner: Runner, outcomes: Sequence[Outcome], out: OutputFolder, deadline: float
+) -> Iterator[Outcome]:
+    """Yields each task as it is completed."""
+    owners = defaultdict(list)  # tasks with the same grids share their runs
+    for outcome in outcomes:
+        for plan in outcome.plans:
+            owners[plan.key].append(outcome)
+    plans = [plan for outcome in outcomes for plan in outcome.plans]
+    written, changed, store_is_read = -math.inf, True, False
+    with closing(runner.train(plans, deadline=deadline)) as reports:
+        for report in reports:
+            if report is None:
+                store_is_read = True
+            elif isinstance(report, Failure):
+                for outcome in owners[report.item.key]:
+                    outcome.failed = True
+                    say(f"task {outcome.task.id!r} failed: {type(report.error).__name__}: {report.error}")
+            else:
+                changed = True
+                for outcome in owners[report.plan.key]:
+                    if packed := outcome.take(report, runner.store.shelf(report.plan.key)):
+                        out.write_packed(outcome.task, report.plan, packed)
+                    if outcome.is_complete:
+                        yield outcome
+            # Until the store is read, an earlier submission may know more than this one.
+            if changed and store_is_read and time.monotonic() >= written + _SUBMISSION_SECONDS:
+                out.write_submission(outcomes)
+                written, changed = time.monotonic(), False
+
+
+@contextmanager
+def _terminate_as_interrupt() -> Iterator[None]:
+    """Batch systems and containers stop a job with SIGTERM."""
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)

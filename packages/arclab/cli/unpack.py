@@ -1,0 +1,33 @@
+"""`arclab unpack`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import arc_tasks
+from arc_tasks.errors import located
+from arc_tasks.files import MAX_BYTES
+from arclab.cli.messages import refusing
+from arclab.cli.options import BackendName, BackendOption
+from arclab.workers import on_one_thread
+
+
+def unpack(
+    path: Annotated[str, typer.Argument(metavar="FILE", help="A file that solve --bits wrote.")],
+    source: Annotated[str, typer.Argument(metavar="TASK", help="The task that it was trained on.")],
+    backend: BackendOption = BackendName.auto,
+) -> None:
+    """Print the answer of a packed run, as a submission."""
+    task = arc_tasks.load(source)
+    with located(path), refusing():
+        try:
+            with Path(path).open("rb") as file:
+                data = file.read(MAX_BYTES)
+        except OSError as error:
+            raise ValueError(f"cannot be read ({error.strerror})") from None
+        from arclab.packed import sample_packed
+
+        attempts = on_one_thread(sample_packed, data, task, backend.value).solution.attempts
+    print(json.dumps({task.id: [{"attempt_1": first, "attempt_2": second} for first, second in attempts]}))
