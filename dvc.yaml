@@ -1,0 +1,184 @@
+# Each stage lists the params that it reads and the code that it imports; tests/pipelines/test_graph.py
+# holds it to both. docs/study.md describes the stages and their tables.
+stages:
+  baseline:
+    foreach: ${baseline.parts}
+    do:
+      cmd: python -m pipelines baseline ${key}
+      params:
+        - baseline.parts.${key}
+        - baseline.sample_seed
+        - baseline.seed
+        - baseline.steps
+        - baseline.milestones
+      deps:
+        - tests/reference/published_training.json
+        - pipelines/baseline.py
+        - pipelines/params/baseline.py
+        - pipelines/params/section.py
+        - pipelines/measures.py
+        - pipelines/tables.py
+        - packages/arc_diagnostics
+        - packages/arc_optim
+        - packages/arc_tasks
+        - packages/arclab
+        - packages/compressarc
+      outs:
+        - results/baseline/runs/${key}.csv: {cache: false}
+        - results/baseline/milestones/${key}.csv: {cache: false}
+
+  checkpoints:
+    foreach: ${checkpoints.parts}
+    do:
+      cmd: python -m pipelines checkpoints ${item}
+      params:
+        - checkpoints.every
+      deps:
+        - results/baseline/runs/${item}.csv
+        - pipelines/checkpoints.py
+        - pipelines/params/checkpoints.py
+        - pipelines/params/section.py
+        - pipelines/measures.py
+        - pipelines/tables.py
+        - packages/arc_diagnostics
+        - packages/arc_optim
+        - packages/arc_tasks
+        - packages/arclab
+        - packages/compressarc
+      outs:
+        - results/checkpoints/checkpoints/${item}.csv: {cache: false}
+
+  subspace:
+    foreach: ${subspace.tasks}
+    do:
+      cmd: python -m pipelines subspace ${item}
+      params:
+        - subspace.dimensions
+        - subspace.learning_rate
+        - subspace.seeds
+        - subspace.steps
+        - subspace.error_window
+      deps:
+        - pipelines/subspace.py
+        - pipelines/params/subspace.py
+        - pipelines/params/dimensions.py
+        - pipelines/params/section.py
+        - pipelines/measures.py
+        - pipelines/tables.py
+        - packages/arc_diagnostics
+        - packages/arc_optim
+        - packages/arc_tasks
+        - packages/arclab
+        - packages/compressarc
+      outs:
+        - results/subspace/runs/${item}.csv: {cache: false}
+        - results/subspace/cells/${item}.csv: {cache: false}
+
+  quantise:
+    foreach: ${subspace.tasks}
+    do:
+      cmd: python -m pipelines quantise ${item}
+      params:
+        - quantise
+      deps:
+        - results/subspace/runs/${item}.csv
+        - pipelines/quantise.py
+        - pipelines/params/quantise.py
+        - pipelines/params/section.py
+        - pipelines/measures.py
+        - pipelines/tables.py
+        - packages/arc_diagnostics
+        - packages/arc_optim
+        - packages/arc_tasks
+        - packages/arclab
+        - packages/compressarc
+      outs:
+        - results/quantise/roundings/${item}.csv: {cache: false}
+
+  evolution:
+    foreach: ${evolution.tasks}
+    do:
+      cmd: python -m pipelines evolution ${item}
+      params:
+        - evolution.dimension
+        - evolution.seed
+        - evolution.population
+        - evolution.generations
+        - evolution.perturbations
+        - evolution.learning_rates
+        - evolution.adam_learning_rate
+        - evolution.adam_steps
+      deps:
+        - pipelines/evolution.py
+        - pipelines/params/evolution.py
+        - pipelines/params/dimensions.py
+        - pipelines/params/section.py
+        - pipelines/measures.py
+        - pipelines/tables.py
+        - packages/arc_diagnostics
+        - packages/arc_optim
+        - packages/arc_tasks
+        - packages/arclab
+        - packages/compressarc
+      outs:
+        - results/evolution/runs/${item}.csv: {cache: false}
+        - results/evolution/curves/${item}.csv: {cache: false}
+
+  trajectory:
+    cmd: python -m pipelines trajectory
+    params:
+      - trajectory
+    deps:
+      - pipelines/trajectory.py
+      - pipelines/params/trajectory.py
+      - pipelines/params/dimensions.py
+      - pipelines/params/section.py
+      - pipelines/measures.py
+      - pipelines/tables.py
+      - packages/arc_diagnostics
+      - packages/arc_optim
+      - packages/arc_tasks
+      - packages/arclab
+      - packages/compressarc
+    outs:
+      - results/trajectory/runs.csv: {cache: false}
+      - results/trajectory/steps.csv: {cache: false}
+
+  alignment:
+    cmd: python -m pipelines alignment
+    params:
+      - alignment
+    deps:
+      - pipelines/alignment.py
+      - pipelines/params/alignment.py
+      - pipelines/params/section.py
+      - pipelines/measures.py
+      - pipelines/tables.py
+      - packages/arc_diagnostics
+      - packages/arc_optim
+      - packages/arc_tasks
+      - packages/arclab
+      - packages/compressarc
+      - packages/decoder_alignment
+    outs:
+      - results/alignment/sizes.csv: {cache: false}
+      - results/alignment/pairs.csv: {cache: false}
+      - results/alignment/nulls.csv: {cache: false}
+      - results/alignment/runs.csv: {cache: false}
+
+  replica:
+    cmd: python -m pipelines replica
+    params:
+      - replica
+    deps:
+      - pipelines/replica.py
+      - pipelines/params/replica.py
+      - pipelines/params/section.py
+      - pipelines/tables.py
+      - packages/arc_losses
+      - packages/arc_optim
+      - packages/arc_tasks
+      - packages/grid_automaton
+    outs:
+      - results/replica/search.csv: {cache: false}
+      - results/replica/runs.csv: {cache: false}

@@ -1,0 +1,162 @@
+# The full profile. pipelines/quick.yaml overrides it for the quick one, and docs/study.md explains both.
+
+# Every stage reads this block, and none depends on it.
+compute:
+  accelerator: auto # auto, cpu or cuda
+  devices: null # how many GPUs; all by default
+  jobs: null # worker processes; by default the usable cores, within memory
+  scheduler: null # a Dask scheduler's address
+
+baseline:
+  sample_seed: 0
+  parts: # places in each split's seeded sample, or `tasks: [...]`
+    train-1: {split: arc1/train, places: [1, 32]}
+    train-2: {split: arc1/train, places: [33, 64]}
+    train-3: {split: arc1/train, places: [65, 96]}
+    eval-1: {split: arc1/eval, places: [1, 20]}
+    eval-2: {split: arc1/eval, places: [21, 40]}
+  seed: 0
+  steps: 2000
+  milestones: [200, 500, 1000]
+
+subspace:
+  tasks: ["06df4c85", "2204b7a8", "1f876c06", "0962bcdd", "025d127b", "08ed6ac7", "05269061"]
+  dimensions: [1000, 3000, 7000, 8000, 10000]
+  learning_rate: 0.01 # as it is, and times √(D/d)
+  seeds: [0, 1, 2] # the first at every dimension, the others at the smallest that solved
+  steps: 2000
+  error_window: 1000
+
+quantise:
+  bits: [16, 8, 6, 4, 3, 2, 1]
+
+evolution:
+  tasks: ["0962bcdd", "025d127b"]
+  dimension: 10000
+  seed: 0
+  population: 16
+  generations: 1500
+  perturbations: [0.003, 0.01, 0.03] # in the subspace, these and the learning rates are times √(D/d)
+  learning_rates: [0.003, 0.01]
+  adam_learning_rate: 0.01
+  adam_steps: 2000
+
+trajectory:
+  task: "0962bcdd"
+  seeds: [0, 1, 2] # in the full space
+  dimensions: [8000, 10000] # on the first seed
+  steps: 2000
+
+checkpoints:
+  parts: [train-1, train-2, train-3] # of the baseline
+  every: 100
+
+alignment:
+  tasks: ["06df4c85", "2204b7a8", "1f876c06", "0962bcdd", "025d127b", "08ed6ac7", "05269061"]
+  smallest: 5 # how many of them share a start
+  seed: 0
+  steps: 2000
+  null_draws: 999
+
+replica:
+  sample_seed: 0
+  tasks: 24
+  search_tasks: 8
+  learning_rates: [0.007, 0.02, 0.06]
+  seeds: [0, 1, 2] # the search uses the first
+  steps: 400
+
+# Each claim's published figures, and the thresholds of its rule.
+claims:
+  confidence: 0.95
+  resamples: 2000
+  seed: 0
+  competing_factor: 1.5 # a subspace run competes if its score is within this of its task's best
+  B1:
+    published:
+      train: 0.3475
+      eval: 0.2
+      train_by_step: {"200": 0.1425, "500": 0.275, "1000": 0.3175, "2000": 0.3475}
+  S1:
+    published: {tasks_solved: 7, tasks_solved_at_3000: 2}
+    tasks: 6
+  S2:
+    published: {tasks_helped: 1, tasks_hurt: 1}
+    seeds: 3
+  Q1:
+    published: {median_bits: 6, smallest_file_bits: 18000, largest_file_bits: 60000, full_space_file_bits: 1000000}
+    bits: 6
+    tolerance: 0.2
+  E1:
+    published: {runs_solved: 0, lowest_ratio: 0.79, highest_ratio: 1.16}
+    factor: 1.5
+  E2:
+    published: {tasks_solved: 2, share_of_computation: 0.25}
+  A1:
+    published: {gap: 0.15, lower_score: 182, its_accuracy: 0.85, higher_score: 195, its_rival_accuracy: 1.0}
+    task: "0962bcdd"
+    gap: 0.05
+  A2:
+    published: {earliest_step: 166, latest_step: 179}
+    step: 400
+    fall: 0.1
+  A3:
+    published: {rank_correlation: -0.25, runs: 50, mixed_tasks: 5, best_score_unsolved: 3}
+    above: -0.5
+  A4:
+    published: {stuck_share: 1.0, stuck_cells: 24}
+    stuck_rate: 0.99
+    share: 0.9
+  D1:
+    published: {gain: 0.36, distinct_auc: 0.96, score_auc: 0.6}
+    above: 0
+  D2:
+    published:
+      first_auc: 0.748
+      first_score_auc: 0.437
+      first_p_value: 0.023
+      first_solved: 9
+      first_few_runs: 6
+      first_few_solved: 5
+      first_many_runs: 12
+      first_many_solved: 2
+    above: 0.5
+    bar: 0.75
+    first: 24
+    few: 13
+    many: 100
+  C1:
+    published: {share_lacking: 0.556, solved_runs: 9}
+    above: 0.25
+  C2:
+    published: {ever_holding: 1.0, last_holding: 0.333, solved_runs: 6}
+    above: 0.25
+  C3:
+    published: {gain: 0.333, fewest_distinct: 0.667, last: 0.333, solved_runs: 6}
+    above: 0
+  L1:
+    published: {parameters: 76068}
+    parameters: 76068
+  L2:
+    published: {times_chance: 1}
+    times_chance: 3
+  L3:
+    published: {times_isotropic_chance: 12, shared_part: 0.05}
+    percentile: 99
+    shared_part: 0.1
+  L4:
+    published: {tasks_lost: 1}
+    at_most: 3
+  R1:
+    published: {one_hot_test_grids: 0.0136, circular_test_grids: 0.6466} # of an unknown model, data and split
+    above: 0
+  T1:
+    published: # of 120 tasks, solved by any candidate and by the top two
+      cross_entropy_any: 4
+      cross_entropy_top_two: 2
+      focal_any: 1
+      focal_top_two: 0
+      dual_focal_any: 1
+      dual_focal_top_two: 0
+      wrong_token_any: 6
+      wrong_token_top_two: 4

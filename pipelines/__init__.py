@@ -1,0 +1,1 @@
+"""The study: a module for each stage of `dvc.yaml`."""

@@ -1,0 +1,46 @@
+"""`python -m pipelines STAGE [PART]`, as `dvc.yaml` calls it: check all the params, then run one stage.
+
+No stage depends on this file, `params/study.py` or `tracked.py`, so nothing in them may change a table.
+"""
+
+import argparse
+import sys
+from importlib import import_module
+
+from arc_tasks import InputError
+from arclab import Lab, RunsFailed
+from pipelines.params.study import PARAMS, Study, check, read_yaml
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m pipelines", description="Run one stage of the study.")
+    parser.add_argument("stage", choices=[name for name in Study.model_fields if name != "compute"])
+    parser.add_argument("part", nargs="?", help="what follows the @ in the stage's name in DVC")
+    arguments = parser.parse_args()
+    try:
+        run_stage(check(read_yaml(PARAMS)), arguments.stage, arguments.part)
+    except (InputError, RunsFailed) as error:
+        print(error, file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    return 0
+
+
+def run_stage(study: Study, stage: str, part: str | None = None) -> None:
+    parts = study.parts(stage)
+    if part not in (parts or [None]):
+        raise InputError(f"{stage} takes " + (f"one of the parts {', '.join(parts)}" if parts else "no part"))
+    module, params = import_module(f"pipelines.{stage}"), getattr(study, stage)
+    if stage == "claims":
+        module.main(params, {name: study.parts(name) for name in Study.model_fields})
+        return
+
+    from pipelines.tracked import STORE, TrackedLab
+
+    with Lab(STORE, study.compute) as lab:
+        tracked = TrackedLab(lab, stage)
+        module.main(params, tracked, *([part] if part else []))
+    tracked.publish()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

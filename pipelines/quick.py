@@ -1,0 +1,98 @@
+"""`python -m pipelines.quick`: every stage at the quick profile, through DVC, in a scratch folder."""
+
+import argparse
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from arc_tasks import InputError
+from pipelines.params.study import PARAMS, check, read_yaml
+
+ROOT = Path(__file__).resolve().parents[1]
+OVERRIDES = ROOT / "pipelines" / "quick.yaml"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m pipelines.quick", description="Run the quick profile.")
+    parser.add_argument("stages", nargs="*", help="only these, and what they need; all by default")
+    stages = parser.parse_args().stages
+    folder = ROOT / "runs" / "quick"
+    try:
+        prepare(folder, read_yaml(OVERRIDES), store=ROOT / "runs" / "store")
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return 2
+    print("Running the study at the quick profile, which takes a few minutes.\n", flush=True)
+    if status := dvc(folder, "repro", *stages).returncode:
+        return status
+    if not stages:
+        print(f"\n{summary(folder)}")
+    return 0
+
+
+def overridden(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The checkout's params, with the value at each dotted key replaced."""
+    values = read_yaml(ROOT / PARAMS)
+    for key, value in overrides.items():
+        *sections, name = key.split(".")
+        reduce(lambda within, section: within.setdefault(section, {}), sections, values)[name] = value
+    return values
+
+
+def prepare(folder: Path, overrides: Mapping[str, Any], *, store: Path) -> None:
+    """Makes `folder` a DVC project with the checkout's stages and code, and params and results of its own."""
+    values = overridden(overrides)
+    check(values)
+    for made in (folder / ".dvc", folder / "runs", store):
+        made.mkdir(parents=True, exist_ok=True)
+    YAML(typ="safe").dump(values, folder / PARAMS)
+    for name in ("dvc.yaml", ".dvcignore", ".dvc/config"):
+        shutil.copyfile(ROOT / name, folder / name)
+    (folder / ".dvc" / "config.local").write_text("[core]\n    no_scm = true\n")
+    links = {name: ROOT / name for name in ("pipelines", "packages", "tests")} | {"runs/store": store}
+    for name, target in links.items():
+        (folder / name).unlink(missing_ok=True)
+        (folder / name).symlink_to(target, target_is_directory=True)
+
+
+def dvc(folder: Path, *arguments: str, **options: Any) -> subprocess.CompletedProcess[Any]:
+    """Runs DVC so that its stages find this interpreter as `python`."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    # DVC starts a stage in the user's own shell, whose start-up files could put another `python` first.
+    environment = os.environ | {"PATH": path, "SHELL": "/bin/sh"}
+    return subprocess.run([sys.executable, "-m", "dvc", *arguments], cwd=folder, env=environment, **options)
+
+
+def summary(folder: Path) -> str:
+    results, shown = folder / "results", os.path.relpath(folder)
+    parts = read_yaml(folder / PARAMS)["baseline"]["parts"]
+    tables = [(results / "baseline" / "runs" / f"{part}.csv").read_text().splitlines() for part in parts]
+    runs = [row for table in tables for row in csv.DictReader(table)]
+    solved, missed = ([row["task"] for row in runs if row["solved"] == flag] for flag in ("True", "False"))
+    claims = json.loads((results / "claims.json").read_bytes())
+    verdicts = Counter(claim["verdict"] for claim in claims.values())
+    return f"""\
+Solved {len(solved)} of {len(runs)} real ARC tasks in {runs[0]["steps"]} steps: {", ".join(solved) or "none"}
+Not solved: {", ".join(missed) or "none"}
+
+  pictures  {shown}/runs/pictures/baseline/
+  tables    {shown}/results/
+  claims    {shown}/results/claims.json
+
+The {len(claims)} verdicts ({", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())})
+are no evidence on the claims: these were a few short runs, on tasks picked for being small and easy.
+`dvc repro` runs the full study."""
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,43 @@
+# The quick profile: what it changes in params.yaml, with keys as `dvc exp run -S` takes them.
+# Its tasks were picked for being small and easy, so its verdicts are no evidence on the claims.
+
+baseline.parts:
+  train: {split: arc1/train, tasks: ["6f8cd79b", "d037b0a7", "3aa6fb7a"]}
+  eval: {split: arc1/eval, tasks: ["be03b35f"]}
+baseline.steps: 500
+
+checkpoints.parts: [train]
+checkpoints.every: 250
+
+subspace.tasks: ["6f8cd79b"]
+subspace.dimensions: [10000]
+subspace.seeds: [0, 1]
+subspace.steps: 500
+subspace.error_window: 100
+
+quantise.bits: [6, 2]
+
+evolution.tasks: ["6f8cd79b"]
+evolution.generations: 20
+evolution.perturbations: [0.01]
+evolution.learning_rates: [0.01]
+evolution.adam_steps: 500
+
+trajectory.task: "6f8cd79b"
+trajectory.seeds: [0]
+trajectory.dimensions: [10000]
+trajectory.steps: 500
+
+alignment.tasks: ["6f8cd79b", "d037b0a7"]
+alignment.smallest: 2
+alignment.steps: 40
+alignment.null_draws: 99
+
+replica.tasks: 2
+replica.search_tasks: 1
+replica.learning_rates: [0.02]
+replica.seeds: [0]
+replica.steps: 40
+
+claims.A1.task: "6f8cd79b"
+claims.S2.seeds: 2
