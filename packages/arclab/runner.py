@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -100,7 +100,9 @@ class Runner:
             closing(dispatch(work, queue, workers, deadline=deadline, on_retry=on_retry)) as reports,
         ):
             for plan in queue:
-                history = read_history(self.store.shelf(plan.key)).until(plan.steps)
+                history = NO_HISTORY
+                with suppress(OSError):  # the run's own turn will meet it, and fail alone
+                    history = read_history(self.store.shelf(plan.key)).until(plan.steps)
                 progress.update(plan.key, len(history) / plan.steps)
                 yield Report(plan, len(history), history)
             yield None

@@ -1,0 +1,68 @@
+import json
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from arc_tasks import Task
+from arclab.cli import main
+from arclab.workers import LocalWorker
+
+TINY = {
+    "train": [
+        {"input": [[1, 0], [0, 2]], "output": [[2, 0], [0, 1]]},
+        {"input": [[0, 1], [1, 2]], "output": [[0, 2], [2, 1]]},
+    ],
+    "test": [{"input": [[2, 2], [1, 0]], "output": [[1, 1], [2, 0]]}],
+}
+
+
+@pytest.fixture
+def tiny():
+    return Task.from_json("tiny", TINY)
+
+
+@pytest.fixture
+def tiny_file(tmp_path):
+    path = tmp_path / "tiny.json"
+    path.write_text(json.dumps(TINY))
+    return path
+
+
+@pytest.fixture(scope="session")
+def _worker():
+    yield (worker := LocalWorker())
+    worker.stop()
+
+
+@pytest.fixture
+def stints(_worker, monkeypatch):
+    """Lends every lab one real worker, whose imports are paid once. Lists each stint as (start, end)."""
+    made, guard = [], threading.Lock()
+
+    def call(function, *arguments):
+        with guard:
+            result = _worker.call(function, *arguments)
+        if hasattr(result, "updates"):
+            made.append((arguments[2], result.updates))
+        return result
+
+    monkeypatch.setattr(
+        "arclab.runner.LocalWorker", lambda: SimpleNamespace(call=call, stop=lambda: None, stopped=False)
+    )
+    return made
+
+
+@pytest.fixture
+def arclab(stints, capsys, tmp_path, monkeypatch):
+    """Runs the command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as end:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=end.value.code, out=out, err=err)
+
+    return run

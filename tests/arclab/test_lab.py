@@ -1,0 +1,192 @@
+import errno
+import math
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import arc_optim
+import compressarc
+from arc_tasks import Task, write_atomically
+from arclab import Compute, Lab, RunsFailed, RunSpec, rebuild
+from arclab.packed import pack_run, unpack_run
+from arclab.store import Store
+from compressarc import DECODER_SIZE, Settings
+
+BLACK = Task.from_json("black", {"train": [{"input": [[0]], "output": [[0]]}], "test": [{"input": [[0, 0]]}]})
+
+
+@pytest.fixture
+def run(tmp_path, stints):
+    def run(spec, steps, store="store", **options):
+        with Lab(tmp_path / store, Compute(accelerator="cpu", jobs=1)) as lab:
+            return lab.run_all([spec], steps=steps, **options)[0]
+
+    return run
+
+
+def assert_same(first, second):
+    np.testing.assert_equal(first.history.to_arrays(), second.history.to_arrays())
+    np.testing.assert_array_equal(first.coordinates, second.coordinates)
+    assert (first.solution, first.checkpoints) == (second.solution, second.checkpoints)
+
+
+def records(tmp_path, run):
+    return sorted(path.stem for path in (tmp_path / "store" / run.key).glob("*.safetensors"))
+
+
+def test_a_run_is_what_the_library_computes(run, tiny):
+    shift = np.full(DECODER_SIZE, 0.01, dtype=np.float32)
+    spec = RunSpec(tiny, Settings(seed=3, subspace=40), decoder_shift=shift)
+    result = run(spec, 6)
+    training = compressarc.Training(tiny, spec.settings, device="cpu", decoder_shift=torch.tensor(shift))
+    training.advance(6)
+    np.testing.assert_allclose(result.history.loss, training.history.loss, rtol=1e-5)
+    model, weights = rebuild(spec)
+    theta = weights(torch.tensor(result.coordinates))
+    torch.testing.assert_close(theta, training.theta)
+    assert compressarc.sample(model, theta, seed=3).answers == result.samples.answers
+    assert result.solution.attempts == training.vote.solution.attempts
+    assert result.solution.distinct == len(set(result.samples.answers))
+
+
+@pytest.mark.parametrize("settings", [Settings(), Settings(optimizer="es", population=2, subspace=30)])
+def test_more_steps_continue_and_fewer_lose_nothing(run, tiny, stints, tmp_path, settings):
+    spec = RunSpec(tiny, settings)
+    short, fresh = run(spec, 3, store="short"), run(spec, 9, store="fresh")
+    stints.clear()
+    run(spec, 5)
+    assert_same(run(spec, 9), fresh)
+    assert_same(run(spec, 3), short)
+    assert_same(run(spec, 9), fresh)
+    longer = run(spec, 10)
+    assert stints == [(0, 5), (5, 9), (0, 3), (9, 10)]
+    assert [name for name in records(tmp_path, longer) if "state" in name] == ["state-10"]
+
+
+def test_state_is_saved_every_100_steps(run, tiny, stints):
+    run(RunSpec(tiny), 101)
+    assert stints[-1][1] == 101
+    assert max(end - start for start, end in stints) <= 100
+
+
+def test_checkpoints_are_the_samples_of_shorter_runs(run, tiny, stints):
+    plain = run(RunSpec(tiny), 5)
+    sampled = run(RunSpec(tiny), 5, sample_every=2)
+    assert list(sampled.checkpoints) == [2, 4, 5]
+    assert sampled.samples == plain.samples
+    assert sampled.checkpoints[4] == run(RunSpec(tiny), 4, store="other").samples != plain.samples
+    stints.clear()
+    assert list(run(RunSpec(tiny), 6, sample_every=2).checkpoints) == [2, 4, 6]
+    assert stints == [(5, 6)]
+
+
+def test_order_twins_black_and_diverged_runs(tmp_path, stints, tiny):
+    wild = RunSpec(tiny, Settings(learning_rate=1e30))
+    specs = [RunSpec(tiny), RunSpec(BLACK), wild, RunSpec(replace(tiny, id="twin"))]
+    with Lab(tmp_path, Compute(accelerator="cpu")) as lab:
+        first, black, diverged, twin = runs = lab.run_all(specs, steps=4)
+        assert len(stints) == 2
+        [longer] = lab.run_all([wild], steps=300, sample_every=100)
+        [before] = lab.run_all([wild], steps=1)
+    assert [run.spec for run in runs] == specs
+    assert_same(first, twin)
+    assert (len(black.history), black.solution.attempts) == (0, ((((0, 0),), ((0, 0),)),))
+    assert (diverged.history.diverged, longer.history.diverged, before.history.diverged) == (
+        True,
+        True,
+        False,
+    )
+    assert [(s.answers, s.loss) for s in longer.checkpoints.values()] == [((), math.inf)] * 3
+    assert np.isnan(diverged.coordinates).all()
+    assert np.isfinite(before.coordinates).all()
+
+
+@pytest.mark.parametrize("record", ["history", "samples-3", "weights-3", "*"])
+def test_a_damaged_record_is_reported_and_computed_again(run, tiny, tmp_path, caplog, record):
+    whole = run(RunSpec(tiny), 3)
+    for path in (tmp_path / "store" / whole.key).glob(f"{record}.safetensors"):
+        path.write_bytes(path.read_bytes()[:-9] + b"scribbled")
+    assert_same(run(RunSpec(tiny), 3), whole)
+    assert "is damaged, so it is computed again" in caplog.text
+    caplog.clear()
+    run(RunSpec(tiny), 3)
+    assert not caplog.text
+
+
+def test_a_full_disk_at_any_write_loses_only_that_stint(run, tiny, stints, monkeypatch):
+    whole = run(RunSpec(tiny), 4, sample_every=2)
+    for room in range(7):
+        left = iter(range(room + 1))
+
+        def write(path, data, left=left):
+            if next(left, None) is None:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            write_atomically(path, data)
+
+        stints.clear()
+        with monkeypatch.context() as patch:
+            patch.setattr("arclab.store.write_atomically", write)
+            with pytest.raises(RunsFailed, match="No space"):
+                run(RunSpec(tiny), 4, store=f"full{room}", sample_every=2)
+        assert_same(run(RunSpec(tiny), 4, store=f"full{room}", sample_every=2), whole)
+        assert sum(end - start for start, end in stints) <= 6
+
+
+def test_a_failure_leaves_the_others_to_finish(tmp_path, stints, tiny):
+    specs = [RunSpec(tiny, Settings(seed=seed)) for seed in (0, 1)]
+    with Lab(tmp_path / "probe", Compute(accelerator="cpu")) as lab:
+        key = lab.run_all(specs[:1], steps=1)[0].key
+    Store(tmp_path).create()
+    (tmp_path / key).write_text("a file where the run's folder should be")
+    with Lab(tmp_path, Compute(accelerator="cpu", jobs=1)) as lab:
+        with pytest.raises(RunsFailed, match="1 of 2 failed") as failure:
+            lab.run_all(specs, steps=2)
+        assert list(failure.value.errors) == [0]
+        stints.clear()
+        lab.run_all(specs[1:], steps=2)
+        assert not stints
+        assert lab.map(math.sqrt, [9, 4]) == [3, 2]
+        assert lab.map(math.sqrt, []) == lab.run_all([]) == []
+        with pytest.raises(RunsFailed, match="item 1: ValueError"):
+            lab.map(math.sqrt, [1, -1])
+
+
+def test_bad_settings_are_refused_before_any_run(tmp_path, stints, tiny):
+    with Lab(tmp_path / "store") as lab:
+        with pytest.raises(ValueError, match="subspace is 1000000000"):
+            lab.run_all([RunSpec(tiny), RunSpec(tiny, Settings(subspace=10**9))])
+        for name in ("steps", "sample_every"):
+            with pytest.raises(ValueError, match=name):
+                lab.run_all([RunSpec(tiny)], **{name: 0})
+    assert not stints
+    assert not (tmp_path / "store").exists()
+
+
+@pytest.mark.parametrize("subspace", [None, 1000])
+def test_a_packed_file_and_its_task_give_the_rounded_weights(run, tiny, subspace):
+    result = run(RunSpec(tiny, Settings(seed=-5, decoder_seed=7, subspace=subspace)), 3)
+    data = pack_run(result, 6)
+    rounded = arc_optim.quantise(torch.tensor(result.coordinates), 6)
+    assert torch.equal(unpack_run(data, replace(tiny, id="renamed"))[1], rebuild(result.spec)[1](rounded))
+    assert 1 < len(data) / (len(rounded) * 6 / 8) < 1.1
+    with pytest.raises(ValueError, match="another task"):
+        unpack_run(data, replace(tiny, test_inputs=(((1, 1), (1, 0)),)))
+
+
+@pytest.mark.parametrize(
+    ("note", "cause"),
+    [
+        (b"", "not of a run"),
+        (b"[2]", "format 2"),
+        (b'[1,0,"DIGEST",0,null,8]', "numerics version 0"),
+        (b'[1,1,"DIGEST",0,null,9]', "8 numbers"),
+    ],
+)
+def test_a_foreign_packed_file_is_refused(tiny, note, cause, monkeypatch):
+    monkeypatch.setattr("arclab.packed.NUMERICS", 1)
+    data = arc_optim.pack(torch.ones(8), 4, note=note.replace(b"DIGEST", tiny.digest[:8].encode()))
+    with pytest.raises(ValueError, match=cause):
+        unpack_run(data, tiny)

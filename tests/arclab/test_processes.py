@@ -1,0 +1,174 @@
+"""Real commands, workers and signals. However a batch is broken, it must end as an unbroken one does."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+import arc_tasks
+from arclab import Compute, Lab, RunsFailed
+
+STEPS = 150
+SLURM = {"SLURM_NTASKS": "4", "SLURM_PROCID": "2", "SLURM_JOB_ID": "1", "SLURM_JOB_NAME": "solve"}
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts `python -m ...` in a process group of its own, as a shell does."""
+    started = []
+
+    def start(*arguments, cwd=tmp_path, env=None):
+        process = subprocess.Popen(
+            [sys.executable, "-m", *map(str, arguments)],
+            cwd=cwd,
+            env=os.environ | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # background jobs ignore it
+        )
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.communicate()
+
+
+@pytest.fixture
+def solve(tiny_file):
+    return ("solve", tiny_file, "--seeds", 2, "--steps", STEPS, "--device", "cpu")
+
+
+@pytest.fixture
+def assert_as_unbroken(arclab, solve, tmp_path_factory):
+    unbroken = tmp_path_factory.getbasetemp() / "unbroken"  # one store, so it is computed once
+
+    def files(out):
+        paths = [*Path(out).glob(".runs/*/*.safetensors"), Path(out, "submission.json")]
+        return {path.relative_to(out): path.read_bytes() for path in paths}
+
+    def check():
+        assert arclab(*solve, "--jobs", 1, "--out", unbroken).status == 0
+        assert files("out") == files(unbroken)
+        assert not list(Path("out").rglob("*.tmp"))
+
+    return check
+
+
+def wait_for(condition, *processes):
+    deadline = time.monotonic() + 300
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        assert all(process.poll() is None for process in processes)
+        time.sleep(0.005)
+    return found
+
+
+def states():
+    return set(Path("out").glob(".runs/*/state-*"))
+
+
+def workers_of(process):
+    return [child for child in psutil.Process(process.pid).children() if "spawn_main" in str(child.cmdline())]
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_kill_ctrl_c_and_a_dead_worker_in_a_slurm_job(start, solve, assert_as_unbroken):
+    command = start("arclab", *solve, "--jobs", 1, env=SLURM)
+    wait_for(states, command)
+    [worker] = workers_of(command)
+    command.kill()
+    wait_for(lambda: is_gone(worker))
+    assert arc_tasks.read_submission("out/submission.json").keys() == {"tiny"}
+
+    saved, command = states(), start("arclab", *solve, "--jobs", 1, env=SLURM)
+    wait_for(lambda: states() - saved, command)
+    [worker] = workers_of(command)
+    os.killpg(command.pid, signal.SIGINT)
+    out, err = command.communicate()
+    assert (command.returncode, err.count("\n"), is_gone(worker)) == (130, 1, True)
+    assert "interrupted with 1 task unfinished" in err
+    assert "stopped" in out
+
+    command = start("arclab", *solve, "--jobs", 2, env=SLURM)
+    wait_for(lambda: workers_of(command), command)[0].kill()
+    _, err = command.communicate()
+    assert command.returncode == 0
+    assert "its worker process died (signal 9)" in err
+    assert_as_unbroken()
+
+
+def test_two_commands_share_a_store(start, solve, assert_as_unbroken):
+    commands = [start("arclab", *solve, "--jobs", 1) for _ in range(2)]
+    (first, _), (second, _) = (command.communicate() for command in commands)
+    assert [command.returncode for command in commands] == [0, 0]
+    assert first == second
+    assert_as_unbroken()
+
+
+def test_a_time_limit_leaves_every_task_its_answer_so_far(arclab, tiny_file, tiny):
+    arclab("solve", tiny_file, "--steps", 1, "--seed", 9, "--device", "cpu")  # the worker's imports
+    result = arclab(
+        "solve", tiny_file, "0d3d703e", "--steps", 10**6, "--time-limit", 5, "--jobs", 1, "--device", "cpu"
+    )
+    assert result.status == 0
+    assert [line.split()[1] for line in result.out.splitlines()[3:5]] == ["stopped", "stopped"]
+    assert "time limit" in result.err
+    submission = arc_tasks.read_submission("out/submission.json")
+    assert submission.keys() == {"tiny", "0d3d703e"}
+    assert submission["tiny"][0][0] != submission["tiny"][0][1]
+
+
+def test_a_call_that_kills_its_worker_fails_alone(tmp_path):
+    harmless = signal.SIGCHLD
+    with Lab(tmp_path, Compute(jobs=1)) as lab, pytest.raises(RunsFailed, match="signal 9") as failure:
+        lab.map(signal.raise_signal, [signal.SIGKILL, harmless])
+    assert list(failure.value.errors) == [0]
+
+
+def test_a_dask_cluster_that_loses_a_worker(start, solve, assert_as_unbroken, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    options = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    options += ("--scheduler-file", note := elsewhere / "scheduler.json")
+    scheduler = start("distributed.cli.dask_scheduler", *options, "--port", 0, cwd=elsewhere)
+    options += ("--nthreads", 1, "--no-nanny", "--memory-limit", 0, "--local-directory", elsewhere)
+    workers = {n: start("distributed.cli.dask_worker", *options, "--name", n, cwd=elsewhere) for n in "ab"}
+    wait_for(note.exists, scheduler)
+    with distributed.Client(scheduler_file=str(note), set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=300)
+        command = start("arclab", *solve, "--scheduler", client.scheduler.address)
+        names = {address: info["name"] for address, info in client.scheduler_info()["workers"].items()}
+        busy = wait_for(lambda: states() and [w for w, jobs in client.processing().items() if jobs], command)
+        workers[names[busy[0]]].kill()
+        assert not workers_of(command)
+    _, err = command.communicate()
+    assert command.returncode == 0, err
+    assert not list(elsewhere.rglob("*.safetensors"))
+    assert_as_unbroken()
+
+
+def test_help_and_refusals_import_neither_torch_nor_matplotlib(start):
+    for arguments in (["--help"], ["solve", "0d3d703e", "--subspace", 10**9, "--backend", "fused"]):
+        _, err = start("arclab", *arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).communicate()
+        imported = {line.split("|")[-1].strip() for line in err.splitlines()}
+        assert "typer" in imported
+        assert not imported & {"lightning", "matplotlib", "distributed"}
+        assert "torch" not in imported or Path("/dev/nvidiactl").exists()

@@ -1,0 +1,80 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import arc_tasks
+
+REFERENCE = Path(__file__).parents[1] / "reference"
+ONE, TWO = ((1,),), ((2,),)
+
+
+def test_score_by_the_three_rules_with_warnings_on_stderr(arclab):
+    Path("a.json").write_text(json.dumps({"half": [ONE, TWO], "short": [ONE, ONE]}))
+    Path("b.json").write_text(json.dumps({"whole": [TWO], "absent": [ONE]}))
+    attempts = {"half": [(TWO, ONE), (ONE, ONE)], "short": [(ONE, ONE)], "whole": [(TWO, TWO)], "more": []}
+    arc_tasks.write_submission("s.json", attempts)
+    result = arclab("score", "s.json", "--answers", "a.json", "b.json", "--json")
+    assert json.loads(result.out) == {"per_output": 0.5, "per_task": 0.5, "all_outputs": 0.25}
+    assert [line.split()[-1] for line in result.err.splitlines()] == ["absent", "short", "more"]
+    assert "25.00%" in arclab("score", "s.json", "--answers", "a.json", "--answers", "b.json").out
+
+
+def test_score_names_a_submission_with_too_many_attempts(arclab):
+    arc_tasks.write_submission("s.json", {"0d3d703e": [(ONE, ONE)] * 2})
+    result = arclab("score", "s.json", "--answers", "0d3d703e")
+    assert result.status == 2
+    assert result.err.startswith("arclab: s.json: task 0d3d703e: ")
+
+
+def edited(name, edit):
+    document = json.loads((REFERENCE / name).read_text())
+    edit(document)
+    Path("edited.json").write_text(json.dumps(document))
+    return "edited.json"
+
+
+def test_verify_a_folder(arclab):
+    for name in ("compressarc/one_row.json", "losses.json", "published_training.json"):
+        shutil.copy(REFERENCE / name, ".")
+    result = arclab("verify", ".")
+    assert result.status == 0
+    ways = [" ".join(line.split()[1:3]) for line in result.out.splitlines() if line.startswith("  ok")]
+    assert ways == ["torch float64", "torch float64", "torch float32", "fused float32"]
+    assert "published_training.json\n  skipped" in result.out
+
+
+@pytest.mark.parametrize(
+    ("name", "edit", "status", "cause"),
+    [
+        (
+            "compressarc/one_row.json",
+            lambda d: d.update(loss_at_50=d["loss_at_50"] * 1.0001),
+            1,
+            "loss_at_50",
+        ),
+        ("compressarc/one_row.json", lambda d: d.update(parameters=1), 1, "must be exact, in parameters"),
+        ("losses.json", lambda d: d["focal"][0].update(focal=1.5), 1, "focal/mixed/focal"),
+        ("compressarc/one_row.json", lambda d: d.pop("kl"), 2, "missing the key 'kl'"),
+        ("compressarc/one_row.json", lambda d: d.update(kl=3), 2, "malformed"),
+        ("compressarc/one_row.json", lambda d: d.update(format=2), 2, "format is 2"),
+        ("losses.json", dict.clear, 2, "not a file of reference outputs"),
+        ("published_training.json", len, 2, "nothing to check"),
+    ],
+)
+def test_verify_finds_what_is_wrong(arclab, name, edit, status, cause):
+    result = arclab("verify", edited(name, edit), "--backend", "fused")
+    assert result.status == status
+    assert cause in (result.out if status == 1 else result.err)
+
+
+def test_verify_refuses_an_empty_folder_and_a_missing_file(arclab):
+    assert [arclab("verify", path).status for path in (".", "absent.json")] == [2, 2]
+
+
+def test_bench_hands_its_tasks_on(arclab, monkeypatch):
+    calls = []
+    monkeypatch.setattr("arclab.bench.report", lambda tasks, **options: calls.append((len(tasks), options)))
+    assert arclab("bench").status == arclab("bench", "0d3d703e", "--backend", "torch", "--json").status == 0
+    assert calls == [(4, {"backend": "auto", "as_json": False}), (1, {"backend": "torch", "as_json": True})]
