@@ -182,3 +182,47 @@ stages:
     outs:
       - results/replica/search.csv: {cache: false}
       - results/replica/runs.csv: {cache: false}
+
+  claims:
+    cmd: python -m pipelines claims
+    params:
+      - claims
+      - baseline.parts
+      - checkpoints.parts
+      - subspace.tasks
+      - evolution.tasks
+    deps:
+      - results/baseline/runs
+      - results/baseline/milestones
+      - results/checkpoints/checkpoints
+      - results/subspace/runs
+      - results/subspace/cells
+      - results/quantise/roundings
+      - results/evolution/runs
+      - results/trajectory/runs.csv
+      - results/alignment/sizes.csv
+      - results/alignment/pairs.csv
+      - results/alignment/nulls.csv
+      - results/alignment/runs.csv
+      - results/replica/runs.csv
+      - pipelines/claims
+      - pipelines/params/claims.py
+      - pipelines/params/section.py
+      - pipelines/tables.py
+      - packages/arc_diagnostics
+      - packages/arc_tasks
+    outs:
+      - results/claims.json: {cache: false}
+      - results/solve_rates.csv: {cache: false}
+    metrics:
+      - results/metrics.json: {cache: false}
+
+plots:
+  - results/solve_rates.csv:
+      {title: Solve rate on the training sample, x: step, y: [measured, published], y_label: solve rate}
+  - results/trajectory/steps.csv: {title: Accuracy of the guess, template: scatter, x: step, y: cell_accuracy}
+  - results/subspace/runs: {template: pipelines/log_scatter.json, x: cell_accuracy, y: score}
+  - results/quantise/roundings: {template: pipelines/log_scatter.json, x: bits, y: score}
+  - results/evolution/curves: {template: pipelines/log_scatter.json, x: passes, y: loss}
+  - results/replica/runs.csv:
+      {title: The automaton's runs, template: scatter, x: demonstration_changed_cells, y: test_changed_cells}

@@ -23,7 +23,8 @@ from pipelines.tables import Row, write_table
 if TYPE_CHECKING:
     from pipelines.tracked import TrackedLab
 
-NULLS = {"coordinate_signs": None, "tensor_signs": [math.prod(shape) for shape in DECODER.values()]}
+NULLS = {"coordinate": None, "tensor": [math.prod(shape) for shape in DECODER.values()]}
+"""What gets a random sign of its own under each null."""
 
 
 def main(params: AlignmentParams, lab: "TrackedLab") -> None:
@@ -41,8 +42,8 @@ def main(params: AlignmentParams, lab: "TrackedLab") -> None:
 
     moves = displacements(shared)
     rows = [
-        {"null": null, **asdict(align(moves, seed=params.seed, parts=parts, draws=params.null_draws))}
-        for null, parts in NULLS.items()
+        {"signs": signs, **asdict(align(moves, seed=params.seed, parts=parts, draws=params.null_draws))}
+        for signs, parts in NULLS.items()
     ]
     write_table("alignment/nulls", [{**row, "tasks": len(shared), "size": DECODER_SIZE} for row in rows])
 

@@ -13,7 +13,7 @@ from pipelines.tables import Row, write_table
 if TYPE_CHECKING:
     from pipelines.tracked import TrackedLab
 
-PUBLISHED = Path("tests/reference/published_training.json")
+PUBLISHED = Path(__file__).parents[1] / "tests" / "reference" / "published_training.json"
 
 
 def main(params: BaselineParams, lab: "TrackedLab", part: str) -> None:

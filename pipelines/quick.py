@@ -16,7 +16,8 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from arc_tasks import InputError
-from pipelines.params.study import PARAMS, check, read_yaml
+from pipelines.params.study import PARAMS, Study, check, read_yaml
+from pipelines.tables import RESULTS, table_path
 
 ROOT = Path(__file__).resolve().parents[1]
 OVERRIDES = ROOT / "pipelines" / "quick.yaml"
@@ -28,7 +29,7 @@ def main() -> int:
     stages = parser.parse_args().stages
     folder = ROOT / "runs" / "quick"
     try:
-        prepare(folder, read_yaml(OVERRIDES), store=ROOT / "runs" / "store")
+        study = prepare(folder, read_yaml(OVERRIDES), store=ROOT / "runs" / "store")
     except InputError as error:
         print(error, file=sys.stderr)
         return 2
@@ -36,7 +37,7 @@ def main() -> int:
     if status := dvc(folder, "repro", *stages).returncode:
         return status
     if not stages:
-        print(f"\n{summary(folder)}")
+        print(f"\n{summary(folder, study)}")
     return 0
 
 
@@ -49,13 +50,13 @@ def overridden(overrides: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def prepare(folder: Path, overrides: Mapping[str, Any], *, store: Path) -> None:
+def prepare(folder: Path, overrides: Mapping[str, Any], *, store: Path) -> Study:
     """Makes `folder` a DVC project with the checkout's stages and code, and params and results of its own."""
     values = overridden(overrides)
-    check(values)
+    study = check(values)
     for made in (folder / ".dvc", folder / "runs", store):
         made.mkdir(parents=True, exist_ok=True)
-    YAML(typ="safe").dump(values, folder / PARAMS)
+    YAML().dump(values, folder / PARAMS)
     for name in ("dvc.yaml", ".dvcignore", ".dvc/config"):
         shutil.copyfile(ROOT / name, folder / name)
     (folder / ".dvc" / "config.local").write_text("[core]\n    no_scm = true\n")
@@ -63,6 +64,7 @@ def prepare(folder: Path, overrides: Mapping[str, Any], *, store: Path) -> None:
     for name, target in links.items():
         (folder / name).unlink(missing_ok=True)
         (folder / name).symlink_to(target, target_is_directory=True)
+    return study
 
 
 def dvc(folder: Path, *arguments: str, **options: Any) -> subprocess.CompletedProcess[Any]:
@@ -73,16 +75,16 @@ def dvc(folder: Path, *arguments: str, **options: Any) -> subprocess.CompletedPr
     return subprocess.run([sys.executable, "-m", "dvc", *arguments], cwd=folder, env=environment, **options)
 
 
-def summary(folder: Path) -> str:
-    results, shown = folder / "results", os.path.relpath(folder)
-    parts = read_yaml(folder / PARAMS)["baseline"]["parts"]
-    tables = [(results / "baseline" / "runs" / f"{part}.csv").read_text().splitlines() for part in parts]
-    runs = [row for table in tables for row in csv.DictReader(table)]
+def summary(folder: Path, study: Study) -> str:
+    shown = os.path.relpath(folder)
+    tables = [folder / table_path("baseline/runs", part) for part in study.baseline.parts]
+    runs = [row for table in tables for row in csv.DictReader(table.read_text().splitlines())]
     solved, missed = ([row["task"] for row in runs if row["solved"] == flag] for flag in ("True", "False"))
-    claims = json.loads((results / "claims.json").read_bytes())
+    claims = json.loads((folder / RESULTS / "claims.json").read_bytes())
     verdicts = Counter(claim["verdict"] for claim in claims.values())
+    steps = study.baseline.steps
     return f"""\
-Solved {len(solved)} of {len(runs)} real ARC tasks in {runs[0]["steps"]} steps: {", ".join(solved) or "none"}
+Solved {len(solved)} of {len(runs)} real ARC tasks in {steps} steps: {", ".join(solved) or "none"}
 Not solved: {", ".join(missed) or "none"}
 
   pictures  {shown}/runs/pictures/baseline/

@@ -1,6 +1,7 @@
 """The lab that a stage is given. It notes each run, to draw and log it once the tables are safe."""
 
 import hashlib
+import io
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -63,6 +64,6 @@ class TrackedLab:
         tracker = Tracker(RUNS, group=self._stage)
         for record, task, attempts in track(self._noted, "Drawing and logging", transient=True):
             if not record.picture.exists():
-                record.picture.parent.mkdir(parents=True, exist_ok=True)
-                arc_tasks.draw(task, attempts).savefig(record.picture, dpi=72)
+                arc_tasks.draw(task, attempts).savefig(png := io.BytesIO(), format="png", dpi=72)
+                arc_tasks.write_atomically(record.picture, png.getvalue())
             tracker.log(record)

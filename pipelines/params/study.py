@@ -35,10 +35,13 @@ class Study(Section):
     claims: ClaimsParams
 
     @model_validator(mode="after")
-    def _checkpoints_follow_the_baseline(self) -> Self:
+    def _sections_agree(self) -> Self:
         for part in self.checkpoints.parts:
             if part not in self.baseline.parts:
                 raise ValueError(f"checkpoints.parts: {part} is not one of baseline.parts")
+        draws, percentile = self.alignment.null_draws, self.claims.L3.percentile
+        if (draws + 1) * (100 - percentile) < 100:
+            raise ValueError(f"alignment.null_draws: {draws} draws can't show the percentile {percentile:g}")
         return self
 
     def parts(self, stage: str) -> tuple[str, ...]:

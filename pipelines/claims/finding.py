@@ -1,0 +1,77 @@
+"""What a claim's rule gives, and how `claims.json` holds it."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from arc_diagnostics import Estimate, bootstrap_by_task, wilson
+from pipelines.params.claims import ClaimsParams
+
+Tables = Mapping[str, pd.DataFrame]
+Verdict = Literal["reproduced", "not reproduced", "inconclusive", "not run at this scale"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    n: int = 0
+    measured: Mapping[str, Any] = field(default_factory=dict)
+    """Figures by name, the headline first. An `Estimate` brings its interval."""
+
+    def to_json(self) -> dict[str, Any]:
+        figures = self.measured.items()
+        measured = {name: plain(f.value if isinstance(f, Estimate) else f) for name, f in figures}
+        intervals = {
+            name: [plain(f.low), plain(f.high)]
+            for name, f in figures
+            if isinstance(f, Estimate) and not math.isnan(f.low)
+        }
+        return {
+            "measured": measured or None,
+            "interval": intervals or None,
+            "n": int(self.n),
+            "verdict": self.verdict,
+        }
+
+
+NO_RUNS = Finding("inconclusive")
+
+
+def verdict(met: bool | np.bool_ | None) -> Verdict:
+    return "inconclusive" if met is None else "reproduced" if met else "not reproduced"
+
+
+def plain(figure: Any) -> Any:
+    """As strict JSON holds it: null if it isn't finite, and without the digits that differ by machine."""
+    figure = figure.item() if isinstance(figure, np.generic) else figure
+    if isinstance(figure, float):
+        return float(f"{figure:.6g}") if math.isfinite(figure) else None
+    return figure
+
+
+def share(params: ClaimsParams, flags: pd.Series) -> Estimate:
+    """For one flag a task."""
+    return wilson(flags, confidence=params.confidence)
+
+
+def by_task(
+    params: ClaimsParams, statistic: Callable[..., Any], rows: pd.DataFrame, *columns: str
+) -> Estimate:
+    """`statistic(tasks, *columns)`, with an interval from resampling whole tasks."""
+    return bootstrap_by_task(
+        statistic,
+        rows.task,
+        *(rows[column] for column in columns),
+        seed=params.seed,
+        resamples=params.resamples,
+        confidence=params.confidence,
+    )
+
+
+def paired_gain(params: ClaimsParams, rows: pd.DataFrame, first: str, second: str) -> Estimate:
+    """The mean of one column less another."""
+    return by_task(params, lambda _, a, b: a.mean() - b.mean(), rows, first, second)

@@ -1,0 +1,119 @@
+import json
+import struct
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from matplotlib.image import imsave
+
+from arclab.tracking import Record, Tracker
+
+wandb = pytest.importorskip("wandb")
+
+
+@pytest.fixture(autouse=True)
+def no_account(tmp_path, monkeypatch):
+    for name in ("WANDB_API_KEY", "WANDB_MODE", "WANDB_BASE_URL", "WANDB_PROJECT"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    for name in ("WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    yield
+    wandb.teardown()
+
+
+@pytest.fixture
+def record(tmp_path):
+    imsave(picture := tmp_path / "picture.png", np.eye(3))
+    curves = {"loss": np.arange(400.0), "kl": np.ones(400)}
+    return Record(
+        key="a/b", name="run", config={"seed": 3}, curves=curves, summary={"solved": True}, picture=picture
+    )
+
+
+@pytest.fixture
+def attempts(monkeypatch):
+    """The mode of each attempt to log. Each fails before W&B starts, so nothing connects."""
+    modes = []
+
+    def fail(settings):
+        modes.append(settings.mode)
+        raise wandb.errors.CommError("no route")
+
+    monkeypatch.setattr(wandb, "setup", fail)
+    return modes
+
+
+def messages(folder):
+    """W&B's offline log is LevelDB's: a header, then chunks of 7 bytes and a body, in blocks of 32 KiB."""
+    [path] = folder.glob("*.wandb")
+    data, at, body = path.read_bytes(), 7, b""
+    while at < len(data):
+        _, size, kind = struct.unpack_from("<IHB", data, at)
+        body += data[at + 7 : at + 7 + size]
+        at += 7 + size
+        at += left if (left := -at % 32768) < 7 else 0
+        if kind in (1, 4):
+            yield wandb.proto.wandb_internal_pb2.Record.FromString(body)
+            body = b""
+
+
+def values(items):
+    return {item.key or "/".join(item.nested_key): json.loads(item.value_json) for item in items}
+
+
+def test_an_offline_run_holds_what_was_logged(tmp_path, record):
+    Tracker(tmp_path, group="baseline").log(record)
+
+    [folder] = tmp_path.glob("wandb/offline-run-*")
+    logged = list(messages(folder))
+    [run] = [message.run for message in logged if message.HasField("run")]
+    assert (run.project, run.run_group, run.display_name) == ("arclab", "baseline", "run")
+    assert values(run.config.update)["seed"] == 3
+    points = [values(message.history.item) for message in logged if message.HasField("history")]
+    assert [(p["_step"], p["loss"], p["kl"]) for p in points] == [
+        (n + 4, n + 1.5, 1) for n in range(0, 400, 4)
+    ]
+    assert (folder / "files" / points[-1]["picture/path"]).read_bytes() == record.picture.read_bytes()
+    assert values(item for message in logged for item in message.summary.update)["solved"] is True
+    assert not any(message.HasField("stats") or message.HasField("environment") for message in logged)
+
+
+def test_a_run_is_logged_once_whoever_asks(tmp_path, record):
+    Tracker(tmp_path, group="baseline").log(record)
+    later = Tracker(tmp_path, group="checkpoints")
+    later.log(record)
+    later.log(replace(record, key="diverged at once", curves={"loss": []}, summary={"score": np.inf}))
+    assert len(list(tmp_path.glob("wandb/offline-run-*"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("environment", "netrc", "modes"),
+    [
+        ({}, "", ["offline"]),
+        ({}, "machine example.org login user password made-up", ["offline"]),
+        ({}, "machine api.wandb.ai login user password made-up", ["online"]),
+        ({"WANDB_API_KEY": "made-up"}, "", ["online"]),
+        ({"WANDB_API_KEY": "made-up", "WANDB_MODE": "offline"}, "", ["offline"]),
+        ({"WANDB_API_KEY": "made-up", "WANDB_MODE": "disabled"}, "", []),
+    ],
+)
+def test_it_goes_online_only_with_a_key(tmp_path, monkeypatch, record, attempts, environment, netrc, modes):
+    (tmp_path / "netrc").write_text(netrc)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    Tracker(tmp_path, group="baseline").log(record)
+    assert attempts == modes
+
+
+def test_a_failure_is_one_warning_and_the_run_is_tried_again_later(tmp_path, record, attempts, caplog):
+    tracker = Tracker(tmp_path, group="baseline")
+    tracker.log(record)
+    tracker.log(replace(record, key="another"))
+    [warning] = caplog.messages
+    assert "no route" in warning
+    assert len(attempts) == 1
+
+    Tracker(tmp_path, group="baseline").log(record)
+    assert len(attempts) == 2

@@ -1,0 +1,122 @@
+"""What `dvc.yaml` declares, against what the stages import and read."""
+
+from pathlib import Path
+
+import grimp
+import pytest
+from dvc.repo import Repo
+from ruamel.yaml import YAML
+
+from pipelines.claims import TABLES
+from pipelines.params.study import check, read_yaml
+from pipelines.quick import ROOT, overridden, prepare
+
+STAGES = {name: stage.get("do", stage) for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].items()}
+PACKAGES = [path.parent.name for path in ROOT.glob("packages/*/__init__.py")]
+STUDY = check(overridden({}))
+
+
+@pytest.fixture(scope="module")
+def imports():
+    """A package's imports for type checking count, since it loads them late. A stage's are only types."""
+    whole = grimp.build_graph("pipelines", *PACKAGES, cache_dir=None)
+    real = grimp.build_graph("pipelines", *PACKAGES, cache_dir=None, exclude_type_checking_imports=True)
+
+    def files_imported_by(stage):
+        found, todo = set(), [f"pipelines.{stage}"]
+        while todo:
+            if (module := todo.pop()) not in found:
+                found.add(module)
+                graph = real if module.startswith("pipelines") else whole
+                todo += [*graph.find_modules_directly_imported_by(module), module.rsplit(".", 1)[0]]
+        return {file_of(module) for module in found}
+
+    return files_imported_by
+
+
+def file_of(module):
+    path = Path("" if module.startswith("pipelines") else "packages", *module.split("."))
+    return path / "__init__.py" if (ROOT / path).is_dir() else path.with_suffix(".py")
+
+
+def only_a_docstring(file):
+    return len((ROOT / file).read_text().splitlines()) == 1
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(stage, imports):
+    declared = [dep for dep in STAGES[stage]["deps"] if dep.startswith(("pipelines/", "packages/"))]
+    files = [file for file in imports(stage) if not only_a_docstring(file)]
+    assert [file for file in files if not any(map(file.is_relative_to, declared))] == []
+    assert [dep for dep in declared if not any(file.is_relative_to(dep) for file in files)] == []
+
+
+def test_claims_depends_on_the_tables_that_it_reads():
+    declared = {dep.removesuffix(".csv") for dep in STAGES["claims"]["deps"] if dep.startswith("results/")}
+    assert declared == {f"results/{name}" for name in TABLES}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """The full profile, with each stage's params noted as DVC notes them after a run."""
+    folder = tmp_path_factory.mktemp("project")
+    prepare(folder, {}, store=folder / "store")
+    config = {"core": {"site_cache_dir": str(tmp_path_factory.mktemp("site"))}}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        with Repo(config=config) as repo:
+            for stage in repo.index.stages:
+                stage.params[0].save()
+            yield repo
+
+
+def settings(values, prefix=""):
+    for key, value in values.items():
+        yield from settings(value, f"{prefix}{key}.") if isinstance(value, dict) else [f"{prefix}{key}"]
+
+
+def test_every_setting_is_declared_by_its_own_stage_alone(project):
+    for setting in settings(overridden({})):
+        section, key, *rest = setting.split(".")
+        readers = {
+            stage.addressing
+            for stage in project.index.stages
+            for declared in stage.params[0].params
+            if f"{setting}.".startswith(f"{declared}.")
+        }
+        own = {f"{section}@{part}" for part in STUDY.parts(section)} or {section}
+        if section == "compute":
+            assert readers == set()
+        elif (section, key) == ("baseline", "parts"):
+            assert readers == {f"baseline@{rest[0]}", "claims"}
+        elif key in ("parts", "tasks") and STUDY.parts(section):
+            assert readers == {"claims"}, setting  # a part's name is in its command
+        else:
+            assert readers == own, setting
+
+
+def test_the_launcher_and_dvc_agree_on_the_parts(project):
+    parts = {
+        f"{stage}@{part}" if part else stage for stage in STAGES for part in STUDY.parts(stage) or [None]
+    }
+    assert {stage.addressing for stage in project.index.stages} == parts
+
+
+@pytest.mark.parametrize(
+    ("change", "stale"),
+    [
+        ({"compute.jobs": 1, "compute.accelerator": "cpu"}, set()),
+        ({"claims.C1.above": 0.5}, {"claims"}),
+        ({"baseline.parts.eval-2.places": [21, 50]}, {"baseline@eval-2", "claims"}),
+    ],
+)
+def test_dvc_finds_stale_only_what_a_change_touches(project, change, stale):
+    YAML(typ="safe").dump(overridden(change), Path("params.yaml"))
+    assert {stage.addressing for stage in project.index.stages if stage.params[0].workspace_status()} == stale
+
+
+@pytest.mark.filterwarnings("ignore:_NoneStep.value:DeprecationWarning")  # DVC's use of pygtrie
+def test_claims_runs_after_every_other_stage(project):
+    graph = project.index.graph
+    [claims] = [stage for stage in graph if stage.addressing == "claims"]
+    assert set(graph.successors(claims)) == set(graph) - {claims}

@@ -1,0 +1,231 @@
+"""Every stage on real runs, at a profile far smaller than the quick one, and then the claims."""
+
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import arc_tasks
+from arclab import Compute, Lab, RunSpec, rebuild
+from compressarc import DECODER_SIZE, Settings, Solution
+from pipelines import alignment, baseline, checkpoints, evolution, quantise, replica, subspace, trajectory
+from pipelines.__main__ import run_stage
+from pipelines.claims import read_table
+from pipelines.measures import solves, spec_of, summarise
+from pipelines.params.study import check, read_yaml
+from pipelines.quick import OVERRIDES, overridden, summary
+from pipelines.tables import read_rows
+from pipelines.tracked import TrackedLab
+
+TASK, OTHER, STEPS = "6f8cd79b", "8be77c9e", 200
+TINY = read_yaml(OVERRIDES) | {
+    "baseline.parts": {"train": {"split": "arc1/train", "tasks": [TASK, OTHER]}},
+    "baseline.steps": STEPS,
+    "baseline.milestones": [1, 500],
+    "checkpoints.every": 150,
+    "subspace.dimensions": [10],
+    "subspace.steps": STEPS,
+    "quantise.bits": [16, 1],
+    "evolution.generations": 2,
+    "evolution.population": 4,
+    "evolution.adam_steps": 3,
+    "evolution.adam_learning_rate": 1e30,
+    "trajectory.dimensions": [10],
+    "trajectory.steps": STEPS,
+    "alignment.tasks": [TASK, OTHER],
+    "alignment.steps": 2,
+    "replica.tasks": 1,
+    "replica.steps": 2,
+    "claims.resamples": 20,
+}
+STUDY = check(overridden(TINY))
+
+
+@pytest.fixture(scope="module")
+def shared_lab(tmp_path_factory):
+    with Lab(tmp_path_factory.mktemp("store"), Compute(accelerator="cpu", jobs=1)) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def measured(shared_lab, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        for module in (baseline, checkpoints, subspace, quantise, evolution, trajectory, alignment, replica):
+            stage = module.__name__.removeprefix("pipelines.")
+            module.main(getattr(STUDY, stage), TrackedLab(shared_lab, stage), *STUDY.parts(stage))
+        run_stage(STUDY, "claims")
+    return folder
+
+
+@pytest.fixture
+def table(measured, monkeypatch):
+    monkeypatch.chdir(measured)
+    return lambda name: read_table(name, STUDY.parts(name.split("/")[0]))
+
+
+@pytest.fixture
+def lab(shared_lab, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return TrackedLab(shared_lab, "stage")
+
+
+def test_the_stages_write_what_dvc_expects_and_no_more(measured):
+    stages = read_yaml(Path(baseline.__file__).parents[1] / "dvc.yaml")["stages"]
+    expected = set()
+    for name, stage in stages.items():
+        stage = stage.get("do", stage)
+        [part] = STUDY.parts(name) or [""]
+        for [path] in (*stage["outs"], *stage.get("metrics", ())):
+            expected.add(path.replace("${key}", part).replace("${item}", part))
+    assert {str(path.relative_to(measured)) for path in measured.rglob("*.*")} == expected
+
+
+def test_the_baseline_solves_a_real_task_and_sets_it_beside_the_authors(table):
+    runs = table("baseline/runs").set_index("task")
+    assert runs.solved.to_dict() == runs.authors_solved.to_dict() == {TASK: True, OTHER: False}
+    assert runs.score.tolist() == pytest.approx((runs.kl + 10 * runs.reconstruction).tolist(), rel=1e-5)
+    milestones = table("baseline/milestones").query("task == @TASK")
+    assert milestones.set_index("step").solved.to_dict() == {1: False, STEPS: True}
+
+
+def test_later_stages_go_on_from_the_same_solved_runs(table):
+    run = table("baseline/runs").iloc[0]
+    sampled = table("checkpoints/checkpoints")
+    assert sampled[["task", "step"]].values.tolist() == [[TASK, 150], [TASK, STEPS]]
+    assert (sampled.score.iloc[-1], sampled.distinct.iloc[-1]) == (run.frozen_score, run.distinct)
+
+    fine, coarse = table("quantise/roundings").itertuples()
+    assert fine.unrounded_score == run.frozen_score == pytest.approx(fine.score, rel=1e-3)
+    assert coarse.score > 1.2 * run.frozen_score
+    size = table("subspace/runs").parameters[0]
+    assert 2 * size < fine.file_bytes < 2.1 * size
+
+
+def test_the_tables_of_cells_and_steps_add_up_to_those_of_runs(table):
+    runs, cells = table("subspace/runs"), table("subspace/cells")
+    assert len(runs) == 3  # ten directions solve nothing, so no seed is repeated
+    errors = cells[cells.dimension.notna()].groupby("scaled").error_rate.sum() / (7 * 6)
+    assert (1 - errors).tolist() == pytest.approx(runs.cell_accuracy[1:].tolist(), abs=1e-5)
+
+    run, steps = table("trajectory/runs").iloc[0], table("trajectory/steps").iloc[:STEPS]
+    assert steps.loss[-100:].mean() == pytest.approx(run.score, rel=1e-5)
+    assert steps.step[steps.cell_accuracy < 1].max() + 1 == run.settled_step
+
+
+def test_more_seeds_are_run_at_the_smallest_dimension_that_solved(lab, monkeypatch):
+    asked = []
+
+    def run_all(specs, steps):
+        asked.append([(s.settings.seed, s.settings.subspace, s.settings.scale_steps) for s in specs])
+        return (
+            TrackedLab.run_all(lab, specs[:1], steps=STEPS) * len(specs) if len(asked) > 1 else sweep(specs)
+        )
+
+    def sweep(specs):
+        solved, unsolved = TrackedLab.run_all(lab, [specs[0], specs[1]], steps=STEPS)
+        solving = {(None, False), (30, False), (20, True)}
+        return [
+            replace(solved if (s.settings.subspace, s.settings.scale_steps) in solving else unsolved, spec=s)
+            for s in specs
+        ]
+
+    monkeypatch.setattr(lab, "run_all", run_all)
+    subspace.main(STUDY.subspace.model_copy(update={"dimensions": (10, 30, 20), "seeds": (0, 5)}), lab, TASK)
+    assert asked[1] == [(5, 20, False), (5, 20, True)]
+
+
+def test_searches_scale_their_steps_in_the_subspace_and_count_their_passes(table):
+    runs = table("evolution/runs")
+    assert runs[["optimizer", "scaled", "passes"]].values.tolist() == [
+        ["es", False, 8],
+        ["es", True, 8],
+        ["adam", False, 9],
+        ["adam", True, 9],
+    ]
+    assert runs.dimension.notna().tolist() == [False, True, True, True]
+    assert runs.diverged.tolist() == [False, False, True, True]
+
+
+def test_only_a_shared_start_gives_parallel_decoders(table):
+    cosines = table("alignment/pairs").set_index("start").weight_cosine
+    assert abs(cosines["separate"]) < 0.1
+    assert cosines["shared"] > 0.9
+    starts = table("alignment/runs").start.value_counts().to_dict()
+    assert starts == dict.fromkeys(("separate", "shared", "consensus", "random"), 2)
+
+
+def test_with_two_tasks_the_consensus_start_is_the_others_trained_decoder(lab):
+    tasks = arc_tasks.load_all([OTHER, TASK])
+    specs = [
+        RunSpec(task, Settings(seed=seed, decoder_seed=2)) for task, seed in zip(tasks, (1, 0), strict=True)
+    ]
+    runs = lab.run_all(specs, steps=2)
+    name, spec = next(alignment.left_out(runs, alignment.displacements(runs), seed=0))
+    assert (name, spec.task) == ("consensus", tasks[0])
+    start = rebuild(spec)[1]().detach()[:DECODER_SIZE]
+    np.testing.assert_allclose(start, runs[1].coordinates[:DECODER_SIZE], atol=1e-6)
+
+
+def test_diverged_runs_are_rows_that_say_so(lab):
+    subspace.main(STUDY.subspace.model_copy(update={"learning_rate": 1.23456789e30}), lab, TASK)
+    quantise.main(STUDY.quantise, lab, TASK)
+
+    runs = read_table("subspace/runs", [TASK])
+    outcomes = runs[["diverged", "solved", "score", "cell_accuracy", "distinct", "holds"]]
+    assert outcomes.values.tolist() == [[True, False, math.inf, 0, 100, False]] * 3
+    assert read_table("subspace/cells", [TASK]).empty
+    assert read_table("quantise/roundings", [TASK]).empty
+    settings = Settings(subspace=10, scale_steps=True, learning_rate=1.23456789e30)
+    assert spec_of(read_rows("subspace/runs", TASK)[-1]) == RunSpec(arc_tasks.load(TASK), settings)
+
+
+def test_a_diverged_decoder_leaves_the_others_rows(lab, monkeypatch):
+    def run_all(specs, steps):
+        wild = [replace(s, settings=replace(s.settings, learning_rate=1e30)) for s in specs[:1]]
+        return TrackedLab.run_all(lab, [*wild, *specs[1:]], steps=steps)
+
+    monkeypatch.setattr(lab, "run_all", run_all)
+    monkeypatch.setattr(alignment, "sizes", lambda task: {"task": task.id})
+    alignment.main(STUDY.alignment, lab)
+    assert read_table("alignment/runs").diverged.tolist() == [True, False, True, False]
+    assert read_table("alignment/pairs").diverged.all()
+    assert read_table("alignment/nulls").mean_cosine.isna().all()
+
+
+def test_one_attempt_must_have_every_output_right():
+    a, b, wrong = ((1,),), ((2,),), ((0,),)
+    assert solves(Solution(((wrong, a), (wrong, b)), (0.6, 0.4)), (a, b))
+    assert not solves(Solution(((a, wrong), (wrong, b)), (0.6, 0.4)), (a, b))
+
+
+def test_the_claims_are_strict_json_and_the_summary_names_what_was_solved(measured):
+    text = (measured / "results/claims.json").read_text()
+    claims = json.loads(text, parse_constant=pytest.fail)
+    assert len(claims) == 21
+    assert (claims["L1"]["n"], claims["L1"]["verdict"]) == (800, "reproduced")
+    assert json.loads((measured / "results/metrics.json").read_bytes())["B1"] == 0.5
+
+    said = summary(measured, STUDY)
+    assert f"Solved 1 of 2 real ARC tasks in {STEPS} steps: {TASK}\n" in said
+    assert "no evidence" in said
+
+
+def test_a_run_is_drawn_once_and_offered_to_the_tracker(lab, monkeypatch):
+    logged = []
+    monkeypatch.setattr(
+        "arclab.tracking.Tracker.log", lambda self, record: logged.append((self.group, record))
+    )
+    [run] = lab.run_all([RunSpec(arc_tasks.load(TASK))], steps=STEPS)
+    lab.run_all([run.spec], steps=STEPS, sample_every=150)
+    lab.publish()
+
+    (group, record), (_, again) = logged
+    assert (group, record.key) == ("stage", again.key)
+    assert list(Path("runs/pictures/stage").iterdir()) == [record.picture]
+    assert (record.config["task"], record.summary["score"]) == (TASK, summarise(run)["score"])
+    assert np.array_equal(record.curves["loss"], run.history.loss)
