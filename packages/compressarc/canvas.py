@@ -1,7 +1,6 @@
 """What the layers need to know of a puzzle's geometry, as tensors on one device."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import torch
@@ -26,7 +25,7 @@ class Lines:
     """Keeps a slot out of its line's extremes: 0 in the mask, 1000 outside, and far more on padding."""
 
     @classmethod
-    def along(cls, heading: np.ndarray, mask: np.ndarray, like: Tensor) -> Self:
+    def along(cls, heading: np.ndarray, mask: np.ndarray, like: Tensor) -> "Lines":
         examples, height, width = mask.shape
         cells = np.array([[lines(height, width, d) for d in channel] for channel in heading.tolist()])
         penalty = np.pad(1000.0 * ~mask.reshape(examples, -1), ((0, 0), (0, 1)), constant_values=1e9)
@@ -49,7 +48,7 @@ class Canvas:
     """For each tensor with directions: by pair of directions, the share of each matrix of the stack."""
 
     @classmethod
-    def of(cls, puzzle: Puzzle, like: Tensor) -> Self:
+    def of(cls, puzzle: Puzzle, like: Tensor) -> "Canvas":
         _, height, width = puzzle.mask.shape
         behind = np.array([predecessors(height, width, d) for d in range(8)])[_HEADING]
         return cls(

@@ -52,19 +52,19 @@ def _reaches_heads(layer: int, step: str, tensor: str, role: str) -> bool:
 
 
 LAYER_STEPS = ("share_up", "softmax", "cummax", "shift", "direction_share", "nonlinear", "share_down")
-_OWNERS = [tensor for tensor in TENSORS if twin(tensor) == tensor]
+_USERS = {twin(tensor): [s for s in TENSORS if twin(s) == twin(tensor)] for tensor in TENSORS}
 
 DECODER: dict[str, Shape] = {
     **{
         f"decode.{tensor}.{role}": shape
-        for tensor in _OWNERS
+        for tensor in _USERS
         for role, shape in (("weight", (LATENT_CHANNELS, channels(tensor))), ("bias", (channels(tensor),)))
     },
     **{
         f"layer{layer}.{step}.{tensor}.{role}": shape
         for layer in range(LAYERS)
         for step in LAYER_STEPS
-        for tensor in _OWNERS
+        for tensor in _USERS
         for role, shape in _matrices(step, tensor).items()
         if _reaches_heads(layer, step, tensor, role)
     },
@@ -102,7 +102,7 @@ class Layout:
         for name in self.shapes:
             if name.count(".") > 1:
                 group, owner, role = name.rsplit(".", 2)
-                users = [owner] if group == "latent" else [s for s in TENSORS if twin(s) == owner]
+                users = [owner] if group == "latent" else _USERS[owner]
                 for s in users:
                     groups.setdefault(group, {}).setdefault(s, {})[role] = name
         return groups

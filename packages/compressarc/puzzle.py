@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -24,7 +23,7 @@ class Puzzle:
     output_size_certain: bool
 
     @classmethod
-    def from_task(cls, task: Task) -> Self:
+    def from_task(cls, task: Task) -> "Puzzle":
         shown = [(_size(pair.input), _size(pair.output)) for pair in task.demonstrations]
         asked = [_size(grid) for grid in task.test_inputs]
         same_size = all(before == after for before, after in shown)

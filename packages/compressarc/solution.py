@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -26,7 +25,7 @@ class Solution:
         return self.shares[0]
 
     @classmethod
-    def from_ballots(cls, task: Task, ballots: Iterable[tuple[bytes, float]]) -> Self:
+    def from_ballots(cls, task: Task, ballots: Iterable[tuple[bytes, float]]) -> "Solution":
         """Equal answers pool their scores by log-sum-exp, and a tie goes to the one that was seen first.
 
         Chain several runs' ballots to pool their votes.
@@ -43,7 +42,7 @@ class Solution:
         return cls(attempts, (share, runner_up if second != first else 0.0))
 
     @classmethod
-    def blank(cls, task: Task) -> Self:
+    def blank(cls, task: Task) -> "Solution":
         """Black grids of the assumed sizes: the answer to an all-black task, or when nothing has voted."""
         puzzle = Puzzle.from_task(task)
         grids = [((0,) * width,) * height for _, (height, width) in puzzle.sizes[puzzle.demonstrations :]]

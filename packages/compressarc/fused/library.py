@@ -41,9 +41,12 @@ class Stage(ctypes.Structure):
 
 
 def _file(path: str) -> Path | None:
-    """ARCLAB_KERNELS names another build's folder. An editable install has two folders for this package."""
+    """ARCLAB_KERNELS names another build's folder."""
     chosen = os.environ.get("ARCLAB_KERNELS")
-    folders = [chosen] if chosen else sys.modules[__package__].__path__
+    # An editable install leaves this file in the checkout, and puts the kernels where the package would be.
+    folders = (
+        [chosen] if chosen else [Path(__file__).parent, *(Path(p, "compressarc/fused") for p in sys.path)]
+    )
     return next((file for folder in folders if (file := Path(folder, f"kernels_{path}.so")).exists()), None)
 
 

@@ -42,19 +42,36 @@ void sum_along(float* __restrict smaller, const float* __restrict larger, Along 
             }
         };
         sum_columns(Row<32>{});
-        if constexpr (N % 32) sum_columns(Row<N % 16 ? 8 : 16>{});
+        if constexpr (N % 32) sum_columns(Row < N % 16 ? 8 : 16 > {});
         if constexpr (N % 8)
             for (; i < width; i += 2) {
                 float a = Keep ? smaller[i] : 0, b = Keep ? smaller[i + 1] : 0;
-                for (Index k = 0; k < along.length; ++k) a += larger[k * width + i], b += larger[k * width + i + 1];
+                for (Index k = 0; k < along.length; ++k)
+                    a += larger[k * width + i], b += larger[k * width + i + 1];
                 smaller[i] = a, smaller[i + 1] = b;
             }
     }
 }
 
+// Some whole lines of a tensor, and their rows.
+struct LineTile {
+    Index first_line, lines, first, rows;
+};
+
+template <class F>
+INLINE void for_line_tiles(const TensorShape& shape, Index rows, F f) {
+    const Index length = shape.line_length();
+    auto one = [&](Index line, Index lines) INLINED {
+        f(LineTile{line, lines, line * length, lines * length});
+    };
+    for_tiles(rows / length, one, TILE / length);
+}
+
 struct Unweighted {
     template <class R>
-    INLINE R operator()(int, const Line&, Index, R row) const { return row; }
+    INLINE R operator()(int, const Line&, Index, R row) const {
+        return row;
+    }
 };
 
 // The faces of a tensor with `Axes` axes besides e. One walk over the tensor serves them all.
@@ -64,44 +81,42 @@ struct Faces {
     const TensorShape& shape;
     float* face[Axes];
 
-    // f(first line, lines), a tile of rows at a time.
-    template <class F>
-    INLINE void for_line_tiles(Index rows, F f) const {
-        for_tiles(rows / shape.line_length(), f, TILE / shape.line_length());
-    }
-
-    // visit(r, the sum of the faces at row r), where r counts from the first line.
+    // visit(r, the sum of the faces at row r), where r counts from the start of the tile.
     template <class Visit, class Weigh = Unweighted>
-    INLINE void spread(Index first, Index lines, Visit visit, Weigh weigh = {}) const {
+    INLINE void spread(LineTile tile, Visit visit, Weigh weigh = {}) const {
         const Index length = shape.line_length();
-        for (Index l = 0; l < lines; ++l) {
-            const Line line = shape.lines[first + l];
-            const auto constant = Row<N>::at(face[Axes - 1], first + l);
+        for (Index l = 0; l < tile.lines; ++l) {
+            const Line line = shape.lines[tile.first_line + l];
+            const auto constant = Row<N>::at(face[Axes - 1], tile.first_line + l);
             const float* from[Axes];
-            UNROLL for (int a = 0; a < Axes - 1; ++a) from[a] = face[a] + Index{line.in_face[a]} * N;
+            UNROLL
+            for (int a = 0; a < Axes - 1; ++a) from[a] = face[a] + Index{line.in_face[a]} * N;
             for (Index i = 0; i < length; ++i) {
                 auto sum = weigh(Axes - 1, line, i, constant);
-                UNROLL for (int a = 0; a < Axes - 1; ++a) sum = sum + weigh(a, line, i, Row<N>::at(from[a], i));
+                UNROLL
+                for (int a = 0; a < Axes - 1; ++a) sum = sum + weigh(a, line, i, Row<N>::at(from[a], i));
                 visit(l * length + i, sum);
             }
         }
     }
 
-    // Adds value(r) to each face at row r, where r counts from the first line.
+    // Adds value(r) to each face at row r, where r counts from the start of the tile.
     template <class Value, class Weigh = Unweighted>
-    INLINE void collect(Index first, Index lines, Value value, Weigh weigh = {}) const {
+    INLINE void collect(LineTile tile, Value value, Weigh weigh = {}) const {
         const Index length = shape.line_length();
-        for (Index l = 0; l < lines; ++l) {
-            const Line line = shape.lines[first + l];
+        for (Index l = 0; l < tile.lines; ++l) {
+            const Line line = shape.lines[tile.first_line + l];
             auto sum = Row<N>::zero();
             float* into[Axes];
-            UNROLL for (int a = 0; a < Axes - 1; ++a) into[a] = face[a] + Index{line.in_face[a]} * N;
+            UNROLL
+            for (int a = 0; a < Axes - 1; ++a) into[a] = face[a] + Index{line.in_face[a]} * N;
             for (Index i = 0; i < length; ++i) {
                 const Row<N> row = value(l * length + i);
-                UNROLL for (int a = 0; a < Axes - 1; ++a) weigh(a, line, i, row).add_to(into[a], i);
+                UNROLL
+                for (int a = 0; a < Axes - 1; ++a) weigh(a, line, i, row).add_to(into[a], i);
                 sum = sum + weigh(Axes - 1, line, i, row);
             }
-            sum.add_to(face[Axes - 1], first + l);
+            sum.add_to(face[Axes - 1], tile.first_line + l);
         }
     }
 };

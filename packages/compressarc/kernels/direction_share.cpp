@@ -53,7 +53,8 @@ class Blocks {
         for (int i = 0; i < 8; ++i) {
             float one_hot[8][24] = {};
             Row<24> row[8];
-            for (int j = 0; j < 8; ++j) one_hot[j][puzzle.orbits[s * 64 + i * 8 + j]] = puzzle.coupling[i * 8 + j];
+            for (int j = 0; j < 8; ++j)
+                one_hot[j][puzzle.orbits[s * 64 + i * 8 + j]] = puzzle.coupling[i * 8 + j];
             for (int j = 0; j < 8; ++j) row[j] = Row<24>::at(one_hot[j]);
             to_parities(row, mixed[i]);
         }
@@ -69,18 +70,23 @@ class Blocks {
                     const float lengths = SQUARED_LENGTH[first + from] * SQUARED_LENGTH[first + to];
                     (share[first + from][first + to] * (1 / lengths)).put(shares);
                     for (int m = 0; m < 18; ++m)
-                        if (shares[m] != 0) terms[count++] = {m, start + 64 * n * from + 8 * to, 8 * n, shares[m]};
+                        if (shares[m] != 0)
+                            terms[count++] = {m, start + 64 * n * from + 8 * to, 8 * n, shares[m]};
                 }
         });
     }
 
     void build(const float* stack, float* blocks) const {
         std::fill_n(blocks, BLOCK_FLOATS, 0.0f);
-        for_rows([&](int in_stack, int in_blocks, float share) { add_to(blocks + in_blocks, load(stack + in_stack) * share); });
+        for_rows([&](int in_stack, int in_blocks, float share) {
+            add_to(blocks + in_blocks, load(stack + in_stack) * share);
+        });
     }
 
     void add_gradient(const float* d_blocks, float* d_stack) const {
-        for_rows([&](int in_stack, int in_blocks, float share) { add_to(d_stack + in_stack, load(d_blocks + in_blocks) * share); });
+        for_rows([&](int in_stack, int in_blocks, float share) {
+            add_to(d_stack + in_stack, load(d_blocks + in_blocks) * share);
+        });
     }
 
   private:
@@ -115,9 +121,11 @@ struct Tile {
     INLINE void read(float* parities, Value value) const {
         for (Index r = 0; r < cells; ++r) {
             V z[8], p[8];
-            UNROLL for (int d = 0; d < 8; ++d) z[d] = value(start[r] + d * stride);
+            UNROLL
+            for (int d = 0; d < 8; ++d) z[d] = value(start[r] + d * stride);
             to_parities(z, p);
-            UNROLL for (int k = 0; k < 8; ++k) store(parities + r * WIDE + 8 * k, p[k]);
+            UNROLL
+            for (int k = 0; k < 8; ++k) store(parities + r * WIDE + 8 * k, p[k]);
         }
     }
 
@@ -125,16 +133,19 @@ struct Tile {
     INLINE void write(const float* parities, Emit emit) const {
         for (Index r = 0; r < cells; ++r) {
             V z[8], p[8];
-            UNROLL for (int k = 0; k < 8; ++k) p[k] = load(parities + r * WIDE + 8 * k);
+            UNROLL
+            for (int k = 0; k < 8; ++k) p[k] = load(parities + r * WIDE + 8 * k);
             from_parities(p, z);
-            UNROLL for (int d = 0; d < 8; ++d) emit(start[r] + d * stride, z[d]);
+            UNROLL
+            for (int d = 0; d < 8; ++d) emit(start[r] + d * stride, z[d]);
         }
     }
 };
 
 template <class F>
 INLINE void for_cell_tiles(const Operand& t, const Plan& plan, F f) {
-    const Index slice = (t.shape.axes >> H & 1 ? plan.length[H] : 1) * (t.shape.axes >> W & 1 ? plan.length[W] : 1);
+    const Index slice =
+        (t.shape.axes >> H & 1 ? plan.length[H] : 1) * (t.shape.axes >> W & 1 ? plan.length[W] : 1);
     Tile tile{0, 8 * slice, {}};
     Index block = 0, cell = 0;
     auto one = [&](Index, Index cells) {
@@ -153,7 +164,7 @@ void forward_tensor(const Operand& t, const Plan& plan, Workspace& tape) {
     Moments<8> moments;
     moments.add(t.x, t.rows);
     const auto normaliser = moments.normaliser();
-    normaliser.put(tape.take(16));
+    normaliser.put(tape.take(Normaliser<8>::FLOATS));
 
     const float* x = t.x;
     float* out = t.out;
@@ -167,7 +178,7 @@ void forward_tensor(const Operand& t, const Plan& plan, Workspace& tape) {
 
 void backward_tensor(const Operand& t, const Plan& plan, Workspace& tape) {
     const float* blocks = tape.take(BLOCK_FLOATS);
-    const auto normaliser = Normaliser<8>::at(tape.take(16));
+    const auto normaliser = Normaliser<8>::at(tape.take(Normaliser<8>::FLOATS));
     const float* x = t.x;
     float* g = t.g;
     auto read_g = [=](Index at) INLINED { return load(g + at); };
@@ -179,7 +190,8 @@ void backward_tensor(const Operand& t, const Plan& plan, Workspace& tape) {
         tile.read(z, [=](Index at) INLINED { return normaliser({load(x + at)}).v[0]; });
         tile.read(d_mixed, read_g);
         for_blocks([&](auto first, auto n, int start) {
-            add_outer<8 * n, 8 * n, WIDE, WIDE>(z + 8 * first, d_mixed + 8 * first, tile.cells, d_blocks + start);
+            add_outer<8 * n, 8 * n, WIDE, WIDE>(z + 8 * first, d_mixed + 8 * first, tile.cells,
+                                                d_blocks + start);
         });
         g_sum.add(sum_rows<24>(tile.cells, [&](Index r) INLINED { return Row<24>::at(d_mixed + r * WIDE); }));
     });
@@ -189,12 +201,14 @@ void backward_tensor(const Operand& t, const Plan& plan, Workspace& tape) {
     alignas(32) float transposed[BLOCK_FLOATS];
     float mean[8] = {}, correlation[8] = {};
     const auto g_mean = g_sum.over(t.rows);
-    for (int i = 0; i < 24; ++i) mean[i % 8] += SQUARED_LENGTH[i / 8] * total((Row<24>::at(blocks, i) * g_mean).folded());
+    for (int i = 0; i < 24; ++i)
+        mean[i % 8] += SQUARED_LENGTH[i / 8] * total((Row<24>::at(blocks, i) * g_mean).folded());
     for_blocks([&](int, auto n, int start) {
         constexpr int size = 8 * n;
         std::copy_n(Transposed<size, size>(blocks + start).values, size * size, transposed + start);
         for (int i = 0; i < size; ++i)
-            correlation[i % 8] += total((Row<size>::at(blocks + start, i) * Row<size>::at(d_blocks + start, i)).folded());
+            correlation[i % 8] +=
+                total((Row<size>::at(blocks + start, i) * Row<size>::at(d_blocks + start, i)).folded());
     });
     const NormGradient<8> norm{normaliser.scale, Row<8>::at(mean), Row<8>::at(correlation) * (1.0f / t.rows)};
 
@@ -202,7 +216,8 @@ void backward_tensor(const Operand& t, const Plan& plan, Workspace& tape) {
         alignas(32) float d_mixed[CELLS * WIDE], dz[CELLS * WIDE];
         tile.read(d_mixed, read_g);
         multiply_blocks(d_mixed, tile.cells, transposed, dz);
-        tile.write(dz, [=](Index at, V dn) INLINED { norm({dn}, normaliser({load(x + at)})).add_to(g + at); });
+        tile.write(dz,
+                   [=](Index at, V dn) INLINED { norm({dn}, normaliser({load(x + at)})).add_to(g + at); });
     });
 }
 

@@ -43,7 +43,8 @@ void backward(const Stage& stage, const Pass& pass) {
         std::fill_n(stage.g[s], stage.plan->shape[s].rows * stage.plan->shape[s].channels, 0.0f);
     for_examples(stage, pass, [&](const Operand& t, int head, Index from, Index to, Index rows, float scale) {
         const float* dy = pass.d_heads[head] + 2 * to;
-        ProjectionGradient<K, 2>(t.weight(WEIGHT), t.d_weight(WEIGHT)).add(t.x + from * K, dy, rows, t.g + from * K);
+        ProjectionGradient<K, 2>(t.weight(WEIGHT), t.d_weight(WEIGHT))
+            .add(t.x + from * K, dy, rows, t.g + from * K);
         double sums[2] = {};
         for (Index r = 0; r < rows; ++r) sums[0] += dy[2 * r], sums[1] += dy[2 * r + 1];
         for (int side = 0; side < 2; ++side) t.d_weight(BIAS)[side] += scale * sums[side];

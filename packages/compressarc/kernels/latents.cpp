@@ -17,7 +17,9 @@ struct TwoPositions {
 struct LastPosition {
     Index at;
     INLINE V load(const float* p) const { return p += at, V{p[0], p[1], p[2], p[3], p[0], p[1], p[2], p[3]}; }
-    INLINE void store(float* p, V v) const { for (int i = 0; i < 4; ++i) p[at + i] = v[i]; }
+    INLINE void store(float* p, V v) const {
+        for (int i = 0; i < 4; ++i) p[at + i] = v[i];
+    }
     INLINE V counted(V v) const { return V{v[0], v[1], v[2], v[3]}; }
 };
 
@@ -66,7 +68,10 @@ struct Code {
     V log_capacity, offset_mean, centre, scale;
 
     Code(const Operand& t, const float* noise, float* saved, bool measure)
-        : mean(t.weight(MEAN)), offset(t.weight(OFFSET)), noise(noise), per_element(0.25f / t.rows),
+        : mean(t.weight(MEAN)),
+          offset(t.weight(OFFSET)),
+          noise(noise),
+          per_element(0.25f / t.rows),
           log_capacity(10.0f * LastPosition{0}.load(t.weight(CAPACITY))) {
         if (measure) {
             const V middle = channel_means(t.rows, [&](auto p) INLINED { return p.load(mean); });
@@ -83,9 +88,13 @@ struct Code {
 
     Channel overall() const { return {log_capacity, per_element}; }
     template <class P>
-    INLINE Channel channel(P p) const { return {log_capacity + (p.load(offset) - offset_mean), per_element}; }
+    INLINE Channel channel(P p) const {
+        return {log_capacity + (p.load(offset) - offset_mean), per_element};
+    }
     template <class P>
-    INLINE V message(P p) const { return (p.load(mean) - centre) * scale; }
+    INLINE V message(P p) const {
+        return (p.load(mean) - centre) * scale;
+    }
 };
 
 template <int K>
@@ -149,7 +158,8 @@ void backward_tensor(const Operand& t, const Code code) {
     const V through_gain = channel_means(d_gain, 1) * (2.0f * overall.sigma * overall.sigma * overall.learnt);
     LastPosition{0}.store(t.d_weight(CAPACITY), 10.0f * (channel_means(d_log, 1) + through_gain));
     const V d_log_mean = channel_means(d_log, t.rows);
-    const NormGradient<8> norm{{code.scale}, {channel_means(d_message, t.rows)}, {channel_means(correlation, t.rows)}};
+    const NormGradient<8> norm{
+        {code.scale}, {channel_means(d_message, t.rows)}, {channel_means(correlation, t.rows)}};
     for_positions(0, t.rows, [&](auto p) INLINED {
         p.store(d_mean, norm({p.load(d_mean)}, {code.message(p)}).v[0]);
         p.store(d_offset, p.load(d_offset) - d_log_mean);

@@ -7,8 +7,11 @@ template <int N, class Term>
 INLINE Row<N> sum_rows(Index rows, Term term) {
     Row<N> a = Row<N>::zero(), b = a, c = a, d = a;
     Index r = 0;
-    for (; r + 4 <= rows; r += 4) a = a + term(r), b = b + term(r + 1), c = c + term(r + 2), d = d + term(r + 3);
-    for (; r < rows; ++r) a = a + term(r);
+    if constexpr (N <= 16)  // wider sums would run out of registers
+        for (; r + 4 <= rows; r += 4)
+            a = a + term(r), b = b + term(r + 1), c = c + term(r + 2), d = d + term(r + 3);
+    for (; r + 2 <= rows; r += 2) a = a + term(r), b = b + term(r + 1);
+    if (r < rows) a = a + term(r);
     return (a + b) + (c + d);
 }
 
@@ -36,11 +39,13 @@ constexpr double NORM_EPSILON = 1e-8;
 // What `norm` does to each channel.
 template <int N>
 struct Normaliser {
+    static constexpr int FLOATS = 3 * N;
     Row<N> mean, scale;
+    Row<N> remainder;  // what rounding the mean left, scaled: the backward pass would magnify it
 
-    static Normaliser at(const float* saved) { return {Row<N>::at(saved, 0), Row<N>::at(saved, 1)}; }
-    void put(float* saved) const { mean.put(saved, 0), scale.put(saved, 1); }
-    INLINE Row<N> operator()(Row<N> x) const { return (x - mean) * scale; }
+    static Normaliser at(const float* p) { return {Row<N>::at(p, 0), Row<N>::at(p, 1), Row<N>::at(p, 2)}; }
+    void put(float* p) const { mean.put(p, 0), scale.put(p, 1), remainder.put(p, 2); }
+    INLINE Row<N> operator()(Row<N> x) const { return (x - mean) * scale - remainder; }
     void apply(const float* x, Index rows, float* out) const {
         const Normaliser normalise = *this;
         for (Index r = 0; r < rows; ++r) normalise(Row<N>::at(x, r)).put(out, r);
@@ -56,12 +61,18 @@ struct Moments {
         for_tiles(rows, [&](Index first, Index n) {
             const float* tile = x + first * N;
             auto centre = sum_rows<N>(n, [=](Index r) INLINED { return Row<N>::at(tile, r); }) * (1.0f / n);
-            float tile_mean[N], tile_squares[N];
-            centre.put(tile_mean);
-            sum_rows<N>(n, [=](Index r) INLINED {
-                auto deviation = Row<N>::at(tile, r) - centre;
-                return deviation * deviation;
-            }).put(tile_squares);
+            float centres[N], sums[2 * N];  // of the deviations, then of their squares
+            centre.put(centres);
+            sum_rows<2 * N>(n, [=](Index r) INLINED {
+                const auto deviation = Row<N>::at(tile, r) - centre, square = deviation * deviation;
+                return Row<2 * N>::of(
+                    [&](int j) INLINED { return (j < N / 8 ? deviation : square).v[j % (N / 8)]; });
+            }).put(sums);
+            double tile_mean[N], tile_squares[N];
+            for (int i = 0; i < N; ++i) {
+                const double shift = sums[i] * (1.0 / n);
+                tile_mean[i] = centres[i] + shift, tile_squares[i] = sums[N + i] - sums[i] * shift;
+            }
             merge(n, tile_mean, tile_squares);
         });
     }
@@ -74,15 +85,16 @@ struct Moments {
     }
 
     Normaliser<N> normaliser() const {
-        float saved[2 * N];
-        for (int i = 0; i < N; ++i)
-            saved[i] = mean[i], saved[N + i] = 1 / std::sqrt(squares[i] / count + NORM_EPSILON);
+        float saved[Normaliser<N>::FLOATS];
+        for (int i = 0; i < N; ++i) {
+            const double scale = 1 / std::sqrt(squares[i] / count + NORM_EPSILON);
+            saved[i] = mean[i], saved[N + i] = scale, saved[2 * N + i] = (mean[i] - saved[i]) * scale;
+        }
         return Normaliser<N>::at(saved);
     }
 
   private:
-    template <class T>
-    INLINE void merge(double n, const T* other_mean, const T* other_squares) {
+    INLINE void merge(double n, const double* other_mean, const double* other_squares) {
         const double share = n / (count + n), before = count;
         for (int i = 0; i < N; ++i) {
             const double gap = other_mean[i] - mean[i];

@@ -14,8 +14,10 @@ INLINE Row<N> sigmoid_denominator(Row<N> a) {
     const auto x = each([&](int j) INLINED { return min(splat(87.0f), max(splat(-87.0f), a.v[j])); });
     const auto rounded = each([&](int j) INLINED { return ROUNDER - x.v[j] * LOG2_E; });
     const auto f = each([&](int j) INLINED { return (ROUNDER - rounded.v[j]) - x.v[j] * LOG2_E; });
-    auto p = each([](int) INLINED { return splat(0.00132647333f); });  // 2^f for |f| ≤ 1/2, minimax in relative error
-    UNROLL for (float c : {0.00967151264f, 0.0555073372f, 0.240222421f, 0.693146978f, 1.0f})
+    auto p = each(
+        [](int) INLINED { return splat(0.00132647333f); });  // 2^f for |f| ≤ 1/2, minimax in relative error
+    UNROLL
+    for (float c : {0.00967151264f, 0.0555073372f, 0.240222421f, 0.693146978f, 1.0f})
         p = each([&](int j) INLINED { return p.v[j] * f.v[j] + c; });
     return each([&](int j) INLINED { return p.v[j] * (V)((Bits)rounded.v[j] << 23) + 1.0f; });
 }

@@ -9,7 +9,7 @@ void forward_tensor(const Operand& t, Workspace& tape) {
     Moments<K> moments;
     moments.add(t.x, t.rows);
     const auto normaliser = moments.normaliser();
-    normaliser.put(tape.take(2 * K));
+    normaliser.put(tape.take(Normaliser<K>::FLOATS));
     normaliser.apply(t.x, t.rows, t.out);
 }
 
@@ -20,11 +20,10 @@ void backward_tensor(const Operand& t, Workspace& tape) {
     Totals<K> sum, correlation;
     for_tiles(t.rows, [&](Index first, Index rows) {
         sum.add_rows(g + first * K, rows);
-        correlation.add(sum_rows<K>(rows, [=](Index r) INLINED {
-            return Row<K>::at(g, first + r) * Row<K>::at(n, first + r);
-        }));
+        correlation.add(sum_rows<K>(
+            rows, [=](Index r) INLINED { return Row<K>::at(g, first + r) * Row<K>::at(n, first + r); }));
     });
-    const auto scale = Normaliser<K>::at(tape.take(2 * K)).scale;
+    const auto scale = Normaliser<K>::at(tape.take(Normaliser<K>::FLOATS)).scale;
     const NormGradient<K> gradient{scale, sum.over(t.rows), correlation.over(t.rows)};
     for (Index r = 0; r < t.rows; ++r) gradient(Row<K>::at(g, r), Row<K>::at(n, r)).put(g, r);
 }

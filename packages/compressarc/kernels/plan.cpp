@@ -41,7 +41,8 @@ std::vector<float> averaging_weights(const Edge& edge, const Plan& plan) {
     const Index width = shape.axes >> W & 1 ? plan.length[W] : 1;
     for (Index row = 0; row < shape.rows; ++row) {
         const Index example = row / (shape.rows / shape.examples);
-        weights[row] = plan.puzzle.mask[example * plan.cells + row / width % height * plan.length[W] + row % width];
+        weights[row] =
+            plan.puzzle.mask[example * plan.cells + row / width % height * plan.length[W] + row % width];
     }
     for (Index o = 0; o < outer; ++o)
         for (Index i = 0; i < inner; ++i) {
@@ -56,7 +57,9 @@ std::vector<float> averaging_weights(const Edge& edge, const Plan& plan) {
 Direction direction_of(int down, int right, int height, int width) {
     Direction direction{down && right, {}, {}, {}};
     const int outside = height * width;
-    auto cell = [&](int h, int w) { return h < 0 || h >= height || w < 0 || w >= width ? outside : h * width + w; };
+    auto cell = [&](int h, int w) {
+        return h < 0 || h >= height || w < 0 || w >= width ? outside : h * width + w;
+    };
     for (int h = 0; h < height; ++h)
         for (int w = 0; w < width; ++w) {
             direction.behind.push_back(cell(h - down, w - right));
@@ -126,11 +129,11 @@ EXPORT Plan* new_plan(const Description* puzzle) {
 EXPORT void delete_plan(Plan* plan) { delete plan; }
 
 EXPORT float* new_buffer(Plan* plan, std::int64_t floats) {
-    return unless_out_of_memory([&] { return plan->state.take(floats); });
+    return unless_out_of_memory([&] { return plan->arena.allocate(floats); });
 }
 
 EXPORT Workspace* new_tape(Plan* plan) {
-    return unless_out_of_memory([&] { return &plan->tapes.emplace_back(); });
+    return unless_out_of_memory([&] { return &plan->tapes.emplace_back(plan->arena); });
 }
 
 // 0 for portable code, 1 for AVX2, 2 for AVX-512. Only the portable library is asked.

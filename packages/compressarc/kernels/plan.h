@@ -16,13 +16,13 @@ constexpr int MAX_SIDE = 64;
 constexpr int EH = 6, EW = 10, EHW = 14, ECHW = 15, EDHW = 16, LARGEST = 17;
 
 struct Description {
-    const std::int32_t* lengths;  // of each axis
-    const std::int32_t* axes;     // of each tensor, as bits
-    const float* mask;            // [e][h][w]
-    const std::int32_t* extent;   // [e][side][height, width]
-    const std::int32_t* cells;    // [e][side][h][w]: a palette index, or -1
-    const std::int32_t* orbits;   // [tensor][8][8]
-    const float* coupling;        // [8][8]
+    const std::int32_t* lengths;   // of each axis
+    const std::int32_t* axes;      // of each tensor, as bits
+    const float* mask;             // [e][h][w]
+    const std::int32_t* extent;    // [e][side][height, width]
+    const std::int32_t* cells;     // [e][side][h][w]: a palette index, or -1
+    const std::int32_t* orbits;    // [tensor][8][8]
+    const float* coupling;         // [8][8]
     std::int32_t size_certain[2];  // by side
 };
 
@@ -71,11 +71,12 @@ struct Plan {
     Description puzzle;
     Index length[AXES], cells;
     TensorShape shape[TENSORS];
-    std::vector<Edge> edges;  // by axis, from e to w
+    std::vector<Edge> edges;                 // by axis, from e to w
     const float* averaging_over[AXES] = {};  // for h and w: the weight of each cell of the mask
     Direction directions[4];
 
-    Workspace scratch, state;
+    Arena arena;
+    Workspace scratch{arena};
     std::deque<Workspace> tapes;
 };
 
@@ -112,8 +113,14 @@ struct Operand {
     const Pass& pass;
 
     Operand(const Stage& stage, const Pass& pass, int s)
-        : s(s), shape(stage.plan->shape[s]), rows(shape.rows), x(stage.x[s]), out(stage.out[s]),
-          g(stage.g[s]), starts(stage.weights[s]), pass(pass) {}
+        : s(s),
+          shape(stage.plan->shape[s]),
+          rows(shape.rows),
+          x(stage.x[s]),
+          out(stage.out[s]),
+          g(stage.g[s]),
+          starts(stage.weights[s]),
+          pass(pass) {}
 
     bool has_weights() const { return starts[0] >= 0; }
     const float* weight(int role) const { return pass.theta + starts[role]; }
@@ -139,6 +146,10 @@ using Kernel = void (*)(const Stage&, const Pass&);
 int launch(Kernel kernel, const Stage& stage, const Pass& pass);
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
-#define EXPORT_KERNEL(name, forward, backward)                                                            \
-    EXPORT int name##_forward(const Stage* stage, const Pass* pass) { return launch(forward, *stage, *pass); } \
-    EXPORT int name##_backward(const Stage* stage, const Pass* pass) { return launch(backward, *stage, *pass); }
+#define EXPORT_KERNEL(name, forward, backward)                         \
+    EXPORT int name##_forward(const Stage* stage, const Pass* pass) {  \
+        return launch(forward, *stage, *pass);                         \
+    }                                                                  \
+    EXPORT int name##_backward(const Stage* stage, const Pass* pass) { \
+        return launch(backward, *stage, *pass);                        \
+    }

@@ -24,18 +24,23 @@ template <int In, int Out, int Stride, int Block, class Emit>
 INLINE void multiply_block(const float* x, Index first, const float* matrix, Emit emit) {
     Row<Out> sums[Block];
     x += first * Stride;
-    UNROLL for (int r = 0; r < Block; ++r) sums[r] = Row<Out>::at(matrix) * x[r * Stride];
+    UNROLL
+    for (int r = 0; r < Block; ++r) sums[r] = Row<Out>::at(matrix) * x[r * Stride];
     auto add = [&](int i) INLINED {
         const auto weights = Row<Out>::at(matrix, i);
-        UNROLL for (int r = 0; r < Block; ++r) sums[r] = sums[r] + weights * x[r * Stride + i];
+        UNROLL
+        for (int r = 0; r < Block; ++r) sums[r] = sums[r] + weights * x[r * Stride + i];
     };
     if constexpr (In * Out <= 32) {
-        UNROLL for (int i = 1; i < In; ++i) add(i);
+        UNROLL
+        for (int i = 1; i < In; ++i) add(i);
     } else {
         // Unrolled, this makes compilers hoist the matrix out of the caller's loop, and spill it.
-        _Pragma("GCC unroll 1") for (int i = 1; i < In; ++i) add(i);
+        ROLLED
+        for (int i = 1; i < In; ++i) add(i);
     }
-    UNROLL for (int r = 0; r < Block; ++r) emit(first + r, sums[r]);
+    UNROLL
+    for (int r = 0; r < Block; ++r) emit(first + r, sums[r]);
 }
 
 // With one vector of outputs, a product is bound by loading each input. So inputs are broadcast two at a
@@ -44,17 +49,21 @@ template <int In, int Stride, int Block, class Emit>
 INLINE void multiply_pairs(const float* x, Index first, const V* crossed, Emit emit) {
     V own[Block], others[Block];
     x += first * Stride;
-    UNROLL for (int r = 0; r < Block; ++r) {
+    UNROLL
+    for (int r = 0; r < Block; ++r) {
         const V pair = splat_pair(x + r * Stride);
         own[r] = pair * crossed[0], others[r] = pair * crossed[1];
     }
-    _Pragma("GCC unroll 1") for (int i = 2; i < In; i += 2) {
-        UNROLL for (int r = 0; r < Block; ++r) {
+    ROLLED
+    for (int i = 2; i < In; i += 2) {
+        UNROLL
+        for (int r = 0; r < Block; ++r) {
             const V pair = splat_pair(x + r * Stride + i);
             own[r] += pair * crossed[i], others[r] += pair * crossed[i + 1];
         }
     }
-    UNROLL for (int r = 0; r < Block; ++r) emit(first + r, Row<8>{own[r] + swap_neighbours(others[r])});
+    UNROLL
+    for (int r = 0; r < Block; ++r) emit(first + r, Row<8>{own[r] + swap_neighbours(others[r])});
 }
 
 // emit(r, x[r] @ matrix) for each row r. Rows of x are `Stride` floats apart.
@@ -86,9 +95,8 @@ void project(const float* x, Index rows, const float* matrix, float* y) {
 // out = base + x @ matrix. `out` may be `base`.
 template <int In, int Out, int Stride = In>
 void add_product(const float* base, const float* x, Index rows, const float* matrix, float* out) {
-    multiply<In, Out, Stride>(x, rows, matrix, [=](Index r, Row<Out> row) INLINED {
-        (Row<Out>::at(base, r) + row).put(out, r);
-    });
+    multiply<In, Out, Stride>(
+        x, rows, matrix, [=](Index r, Row<Out> row) INLINED { (Row<Out>::at(base, r) + row).put(out, r); });
 }
 
 // sum += aᵀ @ b, where a has A columns and b has B.
@@ -97,19 +105,24 @@ void add_outer(const float* a, const float* b, Index rows, float* sum) {
     constexpr int wanted = B == 8 ? 8 : 4, block = A < wanted ? A : wanted, chains = wanted / block;
     for (int first = 0; first < A; first += block) {
         Row<B> sums[chains][block];
-        UNROLL for (int k = 0; k < chains * block; ++k) sums[k / block][k % block] = Row<B>::zero();
+        UNROLL
+        for (int k = 0; k < chains * block; ++k) sums[k / block][k % block] = Row<B>::zero();
         auto add = [&](int chain, Index r) INLINED {
             const auto row = Row<B>::at(b + r * StrideB);
-            UNROLL for (int i = 0; i < block; ++i)
+            UNROLL
+            for (int i = 0; i < block; ++i)
                 sums[chain][i] = sums[chain][i] + row * a[r * StrideA + first + i];
         };
         Index r = 0;
         for (; r + chains <= rows; r += chains) {
-            UNROLL for (int chain = 0; chain < chains; ++chain) add(chain, r + chain);
+            UNROLL
+            for (int chain = 0; chain < chains; ++chain) add(chain, r + chain);
         }
         for (; r < rows; ++r) add(0, r);
-        UNROLL for (int i = 0; i < block; ++i) {
-            UNROLL for (int chain = 1; chain < chains; ++chain) sums[0][i] = sums[0][i] + sums[chain][i];
+        UNROLL
+        for (int i = 0; i < block; ++i) {
+            UNROLL
+            for (int chain = 1; chain < chains; ++chain) sums[0][i] = sums[0][i] + sums[chain][i];
             sums[0][i].add_to(sum, first + i);
         }
     }

@@ -1,4 +1,4 @@
-// reconstruction.Reconstruction. In training, the forward pass also finds the gradient, and leaves it on the tape.
+// reconstruction.Reconstruction. In training, the forward pass also leaves the gradient on the tape.
 #include <algorithm>
 
 #include "plan.h"
@@ -12,7 +12,8 @@ constexpr int MAX_COLOURS = 10;
 double softmax(double* scores, Index count) {
     const double top = *std::max_element(scores, scores + count);
     double sum = 0;
-    for (Index i = 0; i < count; ++i) sum += scores[i] = scores[i] < top - 100 ? 0 : std::exp(scores[i] - top);
+    for (Index i = 0; i < count; ++i)
+        sum += scores[i] = scores[i] < top - 100 ? 0 : std::exp(scores[i] - top);
     for (Index i = 0; i < count; ++i) scores[i] /= sum;
     return top + std::log(sum);
 }
@@ -23,8 +24,12 @@ class Placement {
     const int offsets;
 
     Placement(const float* scores, int canvas, int length, bool certain, double alpha)
-        : offsets(canvas - length + 1), canvas(canvas), length(length), shortest(certain ? length : 1),
-          longest(certain ? length : canvas), alpha(alpha) {
+        : offsets(canvas - length + 1),
+          canvas(canvas),
+          length(length),
+          shortest(certain ? length : 1),
+          longest(certain ? length : canvas),
+          alpha(alpha) {
         sums[0] = 0;
         for (int i = 0; i < canvas; ++i) sums[i + 1] = sums[i] + scores[2 * i];
         const int count = for_rivals([&](int k, int offset, int size) { rivals[k] = window(offset, size); });
@@ -36,7 +41,9 @@ class Placement {
     // Of the cost, given how probable each offset is once the colours are known.
     void gradient(const double* posterior, float* d_scores) const {
         double steps[MAX_SIDE + 1] = {}, sum = 0;
-        for_rivals([&](int k, int offset, int size) { steps[offset] += rivals[k], steps[offset + size] -= rivals[k]; });
+        for_rivals([&](int k, int offset, int size) {
+            steps[offset] += rivals[k], steps[offset + size] -= rivals[k];
+        });
         for (int offset = 0; offset < offsets; ++offset)
             steps[offset] -= posterior[offset], steps[offset + length] += posterior[offset];
         for (int i = 0; i < canvas; ++i) d_scores[2 * i] = 2 * alpha * (sum += steps[i]);
@@ -64,8 +71,11 @@ struct Colours {
     float *log_p, *p;
 
     Colours(const float* logits, Plan& plan)
-        : count(plan.length[C] + 1), cells(plan.cells), stride((cells + 7) / 8 * 8),
-          log_p(plan.scratch.take_zeros(count * stride)), p(plan.scratch.take(count * stride)) {
+        : count(plan.length[C] + 1),
+          cells(plan.cells),
+          stride((cells + 7) / 8 * 8),
+          log_p(plan.scratch.take_zeros(count * stride)),
+          p(plan.scratch.take(count * stride)) {
         for (Index c = 0; c < count; ++c)
             for (Index i = 0; i < cells; ++i) log_p[c * stride + i] = logits[2 * (c * cells + i)];
         for (Index i = 0; i < stride; i += 8) {
@@ -85,7 +95,8 @@ struct Colours {
 double grid_cost(Plan& plan, const Pass& pass, Index e, int side, float* const* d_heads) {
     const Workspace::Scope temporaries(plan.scratch);
     const Index height = plan.length[H], width = plan.length[W], grid = 2 * e + side;
-    const Index start[3] = {2 * e * (plan.length[C] + 1) * plan.cells + side, 2 * e * height + side, 2 * e * width + side};
+    const Index start[3] = {2 * e * (plan.length[C] + 1) * plan.cells + side, 2 * e * height + side,
+                            2 * e * width + side};
     const int grid_height = plan.puzzle.extent[2 * grid], grid_width = plan.puzzle.extent[2 * grid + 1];
     const bool certain = plan.puzzle.size_certain[side];
     const double softness = certain ? 0 : std::max(0.0, 1 - pass.step / ANNEALING_STEPS);
@@ -109,8 +120,10 @@ double grid_cost(Plan& plan, const Pass& pass, Index e, int side, float* const* 
     double posterior[MAX_SIDE * MAX_SIDE];
     const int offsets = rows.offsets * columns.offsets;
     for (int k = 0; k < offsets; ++k)
-        posterior[k] = rows.log_probability(k / columns.offsets) + columns.log_probability(k % columns.offsets);
-    for_placed_cells([&](Index k, Index c, Index cell) { posterior[k] += colours.log_p[c * colours.stride + cell]; });
+        posterior[k] =
+            rows.log_probability(k / columns.offsets) + columns.log_probability(k % columns.offsets);
+    for_placed_cells(
+        [&](Index k, Index c, Index cell) { posterior[k] += colours.log_p[c * colours.stride + cell]; });
     for (int k = 0; k < offsets; ++k) posterior[k] *= beta;
     const double cost = -softmax(posterior, offsets) / beta;
     if (!d_heads) return cost;
@@ -123,7 +136,8 @@ double grid_cost(Plan& plan, const Pass& pass, Index e, int side, float* const* 
 
     float* expected = plan.scratch.take_zeros(colours.count * plan.cells);
     float* covered = plan.scratch.take_zeros(plan.cells);
-    for_placed_cells([&](Index k, Index c, Index cell) { expected[c * plan.cells + cell] += float(posterior[k]); });
+    for_placed_cells(
+        [&](Index k, Index c, Index cell) { expected[c * plan.cells + cell] += float(posterior[k]); });
     for (Index c = 0; c < colours.count; ++c)
         for (Index i = 0; i < plan.cells; ++i) covered[i] += expected[c * plan.cells + i];
     for (Index c = 0; c < colours.count; ++c)
@@ -141,7 +155,8 @@ Index head_floats(const Plan& plan, int head) {
 void forward(const Stage& stage, const Pass& pass) {
     Plan& plan = *stage.plan;
     float* d_heads[3];
-    for (int head = 0; pass.training && head < 3; ++head) d_heads[head] = stage.tape->take_zeros(head_floats(plan, head));
+    for (int head = 0; pass.training && head < 3; ++head)
+        d_heads[head] = stage.tape->take_zeros(head_floats(plan, head));
     double cost = 0;
     for (Index e = 0; e < plan.length[E]; ++e)
         for (int side = 0; side < 2; ++side)

@@ -1,6 +1,4 @@
 // layers.share_down
-#include <optional>
-
 #include "sharing.h"
 
 namespace {
@@ -13,7 +11,8 @@ struct Averaging {
     const float *over_rows, *over_columns;
 
     explicit Averaging(const Plan& plan)
-        : over_colours(1.0f / plan.length[C]), over_rows(plan.averaging_over[H]),
+        : over_colours(1.0f / plan.length[C]),
+          over_rows(plan.averaging_over[H]),
           over_columns(plan.averaging_over[W]) {}
 
     INLINE Row<N> operator()(int face, const Line& line, Index place, Row<N> row) const {
@@ -47,53 +46,63 @@ void add_average_backward(float* larger, const float* smaller, const Edge& edge)
                 (Row<N>::at(smaller, o * inner + i) * weights[r]).add_to(larger, r);
 }
 
-// In the last layer the tensors without rows or columns take no part, and count as zero.
-void clear_unused(const Stage& stage, float* const* y) {
-    for (int s = 0; s < LARGEST; ++s)
-        if (stage.weights[s][IN] < 0) std::fill_n(y[s], stage.plan->shape[s].rows * N, 0.0f);
-}
-
 void forward(const Stage& stage, const Pass& pass) {
     Plan& plan = *stage.plan;
-    Projections<N> sums(plan, *stage.tape, TENSORS);
-
     const Operand t(stage, pass, LARGEST);
-    const Index width = plan.length[W];
+    LargestFaces<N> averages(plan, plan.scratch);
+    averages.clear();
     Moments<N> moments;
-    sums.clear_faces(plan.scratch);
-    sums.faces.for_line_tiles(t.rows, [&](Index line, Index lines) {
-        float* y = sums.y[LARGEST] + (t.out ? line * width * N : 0);
-        project<K, N>(t.x + line * width * K, lines * width, t.weight(IN), y);
-        sums.faces.collect(line, lines, [=](Index r) INLINED { return Row<N>::at(y, r); }, Averaging(plan));
-        if (t.out) moments.add(y, lines * width);
+    for_line_tiles(t.shape, t.rows, [&](LineTile tile) {
+        alignas(32) float y[TILE * N];
+        project<K, N>(t.x + tile.first * K, tile.rows, t.weight(IN), y);
+        averages.collect(
+            tile, [&](Index r) INLINED { return Row<N>::at(y, r); }, Averaging(plan));
+        if (t.out) moments.add(y, tile.rows);
     });
+    if (t.out) {
+        const auto normaliser = moments.normaliser();
+        normaliser.put(stage.tape->take(normaliser.FLOATS));
+        FoldedOutput<N>(t, normaliser).apply(t.x, t.rows, t.out);
+    }
 
-    clear_unused(stage, sums.y);
-    project_smaller<N>(stage, pass, sums.y);
-    sums.descend(add_average);
-    add_all_normed<N>(stage, pass, sums.y, moments);
+    Projections<N> sums(stage, pass, *stage.tape);
+    sums.project_in();
+    sums.descend(averages, add_average);
+    sums.add_normed();
 }
 
 void backward(const Stage& stage, const Pass& pass) {
     Plan& plan = *stage.plan;
-    const Projections<N> normed(plan, *stage.tape, TENSORS);
-    Projections<N> d(plan, plan.scratch, LARGEST);
-    add_smaller_normed_backward<N>(stage, pass, normed.y, d.y);
-    d.ascend(plan.scratch, add_average_backward);
-    project_smaller_backward<N>(stage, pass, d.y);
-
     const Operand t(stage, pass, LARGEST);
-    const Index width = plan.length[W];
-    std::optional<NormedGradient<N, K>> output;
-    if (t.out) output.emplace(t, normed.y[LARGEST], *stage.tape);
-    const ProjectionGradient<K, N> input(t.weight(IN), t.d_weight(IN));
-    d.faces.for_line_tiles(t.rows, [&](Index line, Index lines) {
-        const Index first = line * width;
-        alignas(32) float dy[TILE * N];
-        if (output) output->apply(first, lines * width, dy);
-        else std::fill_n(dy, lines * width * N, 0.0f);
-        d.faces.spread(line, lines, [&](Index r, Row<N> back) INLINED { back.add_to(dy, r); }, Averaging(plan));
-        input.add(t.x + first * K, dy, lines * width, t.g + first * K);
+    const float* saved_normaliser = t.out ? stage.tape->take(Normaliser<N>::FLOATS) : nullptr;
+    const Projections<N> normed(stage, pass, *stage.tape);
+    Projections<N> d_sums(stage, pass, plan.scratch);
+    LargestFaces<N> d_averages(plan, plan.scratch);
+    d_sums.add_normed_backward(normed);
+    d_sums.ascend(d_averages, add_average_backward);
+    d_sums.project_in_backward();
+
+    // Passes back what the averages are owed, added to the gradient that start(tile, dy) writes.
+    auto finish = [&](auto start) {
+        const ProjectionGradient<K, N> input(t.weight(IN), t.d_weight(IN));
+        for_line_tiles(t.shape, t.rows, [&](LineTile tile) {
+            alignas(32) float dy[TILE * N];
+            start(tile, dy);
+            d_averages.spread(
+                tile, [&](Index r, Row<N> row) INLINED { row.add_to(dy, r); }, Averaging(plan));
+            input.add(t.x + tile.first * K, dy, tile.rows, t.g + tile.first * K);
+        });
+    };
+    if (!t.out) return finish([](LineTile tile, float* dy) { std::fill_n(dy, tile.rows * N, 0.0f); });
+
+    FoldedSums<N> sums;
+    for_tiles(t.rows, [&](Index first, Index rows) { sums.add(t.g + first * K, t.x + first * K, rows); });
+    const auto normaliser = Normaliser<N>::at(saved_normaliser);
+    const auto output = sums.gradient(t, normaliser);
+    finish([&](LineTile tile, float* dy) {
+        multiply<K, N>(t.x + tile.first * K, tile.rows, t.weight(IN),
+                       [&](Index r, Row<N> y) INLINED { normaliser(y).put(dy, r); });
+        output.apply(t.g + tile.first * K, dy, tile.rows, dy);
     });
 }
 

@@ -11,9 +11,9 @@
 
 namespace {
 
-constexpr float HEADROOM = 60;         // no exponent is above this, which leaves room for sums and gradients
+constexpr float HEADROOM = 60;          // no exponent is above this, which leaves room for sums and gradients
 constexpr float SMALLEST_SUM = 1e-26f;  // about e^−60: what underflows is then below e^−27 of its sum
-constexpr Index BATCH_ROWS = 4096;     // a tensor up to this size has all its examples done at once
+constexpr Index BATCH_ROWS = 4096;      // a tensor up to this size has all its examples done at once
 
 // f(i, v) replaces the floats of `values` eight at a time. Arrays here have room for the last vector.
 template <class F>
@@ -60,7 +60,11 @@ class Softmax {
 
   public:
     Softmax(const Operand& t, Index examples, Workspace& scratch)
-        : t(t), subsets(t.shape, examples), rows(subsets.rows[0]), scratch(scratch), scope(scratch),
+        : t(t),
+          subsets(t.shape, examples),
+          rows(subsets.rows[0]),
+          scratch(scratch),
+          scope(scratch),
           mixtures(wide_tables()) {}
 
     void forward(Index first, Workspace& tape) {
@@ -119,7 +123,8 @@ class Softmax {
     bool share_one_shift() {
         pad(weights, 0);
         V high = load(weights), low = high;
-        for (Index i = 8; i < 2 * rows; i += 8) high = max(high, load(weights + i)), low = min(low, load(weights + i));
+        for (Index i = 8; i < 2 * rows; i += 8)
+            high = max(high, load(weights + i)), low = min(low, load(weights + i));
         high = max(high, swap_halves(high)), low = min(low, swap_halves(low));
         high = max(high, SHUFFLE(high, high, 2, 3, 0, 1, 6, 7, 4, 5));
         low = min(low, SHUFFLE(low, low, 2, 3, 0, 1, 6, 7, 4, 5));
@@ -165,7 +170,8 @@ class Softmax {
             std::copy_n(narrow(maxima, s), 2 * subsets.rows[s], narrow(weights, s));
             spread_to_root(weights);
             pad(weights, 0);
-            map_floats(weights, 2 * rows, [=](Index i, V top) INLINED { return exp(load(maxima + i) - top); });
+            map_floats(weights, 2 * rows,
+                       [=](Index i, V top) INLINED { return exp(load(maxima + i) - top); });
             invert_sums(s);
             f();
         }
@@ -204,7 +210,8 @@ class Softmax {
     void add_update(const float* x, float* out) {
         mix();
         const float* e = weights;
-        faces(mixtures).spread(0, rows / t.shape.line_length(), [=](Index r, Row<WIDE> mixture) INLINED {
+        faces(mixtures).spread({0, rows / t.shape.line_length(), 0, rows}, [=](Index r,
+                                                                               Row<WIDE> mixture) INLINED {
             (Row<K>::at(x, r) + half(mixture, 0) * e[2 * r] + half(mixture, 1) * e[2 * r + 1]).put(out, r);
         });
     }
@@ -217,27 +224,31 @@ class Softmax {
             std::fill_n(wide(d_mixtures, 1 << axis), WIDE * subsets.rows[1 << axis], 0.0f);
 
         // Table 0 of d_sums starts as the gradient of e with the tables held fixed.
-        const Index length = t.shape.line_length();
         const auto from = faces(mixtures), into = faces(d_mixtures);
-        from.for_line_tiles(rows, [&](Index line, Index lines) {
-            const float *g_tile = g + line * length * K, *e = weights + 2 * line * length;
+        for_line_tiles(t.shape, rows, [&](LineTile tile) {
+            const float *g_tile = g + tile.first * K, *e = weights + 2 * tile.first;
             V terms[TILE][2];
-            from.spread(line, lines, [&](Index r, Row<WIDE> mixture) INLINED {
-                UNROLL for (int c = 0; c < 2; ++c) terms[r][c] = (half(mixture, c) * Row<K>::at(g_tile, r)).folded();
+            from.spread(tile, [&](Index r, Row<WIDE> mixture) INLINED {
+                UNROLL
+                for (int c = 0; c < 2; ++c) terms[r][c] = (half(mixture, c) * Row<K>::at(g_tile, r)).folded();
             });
-            pair_totals(lines * length, d_sums + 2 * line * length, [&](Index r, int c) INLINED { return terms[r][c]; });
-            into.collect(line, lines, [=](Index r) INLINED { return scaled(twice(Row<K>::at(g_tile, r)), e + 2 * r); });
+            pair_totals(tile.rows, d_sums + 2 * tile.first,
+                        [&](Index r, int c) INLINED { return terms[r][c]; });
+            into.collect(tile,
+                         [=](Index r) INLINED { return scaled(twice(Row<K>::at(g_tile, r)), e + 2 * r); });
         });
 
         for (int s = 1; s < COUNT; ++s) {
             if (subsets.parent[s])
-                sum_along<WIDE, false>(wide(d_mixtures, s), wide(d_mixtures, subsets.parent[s]), subsets.along[s]);
+                sum_along<WIDE, false>(wide(d_mixtures, s), wide(d_mixtures, subsets.parent[s]),
+                                       subsets.along[s]);
             add_table_gradient(s, wide(d_mixtures, s), narrow(d_sums, s));
         }
         spread_to_root(d_sums);
         pad(d_sums, 0);
         const float* e = weights;
-        map_floats(dy, 2 * rows, [=](Index i, V sum) INLINED { return sum + load(e + i) * load(d_sums + i); });
+        map_floats(dy, 2 * rows,
+                   [=](Index i, V sum) INLINED { return sum + load(e + i) * load(d_sums + i); });
     }
 
     // From the gradient of r_S · out_S to those of out_S and of Σ_S e. r is applied once at a time, as r²

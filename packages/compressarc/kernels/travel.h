@@ -17,7 +17,8 @@ class PairProjection {
     template <class Entry>
     explicit PairProjection(Entry entry) {
         for (int i = 0; i < 8; ++i)
-            for (int lane = 0; lane < 8; ++lane) diagonals[i][lane] = entry(i / 4 * 4 + (i + lane) % 4, lane % 4);
+            for (int lane = 0; lane < 8; ++lane)
+                diagonals[i][lane] = entry(i / 4 * 4 + (i + lane) % 4, lane % 4);
     }
 
     INLINE V operator()(V a, V b) const {
@@ -64,9 +65,14 @@ class Travel {
     float *result, *saved_normaliser, *saved_y;
 
     Travel(const Stage& stage, const Pass& pass, int s)
-        : plan(*stage.plan), t(stage, pass, s), cells(plan.cells), floats(8 * cells),
-          keep(Move::READS_INPUT && pass.training), result(stage.tape->take(4 * t.rows)),
-          saved_normaliser(stage.tape->take(16)), saved_y(keep ? stage.tape->take(4 * t.rows) : nullptr) {}
+        : plan(*stage.plan),
+          t(stage, pass, s),
+          cells(plan.cells),
+          floats(8 * cells),
+          keep(Move::READS_INPUT && pass.training),
+          result(stage.tape->take(4 * t.rows)),
+          saved_normaliser(stage.tape->take(Normaliser<8>::FLOATS)),
+          saved_y(keep ? stage.tape->take(4 * t.rows) : nullptr) {}
 
     // f(plane, where it starts in the result, where its two slices start in x)
     template <class F>
@@ -117,14 +123,14 @@ class Travel {
         for_planes([&](const Plane&, Index at, Index a, Index b) {
             add_outer<4, 8, 8>(result + at, t.g + a, cells, d_out);
             add_outer<4, 8, 8>(result + at + 4, t.g + b, cells, d_out);
-            g_sum.add(sum_rows<8>(cells, [&](Index i) INLINED {
-                return Row<8>::at(t.g + a, i) + Row<8>::at(t.g + b, i);
-            }));
+            g_sum.add(sum_rows<8>(
+                cells, [&](Index i) INLINED { return Row<8>::at(t.g + a, i) + Row<8>::at(t.g + b, i); }));
         });
         add_floats<4 * 8>(t.d_weight(OUT), d_out);
         V correlation = {};
         for (int lane = 0; lane < 8; ++lane)
-            correlation[lane] = total(load(d_out + lane % 4 * 8) * load(t.weight(OUT) + lane % 4 * 8)) / t.rows;
+            correlation[lane] =
+                total(load(d_out + lane % 4 * 8) * load(t.weight(OUT) + lane % 4 * 8)) / t.rows;
         const V g_mean = g_sum.over(t.rows).v[0];
         return {Normaliser<8>::at(saved_normaliser).scale, {project_back(g_mean, g_mean)}, {correlation}};
     }

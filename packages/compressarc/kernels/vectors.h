@@ -12,6 +12,7 @@
 #define INLINE inline __attribute__((always_inline))
 #define INLINED __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 32")
+#define ROLLED _Pragma("GCC unroll 1")
 
 using Index = std::ptrdiff_t;
 using V = float __attribute__((vector_size(32)));
@@ -47,9 +48,18 @@ INLINE V max(V a, V b) { return _mm256_max_ps(a, b); }
 INLINE V min(V a, V b) { return _mm256_min_ps(a, b); }
 INLINE V sqrt(V v) { return _mm256_sqrt_ps(v); }
 #else
-INLINE V max(V a, V b) { for (int i = 0; i < 8; ++i) b[i] = a[i] > b[i] ? a[i] : b[i]; return b; }
-INLINE V min(V a, V b) { for (int i = 0; i < 8; ++i) b[i] = a[i] < b[i] ? a[i] : b[i]; return b; }
-INLINE V sqrt(V v) { for (int i = 0; i < 8; ++i) v[i] = std::sqrt(v[i]); return v; }
+INLINE V max(V a, V b) {
+    for (int i = 0; i < 8; ++i) b[i] = a[i] > b[i] ? a[i] : b[i];
+    return b;
+}
+INLINE V min(V a, V b) {
+    for (int i = 0; i < 8; ++i) b[i] = a[i] < b[i] ? a[i] : b[i];
+    return b;
+}
+INLINE V sqrt(V v) {
+    for (int i = 0; i < 8; ++i) v[i] = std::sqrt(v[i]);
+    return v;
+}
 #endif
 
 constexpr float LOG2_E = 1.44269504f;
@@ -85,28 +95,43 @@ struct Row {
     template <class F>
     static INLINE Row of(F f) {
         Row row;
-        UNROLL for (int j = 0; j < vectors; ++j) row.v[j] = f(j);
+        UNROLL
+        for (int j = 0; j < vectors; ++j) row.v[j] = f(j);
         return row;
     }
-    static INLINE Row zero() { return of([](int) INLINED { return V{}; }); }
+    static INLINE Row zero() {
+        return of([](int) INLINED { return V{}; });
+    }
     static INLINE Row at(const float* rows, Index i = 0) {
         return of([&](int j) INLINED { return load(rows + i * N + 8 * j); });
     }
     INLINE void put(float* rows, Index i = 0) const {
-        UNROLL for (int j = 0; j < vectors; ++j) store(rows + i * N + 8 * j, v[j]);
+        UNROLL
+        for (int j = 0; j < vectors; ++j) store(rows + i * N + 8 * j, v[j]);
     }
     INLINE void add_to(float* rows, Index i = 0) const { (at(rows, i) + *this).put(rows, i); }
 
-    INLINE Row operator+(const Row& b) const { return of([&](int j) INLINED { return v[j] + b.v[j]; }); }
-    INLINE Row operator-(const Row& b) const { return of([&](int j) INLINED { return v[j] - b.v[j]; }); }
-    INLINE Row operator*(const Row& b) const { return of([&](int j) INLINED { return v[j] * b.v[j]; }); }
-    INLINE Row operator/(const Row& b) const { return of([&](int j) INLINED { return v[j] / b.v[j]; }); }
-    INLINE Row operator*(float b) const { return of([&](int j) INLINED { return v[j] * b; }); }
+    INLINE Row operator+(const Row& b) const {
+        return of([&](int j) INLINED { return v[j] + b.v[j]; });
+    }
+    INLINE Row operator-(const Row& b) const {
+        return of([&](int j) INLINED { return v[j] - b.v[j]; });
+    }
+    INLINE Row operator*(const Row& b) const {
+        return of([&](int j) INLINED { return v[j] * b.v[j]; });
+    }
+    INLINE Row operator/(const Row& b) const {
+        return of([&](int j) INLINED { return v[j] / b.v[j]; });
+    }
+    INLINE Row operator*(float b) const {
+        return of([&](int j) INLINED { return v[j] * b; });
+    }
 
     // One vector with the same total as the row.
     INLINE V folded() const {
         V sum = v[0];
-        UNROLL for (int j = 1; j < vectors; ++j) sum += v[j];
+        UNROLL
+        for (int j = 1; j < vectors; ++j) sum += v[j];
         return sum;
     }
 };

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <atomic>
 #include <new>
 
 #ifdef __SANITIZE_ADDRESS__
@@ -15,35 +14,52 @@
 
 namespace {
 
-constexpr std::size_t CACHE_LINE = 64, PAGE = 4096, HUGE_PAGE = 2 << 20;
+constexpr std::size_t CACHE_LINE = 64, HUGE_PAGE = 2 << 20, MAPPING = 32 << 20;
 
-// Arrays that are walked together would fight over the same cache sets if they all began on a page.
-std::size_t stagger() {
-    static std::atomic<unsigned> count;
-    return count++ * 11 * CACHE_LINE % PAGE;
+// Keeps arrays that are walked together out of each other's cache sets, and lets a sanitizer see an overrun.
+constexpr std::size_t GAP = 3 * CACHE_LINE;
+
+constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
+    return (value + unit - 1) / unit * unit;
 }
 
 }  // namespace
 
+Arena::~Arena() {
+    for (const auto& [memory, bytes] : mappings) {
+        ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
+        munmap(memory, bytes);
+    }
+}
+
+float* Arena::allocate(Index floats) {
+    const std::size_t bytes = GAP + round_up(floats * sizeof(float), CACHE_LINE);
+    if (std::size_t(end - next) < bytes + GAP) {
+        const std::size_t size =
+            std::max(MAPPING, 4 * round_up(bytes, HUGE_PAGE));  // untouched pages are free
+        mappings.reserve(mappings.size() + 1);
+        void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (memory == MAP_FAILED) throw std::bad_alloc();
+        mappings.emplace_back(memory, size);
+#ifdef MADV_HUGEPAGE
+        madvise(memory, size, MADV_HUGEPAGE);
+#endif
+        ASAN_POISON_MEMORY_REGION(memory, size);
+        next = reinterpret_cast<char*>(round_up(reinterpret_cast<std::size_t>(memory), HUGE_PAGE));
+        end = static_cast<char*>(memory) + size;
+    }
+    char* block = next + GAP;
+    next += bytes;
+    ASAN_UNPOISON_MEMORY_REGION(block, floats * sizeof(float));
+    return reinterpret_cast<float*>(block);
+}
+
 float* Workspace::take(Index floats) {
     if (next == blocks.size()) blocks.emplace_back();
-    Block& block = blocks[next];
-    if (block.capacity < floats) {
-        const std::size_t bytes = floats * sizeof(float), skip = bytes > 4 * PAGE ? stagger() : 0;
-        void* memory;
-        if (posix_memalign(&memory, bytes > HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, skip + bytes))
-            throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-        if (bytes > HUGE_PAGE) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-        ASAN_POISON_MEMORY_REGION(memory, skip);
-        block.memory.reset(memory);
-        block.floats = static_cast<float*>(memory) + skip / sizeof(float);
-        block.capacity = floats;
-    }
+    Block& block = blocks[next++];
+    if (block.capacity < floats) block = {arena.allocate(floats), floats};
     ASAN_POISON_MEMORY_REGION(block.floats, block.capacity * sizeof(float));
     ASAN_UNPOISON_MEMORY_REGION(block.floats, floats * sizeof(float));
-    ++next;
     return block.floats;
 }
 

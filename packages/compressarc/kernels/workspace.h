@@ -1,16 +1,33 @@
 // Memory that is allocated once a task.
 #pragma once
 
-#include <cstdlib>
-#include <memory>
+#include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "vectors.h"
+
+// Hands out memory from a few large mappings, and frees it all at the end. They are on huge pages where the
+// system has them: a step walks more memory than a processor can keep the addresses of small pages for.
+class Arena {
+  public:
+    Arena() = default;
+    Arena(const Arena&) = delete;
+    ~Arena();
+
+    float* allocate(Index floats);
+
+  private:
+    std::vector<std::pair<void*, std::size_t>> mappings;
+    char *next = nullptr, *end = nullptr;
+};
 
 // After a rewind, the n-th request gets the n-th block again. So a backward pass finds what its forward
 // pass left by making the same requests in the same order.
 class Workspace {
   public:
+    explicit Workspace(Arena& arena) : arena(arena) {}
+
     float* take(Index floats);
     float* take_zeros(Index floats);
     void rewind() { next = 0; }
@@ -27,14 +44,11 @@ class Workspace {
     };
 
   private:
-    struct Free {
-        void operator()(void* memory) const { std::free(memory); }
-    };
     struct Block {
-        std::unique_ptr<void, Free> memory;
         float* floats = nullptr;
         Index capacity = -1;
     };
+    Arena& arena;
     std::vector<Block> blocks;
     std::size_t next = 0;
 };

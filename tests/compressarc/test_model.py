@@ -1,0 +1,179 @@
+import copy
+import math
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import arc_tasks
+from compressarc import DECODER_SIZE, Model, Output, choose_backend, parameter_count
+from compressarc.directions import orbits
+from compressarc.fused import FusedNetwork
+from compressarc.graphs import capturable
+from compressarc.layout import DECODER
+
+
+def start(task, backend="auto"):
+    model = Model(task, backend=backend)
+    theta = model.initial_parameters(seed=0)
+    return model, theta.requires_grad_(), model.noise(theta, seed=0, step=0)
+
+
+def gradient(scalar, theta):
+    return torch.autograd.grad(scalar, theta)[0]
+
+
+def test_the_back_ends_agree_on_the_whole_model(any_task, paths):
+    model, theta, noise = start(any_task, "torch")
+    with torch.no_grad():
+        model.views(theta)["head.bias"].mul_(0.01)  # or it would drown the differences between logits
+        expected = model(theta.double(), noise, 50)
+        for path in paths:
+            found = FusedNetwork(model.puzzle, path)(theta, noise, 50)
+            torch.testing.assert_close(found.loss.double(), expected.loss, rtol=2e-5, atol=0)
+            for actual, wanted in zip(found.heads, expected.heads, strict=True):
+                assert (actual - wanted).norm() <= 1e-3 * wanted.norm()
+
+
+def test_the_gradient_matches_finite_differences(task):
+    model, theta, noise = start(task, "torch")
+    theta = theta.detach().double().requires_grad_()
+    direction = torch.randn(len(theta), generator=torch.Generator().manual_seed(0), dtype=torch.float64)
+    with torch.no_grad():
+        ahead, behind = (model(theta + h * direction, noise, 50).loss for h in (1e-9, -1e-9))
+    slope = gradient(model(theta, noise, 50).loss, theta) @ direction
+    assert slope.item() == pytest.approx((ahead - behind).item() / 2e-9, rel=1e-4)
+
+
+def test_a_pass_without_gradients_gives_the_same_numbers_and_no_tape(task):
+    model, theta, noise = start(task, "fused")
+    with torch.no_grad():
+        frozen = model(theta, noise, 3)
+    assert "_training" not in vars(model.network(theta))
+    trained = model(theta, noise, 3)
+    assert torch.equal(frozen.loss, trained.loss)
+    assert all(map(torch.equal, frozen.heads, trained.heads))
+
+
+def test_passes_of_the_fused_back_end_may_interleave(task):
+    model, theta, noise = start(task, "fused")
+    alone = gradient(model(theta, noise, 0).loss, theta)
+    first, second = model(theta, noise, 0), model(theta, -noise, 0)
+    model(theta.detach(), 2 * noise, 0)
+    assert not torch.equal(gradient(second.loss, theta), alone)
+    assert torch.equal(gradient(first.loss, theta), alone)
+
+
+def test_any_function_of_the_output_is_differentiable(task):
+    def own_loss(output: Output):
+        return output.heads.logits.square().mean() + output.heads.row_scores.sum() + output.kl[3] * 1e-3
+
+    found, expected = (
+        gradient(own_loss(model(theta.to(dtype), noise, 0)), theta)
+        for (model, theta, noise), dtype in ((start(task), torch.float32), (start(task), torch.float64))
+    )
+    assert (found - expected).norm() < 5e-3 * expected.norm()
+
+
+@pytest.mark.parametrize("backend", ["torch", "fused"])
+@pytest.mark.parametrize("name", ["latent.ehw.mean", "layer1.softmax.ec.in", "layer2.cummax.edhw.in"])
+def test_a_nan_reaches_the_loss(task, backend, name):
+    model, theta, noise = start(task, backend)
+    model.views(theta.detach())[name].view(-1)[0] = math.nan
+    assert model(theta.detach(), noise, 0).loss.isnan()
+
+
+def test_a_copy_has_its_own_memory(task):
+    model, theta, noise = start(task)
+    loss = model(theta, noise, 0).loss
+    twin = copy.deepcopy(model)
+    del model
+    assert twin(theta, noise, 0).loss == loss
+
+
+def test_wrong_sizes_never_reach_the_kernels(task):
+    model, theta, noise = start(task)
+    with pytest.raises(ValueError, match=f"takes {len(theta)} parameters"):
+        model(theta[:-1], noise, 0)
+
+
+def test_auto_takes_the_fastest_back_end_that_fits():
+    assert choose_backend() == "fused"
+    assert choose_backend(dtype=torch.float64) == choose_backend(device="cuda") == "torch"
+    with pytest.raises(ValueError, match="float32 on a CPU"):
+        choose_backend("fused", device="cuda")
+
+
+def test_initial_values(task):
+    model = Model(task)
+    views = model.views(model.initial_parameters(seed=0))
+    scaled = {
+        kind: torch.cat([
+            views[name].flatten() * DECODER[name.replace("bias", "weight")][-2] ** 0.5
+            for name in DECODER
+            if name.endswith(kind)
+        ])
+        for kind in (".in", ".out", ".weight", ".bias")
+    }  # fmt: skip
+    for values in scaled.values():
+        assert values.std() == pytest.approx(1, abs=4 / len(values) ** 0.5)
+    assert torch.equal(*views["head.weight"].T)
+    assert not torch.equal(*views["size_head.weight"].T)
+    assert views["latent.ecdhw.mean"].std() == pytest.approx(0.01, rel=0.05)
+    assert not any(view.any() for name, view in views.items() if name.endswith(("offset", "capacity")))
+
+
+def test_tasks_can_share_a_decoder_and_nothing_else(task):
+    other = Model(arc_tasks.load("0d3d703e")).initial_parameters(seed=2, decoder_seed=7)
+    own, reseeded = (Model(task).initial_parameters(seed=seed, decoder_seed=7) for seed in (1, 2))
+    assert torch.equal(own[:DECODER_SIZE], other[:DECODER_SIZE])
+    assert not torch.equal(own[DECODER_SIZE:], reseeded[DECODER_SIZE:])
+
+
+@pytest.mark.parametrize(("name", "count"), [("06df4c85", 1_546_268), ("05269061", 187_124)])
+def test_published_parameter_counts(name, count):
+    assert parameter_count(arc_tasks.load(name)) == count
+
+
+@pytest.mark.parametrize(("axes", "count"), [("d", 10), ("edhw", 10), ("edh", 18), ("edw", 18)])
+def test_direction_tables_keep_both_flips(axes, count):
+    """The kernel's block-diagonal form rests on this."""
+    table = torch.tensor(orbits(axes))
+    assert table.unique().tolist() == list(range(count))
+    for flipped in (-torch.arange(8) % 8, (4 - torch.arange(8)) % 8):
+        assert torch.equal(table[flipped][:, flipped], table)
+
+
+class Operations(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.seen = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        inputs = [arg for arg in args if isinstance(arg, torch.Tensor)]
+        self.seen.append((str(operation), [(x.device.type, x.shape) for x in inputs]))
+        return operation(*args, **(kwargs or {}))
+
+
+def test_a_step_can_be_captured_in_a_cuda_graph(task):
+    """Tensors on the meta device have no values, so nothing can be read back or shaped by them."""
+    model, theta, noise = start(task)
+    theta, noise = theta.detach().to("meta").requires_grad_(), noise.to("meta")
+    step, function = theta.new_zeros(()), capturable(model)
+    model.network(theta)
+    with Operations() as operations:
+        kl, reconstruction, *heads = function(theta, noise, step)
+        gradient(kl.sum() + reconstruction, theta)
+    assert not any(head.requires_grad for head in heads)
+    assert len(operations.seen) > 1000
+    copied_from_host = [name for name, inputs in operations.seen if any(kind != "meta" for kind, _ in inputs)]
+    assert not copied_from_host
+    assert not [name for name, _ in operations.seen if "lift_fresh" in name]
+
+
+def test_the_captured_function_anneals_by_its_step_tensor(task):
+    model, theta, noise = start(task, "torch")
+    with torch.no_grad():
+        found = [capturable(model)(theta, noise, torch.tensor(float(k)))[1] for k in (0, 50)]
+        assert found == [model(theta, noise, k).reconstruction for k in (0, 50)]
+    assert found[0] != found[1]
