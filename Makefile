@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+KERNELS := $(wildcard packages/compressarc/kernels/*)
+
+.PHONY: setup run test lint sanitize
+
+setup: .venv/installed
+
+# The study's figures were measured on this torch. The package itself admits a range.
+.venv/installed: pyproject.toml CMakeLists.txt $(KERNELS)
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable ".[study,cluster,dev]"
+	touch $@
+
+run: setup
+	$(BIN)/python -m pipelines.quick
+
+test: setup
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	PYTHONPATH=. $(BIN)/lint-imports
+
+# The kernels' tests under AddressSanitizer and UndefinedBehaviorSanitizer. Needs Linux, GCC and CMake.
+sanitize: setup
+	cmake -S . -B build/sanitize -DCMAKE_CXX_COMPILER=g++ -DARCLAB_SANITIZE=ON
+	cmake --build build/sanitize --parallel 2
+	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0 ARCLAB_KERNELS=build/sanitize OMP_NUM_THREADS=1 \
+	$(BIN)/python -m pytest --capture=sys tests/compressarc/test_kernels.py tests/compressarc/test_model.py
