@@ -19,7 +19,7 @@ from rich.text import Text
 
 import compressarc
 from arc_tasks import InputError, Task
-from compressarc.fused import kernels_available, vector_path
+from compressarc.builds import vector_path
 from compressarc.profiling import breakdown
 
 SECONDS = 3.0
@@ -44,7 +44,9 @@ class Measurement:
 def report(tasks: Sequence[Task], *, backend: compressarc.Backend = "auto", as_json: bool = False) -> None:
     for task in filter(compressarc.is_all_black, tasks):
         raise InputError(f"task {task.id!r} is all black, so it has no model to time")
-    cases = [("fused", "cpu")] if backend == "fused" or (backend == "auto" and kernels_available()) else []
+    cases: list[tuple[compressarc.Backend, str]] = []
+    if compressarc.choose_backend(backend) == "fused":
+        cases.append(("fused", "cpu"))
     if backend != "fused":
         cases += [("torch", "cpu"), *[("torch", "cuda")] * torch.cuda.is_available()]
 

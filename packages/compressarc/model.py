@@ -8,7 +8,8 @@ from torch import Tensor
 
 from arc_optim import generator
 from arc_tasks import Task
-from compressarc.fused import FusedNetwork, kernels_available, vector_path
+from compressarc.builds import kernels_available, vector_path
+from compressarc.fused import FusedNetwork
 from compressarc.layout import Layout
 from compressarc.network import TorchNetwork, Watcher
 from compressarc.outputs import Output

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from arclab.compressarc_reference import checks
-from compressarc.fused import vector_paths
+from compressarc.builds import vector_paths
 
 FOLDER = Path(__file__).parents[1] / "reference" / "compressarc"
 NAMES = sorted(file.stem for file in FOLDER.glob("*.json"))

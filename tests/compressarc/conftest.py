@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from arc_tasks import Example, Task
-from compressarc.fused import vector_paths
+from compressarc.builds import vector_paths
 
 # Each example's (input size, output size), the last being a test, and the number of colours.
 SHAPES = {

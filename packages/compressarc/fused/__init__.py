@@ -1,6 +1,5 @@
 """The fused back end: the function of `compressarc.network`, by C++ kernels with hand-written gradients."""
 
-from compressarc.fused.library import kernels_available, vector_path, vector_paths
 from compressarc.fused.network import FusedNetwork
 
-__all__ = ["FusedNetwork", "kernels_available", "vector_path", "vector_paths"]
+__all__ = ["FusedNetwork"]

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from compressarc.builds import vector_path
 from compressarc.directions import COUPLING, orbits
-from compressarc.fused.library import Description, Pass, Stage, load, vector_path
+from compressarc.fused.library import Description, Pass, Stage, load
 from compressarc.layout import AXES, TENSORS, Layout, channels
 from compressarc.puzzle import Puzzle
 
