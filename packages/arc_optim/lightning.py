@@ -1,11 +1,16 @@
-"""Evolution strategies under a plain Lightning Trainer, on one device or several."""
+"""What needs Lightning: evolution strategies under a plain Trainer, and a Trainer for one run among many."""
 
 import itertools
+import logging
+import warnings
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
-from lightning.pytorch import LightningModule
+from lightning.pytorch import LightningModule, Trainer
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.utilities.warnings import PossibleUserWarning
 from torch import Tensor, nn
 
 from arc_optim.evolution import Candidate, EvolutionSettings, candidates, estimate_gradient
@@ -92,3 +97,29 @@ class _Generations:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         pass
+
+
+@contextmanager
+def quiet_trainer(device: torch.device, **options: Any) -> Iterator[Trainer]:
+    """A Trainer on one device that writes nothing, and holds back the banners that a study would repeat."""
+    names = ("pytorch.utilities.rank_zero", "fabric.utilities.rank_zero", "pytorch.accelerators.cuda")
+    levels = {log: log.level for log in (logging.getLogger(f"lightning.{name}") for name in names)}
+    silent = dict.fromkeys(
+        ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
+    )
+    try:
+        for log in levels:
+            log.setLevel(logging.WARNING)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", PossibleUserWarning)
+            warnings.filterwarnings("ignore", ".*LeafSpec.* is deprecated")  # Lightning's own use of torch
+            yield Trainer(
+                accelerator=device.type,
+                devices=1 if device.index is None else [device.index],
+                # Otherwise Lightning takes the independent processes of a SLURM job for the ranks of one fit.
+                plugins=[LightningEnvironment()],
+                **(silent | options),
+            )
+    finally:
+        for log, level in levels.items():
+            log.setLevel(level)

@@ -6,10 +6,11 @@ import os
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
+
+from compressarc.builds import vector_paths
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +32,7 @@ def this_machine() -> Machine:
         memory=int(min(memory.total, limit)),
         free_memory=int(min(memory.available, limit)),
         gpus=_gpus(),
-        has_kernels=_has_kernels(),
+        has_kernels=bool(vector_paths()),
     )
 
 
@@ -78,10 +79,3 @@ def _gpus() -> tuple[int, ...]:
 
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
     return tuple(torch.cuda.get_device_properties(index).total_memory for index in range(count))
-
-
-def _has_kernels() -> bool:
-    # `compressarc.fused` could say, but importing it imports torch.
-    package, chosen = find_spec("compressarc.fused"), os.environ.get("ARCLAB_KERNELS")
-    folders = [chosen] if chosen else (package and package.submodule_search_locations) or []
-    return any(Path(folder, "kernels_portable.so").exists() for folder in folders)

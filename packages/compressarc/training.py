@@ -7,6 +7,7 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from torch import Tensor
 
+from arc_optim.lightning import quiet_trainer
 from arc_tasks import Task
 from compressarc.callbacks import Vote
 from compressarc.history import History
@@ -15,7 +16,6 @@ from compressarc.module import CompressARC, EvolvingCompressARC
 from compressarc.sampling import Samples, sample
 from compressarc.settings import STEPS, Backend, Settings, is_all_black
 from compressarc.solution import Solution
-from compressarc.trainer import fit_quietly
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 
@@ -58,7 +58,8 @@ class Training:
             evolving = self.module.settings.optimizer == "es"
             module = EvolvingCompressARC(self.module) if evolving else self.module
             callbacks = [self._moments, self.vote, *callbacks]
-            fit_quietly(module, steps=steps - self.updates, device=self.device, callbacks=callbacks)
+            with quiet_trainer(self.device, max_steps=steps - self.updates, callbacks=callbacks) as trainer:
+                trainer.fit(module)
 
     def sample(self, count: int = 100) -> Samples:
         return sample(self.module.model, self.theta, count=count, seed=self.module.settings.seed)

@@ -1,18 +1,16 @@
 """Train one arm on one task's demonstrations."""
 
 import itertools
-import logging
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.loggers import Logger
-from lightning.pytorch.plugins.environments import LightningEnvironment
 
+from arc_optim.lightning import quiet_trainer
 from arc_tasks import Grid, Task
 from grid_automaton.grids import pad, shape
 from grid_automaton.module import GridAutomaton
@@ -49,21 +47,16 @@ def fit(
     inputs = [example.input for example in task.demonstrations]
     batch = pad(inputs), pad([example.output for example in task.demonstrations])
     model, curve = GridAutomaton(arm, seed=seed, learning_rate=learning_rate), _LossCurve()
-    with _quiet():
-        Trainer(
-            accelerator="cpu",
-            devices=1,
-            max_steps=steps,
-            gradient_clip_val=1.0,
-            callbacks=[curve, *callbacks],
-            logger=logger,
-            log_every_n_steps=1,
-            enable_checkpointing=any(isinstance(callback, Checkpoint) for callback in callbacks),
-            enable_progress_bar=False,
-            enable_model_summary=False,
-            # Otherwise Lightning takes the independent processes of a SLURM job for the ranks of one fit.
-            plugins=[LightningEnvironment()],
-        ).fit(model, itertools.repeat(batch))
+    with quiet_trainer(
+        torch.device("cpu"),
+        max_steps=steps,
+        gradient_clip_val=1.0,
+        callbacks=[curve, *callbacks],
+        logger=logger,
+        log_every_n_steps=1,
+        enable_checkpointing=any(isinstance(callback, Checkpoint) for callback in callbacks),
+    ) as trainer:
+        trainer.fit(model, itertools.repeat(batch))
     return Fit(
         demonstration_predictions=tuple(map(model.predict_grid, inputs)),
         test_predictions=tuple(map(model.predict_grid, task.test_inputs)),
@@ -79,19 +72,3 @@ class _LossCurve(Callback):
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
         self.losses.append(outputs["loss"].item())
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Hold back Lightning's banners, which a study would print hundreds of times."""
-    log = logging.getLogger("lightning.pytorch.utilities.rank_zero")
-    level = log.level
-    log.setLevel(logging.WARNING)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "GPU available but not used")
-            # Lightning's own use of a class that torch has deprecated.
-            warnings.filterwarnings("ignore", r"`isinstance\(treespec, LeafSpec\)` is deprecated")
-            yield
-    finally:
-        log.setLevel(level)
