@@ -20,7 +20,7 @@ from pipelines.quick import OVERRIDES, overridden, summary
 from pipelines.tables import read_rows
 from pipelines.tracked import TrackedLab
 
-TASK, OTHER, STEPS = "6f8cd79b", "8be77c9e", 200
+TASK, OTHER, STEPS = "6f8cd79b", "8be77c9e", 280  # the first is solved from about step 200 on
 TINY = read_yaml(OVERRIDES) | {
     "baseline.parts": {"train": {"split": "arc1/train", "tasks": [TASK, OTHER]}},
     "baseline.steps": STEPS,
