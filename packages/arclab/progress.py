@@ -19,7 +19,7 @@ class BatchProgress:
         self._costs, self._noun, self._deadline = costs, noun, deadline
         self._done = dict.fromkeys(costs, 0.0)
         self._finished = 0
-        self._began = self._last_line = self._last_work = time.monotonic()
+        self._began = self._last_line = self._first_work = self._last_work = time.monotonic()
         self._worked = 0.0
         self._console = Console(stderr=True)
         self._bar = Progress(
@@ -41,11 +41,21 @@ class BatchProgress:
         if not self._bar.disable:
             self._bar.stop()
 
-    def update(self, part: Hashable, done: float, *, worked: float = 0.0, finished: bool = False) -> None:
-        """`done` is the share of the part that is over, and `worked` the share that was just computed."""
+    def update(
+        self,
+        part: Hashable,
+        done: float,
+        *,
+        worked: float = 0.0,
+        took: float = math.inf,
+        finished: bool = False,
+    ) -> None:
+        """`done` is the share of the part that is over, and `worked` the share that just `took` seconds."""
         self._done[part] = done
         self._finished += finished
         if worked:
+            if not self._worked:  # a worker's start says nothing of speed either
+                self._first_work = max(self._began, time.monotonic() - took)
             self._worked += worked * self._costs[part]
             self._last_work = time.monotonic()
 
@@ -66,7 +76,7 @@ class BatchProgress:
         now, left = time.monotonic(), math.inf
         if self._worked:
             work_left = (1 - self.fraction) * sum(self._costs.values())
-            left = work_left / self._worked * (self._last_work - self._began) - (now - self._last_work)
+            left = work_left / self._worked * (self._last_work - self._first_work) - (now - self._last_work)
         left = min(left, self._deadline - now)
         return max(left, 0.0) if left < math.inf else None
 

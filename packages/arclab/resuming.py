@@ -27,6 +27,8 @@ class Report:
     """Of at most the plan's steps. It is ahead of `updates` while a longer run's beginning is made again."""
     trained: int = 0
     """The updates just made, as opposed to found in the store."""
+    seconds: float = 0.0
+    """What they took."""
     finished: bool = False
 
 
@@ -78,7 +80,7 @@ def _train(
             shelf.write("history", (history := stint.history).to_arrays())
         finished = stint.updates == plan.steps or stint.history.diverged
         _save(plan, shelf, stint, replaces=updates, finished=finished)
-        yield Report(plan, stint.updates, history.until(plan.steps), trained=stint.updates - updates)
+        yield Report(plan, stint.updates, history.until(plan.steps), stint.updates - updates, stint.seconds)
         updates, state, seconds = stint.updates, stint.state, seconds - stint.seconds
         first_missing = max(first_missing, updates + 1)
         if finished or seconds <= 0:

@@ -112,7 +112,7 @@ class Runner:
                 elif report:
                     key, steps = report.plan.key, report.plan.steps
                     done, worked = report.updates / steps, report.trained / steps
-                    progress.update(key, done, worked=worked, finished=report.finished)
+                    progress.update(key, done, worked=worked, took=report.seconds, finished=report.finished)
                 progress.show()
                 yield report
 

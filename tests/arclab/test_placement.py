@@ -14,7 +14,7 @@ from arclab.machine import Machine, cgroup_limits, this_machine
 from arclab.progress import BatchProgress
 from arclab.workers import WorkerDied
 from compressarc import Settings
-from compressarc.fused import vector_paths
+from compressarc.builds import vector_paths
 
 GB = 10**9
 
@@ -162,13 +162,13 @@ def test_an_item_that_keeps_killing_its_worker_fails_alone():
     assert tries == {"fatal": 2, "unlucky": 2, "fine": 1}
 
 
-def test_time_left_is_by_cost_and_ignores_stored_work(monkeypatch, capsys):
+def test_time_left_is_by_cost_and_ignores_stored_work_and_start_up(monkeypatch, capsys):
     clock = [time.monotonic()]
     monkeypatch.setattr("arclab.progress.time", SimpleNamespace(monotonic=lambda: clock[0]))
     with BatchProgress({"stored": 10, "small": 1, "large": 9}, "runs") as progress:
         progress.update("stored", 1, finished=True)
         assert progress.seconds_left is None
         clock[0] += 60
-        progress.update("small", 1, worked=1, finished=True)
+        progress.update("small", 1, worked=1, took=20, finished=True)
         progress.show()
-    assert capsys.readouterr().err == " 55%  2/3 runs  0:01:00 gone, about 0:09:00 left\n"
+    assert capsys.readouterr().err == " 55%  2/3 runs  0:01:00 gone, about 0:03:00 left\n"
