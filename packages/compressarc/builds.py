@@ -19,7 +19,6 @@ def kernel_file(path: str) -> Path | None:
     return next((file for folder in folders if (file := folder / f"kernels_{path}.so").exists()), None)
 
 
-@cache
 def vector_paths() -> tuple[str, ...]:
     """The builds of the kernels that are installed and that this processor can run, slowest first."""
     if not (portable := kernel_file("portable")):
