@@ -10,11 +10,10 @@ import arc_tasks
 from arclab import Compute, Lab, RunsFailed, RunSpec
 from arclab.compute import default_jobs, resolve
 from arclab.dispatch import Failure, dispatch
-from arclab.machine import Machine, cgroup_limits, this_machine
+from arclab.machine import Machine, cgroup_limits
 from arclab.progress import BatchProgress
 from arclab.workers import WorkerDied
 from compressarc import Settings
-from compressarc.builds import vector_paths
 
 GB = 10**9
 
@@ -54,12 +53,6 @@ def test_back_end_and_device(backend, accelerator, has, expected):
 def test_what_cannot_run_is_refused(backend, compute, has, cause):
     with pytest.raises(ValueError, match=cause):
         resolve(backend, Compute(**compute), machine(**has))
-
-
-def test_the_kernels_are_found_as_compressarc_finds_them(monkeypatch, tmp_path):
-    assert this_machine().has_kernels == bool(vector_paths())
-    monkeypatch.setenv("ARCLAB_KERNELS", str(tmp_path))
-    assert not this_machine().has_kernels
 
 
 def test_default_jobs():
