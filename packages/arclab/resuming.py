@@ -1,5 +1,6 @@
 """One turn of a run: find what its shelf lacks, have a worker compute that, and store it stint by stint."""
 
+import logging
 import time
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ STINT_STEPS = 100
 STINT_SECONDS = 10
 """A slow run reports sooner, so that its progress shows."""
 _WAIT_SECONDS = 0.2
+_log = logging.getLogger("arclab")
 
 
 @dataclass(frozen=True)
@@ -69,13 +71,19 @@ def _train(
 ) -> Generator[Report, None, tuple[History, bool]]:
     updates, state = _latest_state(shelf, first_missing)
     yield Report(plan, updates, history.until(plan.steps))
-    seconds = turn.seconds
+    seconds, agrees = turn.seconds, True
     while True:
         # A state that lies on a checkpoint whose samples are lost is sampled before it moves on.
         checkpoint = next(n for n in plan.checkpoints if n > updates or n == first_missing)
         limits = min(checkpoint, updates + STINT_STEPS), min(seconds, STINT_SECONDS)
         stint = turn.worker.call(_advance, plan, device, updates, None, *limits)
         stint = stint or turn.worker.call(_advance, plan, device, updates, state, *limits)
+        if agrees and not (agrees := _same_beginning(stint.history, history)):
+            _log.warning(
+                "task %r: training it again gives other numbers than the stored run's, as on another kind of "
+                "CPU or build; delete %s to have records of one run",
+                *(plan.spec.task.id, shelf.folder),
+            )
         if len(stint.history) > len(history) or stint.history.diverged:
             shelf.write("history", (history := stint.history).to_arrays())
         finished = stint.updates == plan.steps or stint.history.diverged
@@ -85,6 +93,11 @@ def _train(
         first_missing = max(first_missing, updates + 1)
         if finished or seconds <= 0:
             return history, finished
+
+
+def _same_beginning(one: History, other: History) -> bool:
+    steps = min(len(one), len(other))
+    return np.array_equal(one.loss[:steps], other.loss[:steps])
 
 
 def _latest_state(shelf: Shelf, at_most: int) -> tuple[int, Arrays | None]:

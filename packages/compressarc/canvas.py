@@ -8,7 +8,8 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from compressarc.directions import COUPLING, lines, orbits, predecessors
-from compressarc.layout import TENSORS
+from compressarc.layout import AXES, TENSORS
+from compressarc.multitensor import Features, Unfolded
 from compressarc.puzzle import Puzzle
 
 _HEADING = (np.arange(8) + np.array([[0], [0], [4], [4]])) % 8
@@ -39,6 +40,7 @@ class Lines:
 
 @dataclass(frozen=True)
 class Canvas:
+    lengths: dict[str, int]
     mask: Float[Tensor, "1 e 1 1 h w"]
     masked_averages: bool
     straight: Lines
@@ -52,6 +54,7 @@ class Canvas:
         _, height, width = puzzle.mask.shape
         behind = np.array([predecessors(height, width, d) for d in range(8)])[_HEADING]
         return cls(
+            lengths=puzzle.lengths,
             mask=like.new_tensor(puzzle.mask)[None, :, None, None],
             masked_averages=puzzle.output_size_certain,
             straight=Lines.along(_HEADING[:, 0::2], puzzle.mask, like),
@@ -63,3 +66,9 @@ class Canvas:
                 if "d" in s
             },
         )
+
+    def unfold(self, x: Features, axes: str) -> Unfolded:
+        return x.view(-1, *(self.lengths[axis] if axis in axes else 1 for axis in AXES))
+
+    def channels_last(self, x: Features, axes: str) -> Float[Tensor, "... channels"]:
+        return x.T.unflatten(0, [self.lengths[axis] for axis in axes])

@@ -6,32 +6,32 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from compressarc.model import Model
+from compressarc.network import TorchNetwork
 from compressarc.outputs import Heads, Output
 
 Step = Callable[[Tensor, Tensor, int], Output]
 
 
-def capturable(model: Model) -> Callable[[Tensor, Tensor, Tensor], tuple[Tensor, ...]]:
+def capturable(network: TorchNetwork) -> Callable[[Tensor, Tensor, Tensor], tuple[Tensor, ...]]:
     """The pass as capture needs it: from tensors to tensors, with gradients only for the loss's terms."""
 
     def function(theta: Tensor, noise: Tensor, step: Tensor) -> tuple[Tensor, ...]:
-        kl, reconstruction, heads = model(theta, noise, step)
+        kl, reconstruction, heads = network(theta, noise, step)
         return kl, reconstruction, *(head.detach() for head in heads)
 
     return function
 
 
-def graphed(model: Model, theta: Tensor) -> Step:
-    """The model, forward and backward, as one launch each. Each pass overwrites the last one's output."""
+def graphed(network: TorchNetwork, theta: Tensor) -> Step:
+    """The network, forward and backward, as one launch each. Each pass overwrites the last one's output."""
     step_tensor = theta.new_zeros(())
     example = (
         theta.detach().clone().requires_grad_(),
-        model.noise(theta, seed=0, step=0).to(theta),
+        theta.new_zeros(network.layout.noise_size),
         step_tensor,
     )
     with torch.cuda.device(theta.device):
-        replay: Any = torch.cuda.make_graphed_callables(capturable(model), example)
+        replay: Any = torch.cuda.make_graphed_callables(capturable(network), example)
 
     def run(theta: Tensor, noise: Tensor, step: int) -> Output:
         with torch.cuda.device(theta.device):

@@ -5,11 +5,10 @@ from itertools import combinations
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
 
 from compressarc.canvas import Canvas
 from compressarc.layout import AXES, TENSORS
-from compressarc.multitensor import DIM, Features, Multitensor, Weights, add_projected, norm, project
+from compressarc.multitensor import DIM, Multitensor, Unfolded, Weights, add_projected, norm, project
 from compressarc.scans import cummax, shift
 
 _EDGES = [(s.replace(axis, ""), axis, s) for axis in AXES for s in TENSORS if axis in s]
@@ -18,7 +17,7 @@ _EDGES = [(s.replace(axis, ""), axis, s) for axis in AXES for s in TENSORS if ax
 
 def share_up(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
     """Each tensor hears from all those that have a subset of its axes."""
-    y = {s: project(x[s], w["in"]) for s, w in weights.items()}
+    y = {s: canvas.unfold(project(x[s], w["in"]), s) for s, w in weights.items()}
     for smaller, _, larger in _EDGES:
         if smaller in y:
             y[larger] = y[larger] + y[smaller]
@@ -28,7 +27,9 @@ def share_up(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
 def softmax(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
     """Picks out the largest values, over every combination of axes within an example."""
 
-    def over(y: Features, dims: tuple[int, ...]) -> Features:
+    def over(y: Unfolded, dims: tuple[int, ...]) -> Unfolded:
+        if len(dims) == 1:
+            return y.softmax(dims[0])
         together = tuple(range(dims[-1] - len(dims) + 1, dims[-1] + 1))
         y = y.movedim(dims, together)
         return y.flatten(together[0], together[-1]).softmax(together[0]).view(y.shape).movedim(together, dims)
@@ -37,8 +38,9 @@ def softmax(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
     for s, w in weights.items():
         dims = [DIM[axis] for axis in s.lstrip("e")]
         subsets = [subset for size in range(len(dims)) for subset in combinations(dims, size + 1)]
-        y = project(x[s], w["in"])
-        updated[s] = add_projected(x[s], torch.cat([over(y, subset) for subset in subsets]), w["out"])
+        y = canvas.unfold(project(x[s], w["in"]), s)
+        softmaxes = torch.cat([over(y, subset) for subset in subsets])
+        updated[s] = add_projected(x[s], softmaxes.flatten(1), w["out"])
     return updated
 
 
@@ -47,8 +49,9 @@ def direction_share(x: Multitensor, weights: Weights, canvas: Canvas) -> Multite
     updated = {}
     for s, w in weights.items():
         mixing = torch.einsum("ijm,mab->biaj", canvas.couplings[s], w["weight"]).reshape(64, 64)
-        z = norm(x[s]).movedim(DIM["d"], 1)
-        updated[s] = x[s] + (mixing @ z.reshape(64, -1)).view(z.shape).movedim(1, DIM["d"])
+        z = canvas.unfold(norm(x[s]), s).movedim(DIM["d"], 1)
+        mixed = (mixing @ z.reshape(64, -1)).view(z.shape).movedim(1, DIM["d"])
+        updated[s] = x[s] + mixed.flatten(1)
     return updated
 
 
@@ -58,14 +61,14 @@ def nonlinear(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
 
 def share_down(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
     """Each tensor hears the averages of all those that have a superset of its axes."""
-    y = {s: project(x[s], w["in"]) for s, w in weights.items()}
+    y = {s: canvas.unfold(project(x[s], w["in"]), s) for s, w in weights.items()}
     for smaller, axis, larger in reversed(_EDGES):
         if smaller in y:
             y[smaller] = y[smaller] + _average(y[larger], axis, canvas)
     return _add_normed(x, y, weights)
 
 
-def _average(y: Features, axis: str, canvas: Canvas) -> Tensor:
+def _average(y: Unfolded, axis: str, canvas: Canvas) -> Unfolded:
     if axis not in "hw" or not canvas.masked_averages:
         return y.mean(DIM[axis], keepdim=True)
     height, width = y.shape[-2:]
@@ -74,7 +77,7 @@ def _average(y: Features, axis: str, canvas: Canvas) -> Tensor:
 
 
 def _add_normed(x: Multitensor, y: Multitensor, weights: Weights) -> Multitensor:
-    return {s: add_projected(x[s], norm(y[s]), w["out"]) for s, w in weights.items() if "out" in w}
+    return {s: add_projected(x[s], norm(y[s].flatten(1)), w["out"]) for s, w in weights.items() if "out" in w}
 
 
 LAYER: dict[str, Callable[[Multitensor, Weights, Canvas], Multitensor]] = {

@@ -10,6 +10,7 @@ from arc_optim import generator
 from arc_tasks import Task
 from compressarc.builds import kernels_available, vector_path
 from compressarc.fused import FusedNetwork
+from compressarc.graphs import Step, graphed
 from compressarc.layout import Layout
 from compressarc.network import TorchNetwork, Watcher
 from compressarc.outputs import Output
@@ -53,6 +54,7 @@ class Model:
         self.layout = Layout(self.puzzle)
         self.backend = backend
         self._networks: dict[tuple[torch.device, torch.dtype], TorchNetwork | FusedNetwork] = {}
+        self._graphs: dict[TorchNetwork, Step] = {}
 
     def __call__(
         self,
@@ -78,6 +80,15 @@ class Model:
                 self._networks[key] = FusedNetwork(self.puzzle) if fused else TorchNetwork(self.puzzle, like)
         return self._networks[key]
 
+    def for_training(self, theta: Tensor) -> Step:
+        """The model itself on a CPU. On a GPU, its CUDA graph, which is captured once for all trainers."""
+        network = self.network(theta)
+        if not theta.is_cuda or not isinstance(network, TorchNetwork):
+            return self
+        if network not in self._graphs:
+            self._graphs[network] = graphed(network, theta)
+        return self._graphs[network]
+
     def initial_parameters(self, *, seed: int, decoder_seed: int | None = None) -> Tensor:
         decoder_seed = seed if decoder_seed is None else decoder_seed
         return initial_parameters(self.layout, seed=seed, decoder_seed=decoder_seed)
@@ -92,4 +103,4 @@ class Model:
 
     def __getstate__(self) -> dict[str, object]:
         """A copy builds its own networks, since the kernels' memory can't be shared or pickled."""
-        return self.__dict__ | {"_networks": {}}
+        return self.__dict__ | {"_networks": {}, "_graphs": {}}

@@ -9,7 +9,7 @@ from torch import Tensor
 from arc_optim import Candidate, EvolutionSettings, step_scale
 from arc_optim.lightning import EvolutionModule
 from arc_tasks import Task
-from compressarc.graphs import Step, graphed
+from compressarc.graphs import Step
 from compressarc.model import Model
 from compressarc.outputs import Output
 from compressarc.settings import Backend, Settings
@@ -41,7 +41,7 @@ class CompressARC(LightningModule):
         self.updates = 0
         """Counted across trainers, since the noise and the annealing depend on it."""
         self._logs = log
-        self._graphed: Step | None = None
+        self._pass: Step = self.model
 
     @property
     def step_scale(self) -> float:
@@ -53,7 +53,7 @@ class CompressARC(LightningModule):
         theta = self.weights()
         draw = self.updates if draw is None else draw
         noise = self.model.noise(theta, seed=self.settings.seed, step=draw, purpose=purpose)
-        return (self._graphed or self.model)(theta, noise, self.updates)
+        return self._pass(theta, noise.to(theta), self.updates)
 
     def training_step(self, batch: Any) -> dict[str, Any]:
         output = self()
@@ -71,11 +71,10 @@ class CompressARC(LightningModule):
         return range(EPOCH)
 
     def on_train_start(self) -> None:
-        theta = self.weights()
-        self._graphed = graphed(self.model, theta) if theta.is_cuda else None
+        self._pass = self.model.for_training(self.weights())
 
     def teardown(self, stage: str) -> None:
-        self._graphed = None
+        self._pass = self.model
 
     def __setattr__(self, name: str, value: Any) -> None:
         # Lightning sets the first of these forty times a step, and nn.Module's checks on that cost 3% of a

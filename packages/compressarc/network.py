@@ -15,7 +15,7 @@ from compressarc.canvas import Canvas
 from compressarc.latents import decode_latent
 from compressarc.layers import LAYER
 from compressarc.layout import LAYERS, TENSORS, Layout
-from compressarc.multitensor import Multitensor, Weights, channels_last, norm
+from compressarc.multitensor import Multitensor, Weights, norm
 from compressarc.outputs import Heads, Output
 from compressarc.parameters import named_views
 from compressarc.puzzle import Puzzle
@@ -46,7 +46,7 @@ class TorchNetwork:
     ) -> Output:
         def seen(stage: str, updated: Multitensor) -> Multitensor:
             if watch:
-                watch(stage, {s: channels_last(tensor, s) for s, tensor in updated.items()})
+                watch(stage, {s: self.canvas.channels_last(tensor, s) for s, tensor in updated.items()})
             return updated
 
         parameters = named_views(self.layout, theta)
@@ -65,16 +65,19 @@ class TorchNetwork:
         latent, decoder = self.weights(parameters, "latent"), self.weights(parameters, "decode")
         x, kl = {}, {}
         for s, piece in zip(TENSORS, noise.split(self.layout.noise_sizes), strict=True):
-            x[s], kl[s] = decode_latent(s, latent[s], decoder[s], piece.view(self.layout.latents[s]))
+            x[s], kl[s] = decode_latent(latent[s], decoder[s], piece.view(self.layout.latents[s]))
         return x, torch.stack(list(kl.values()))
 
     def heads(self, parameters: Mapping[str, Tensor], x: Multitensor) -> Heads:
         def scores(axis: str) -> Tensor:
-            features = channels_last(x[f"e{axis}"], f"e{axis}")
+            features = self.canvas.channels_last(x[f"e{axis}"], f"e{axis}")
             raw = features @ parameters["size_head.weight"] + parameters["size_head.bias"]
             return raw - self.beyond_grids[axis]
 
-        colours = channels_last(x["echw"], "echw") @ parameters["head.weight"] + 100 * parameters["head.bias"]
+        colours = (
+            self.canvas.channels_last(x["echw"], "echw") @ parameters["head.weight"]
+            + 100 * parameters["head.bias"]
+        )
         with_black = F.pad(colours, (0, 0, 0, 0, 0, 0, 1, 0))
         return Heads(with_black, scores("h"), scores("w"))
 

@@ -8,7 +8,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from compressarc.canvas import Canvas, Lines
-from compressarc.multitensor import Features, Multitensor, Weights, add_projected, norm, project
+from compressarc.multitensor import Multitensor, Weights, add_projected, norm, project
 
 Cells = Float[Tensor, "4 e c d cell"]
 
@@ -25,7 +25,7 @@ def cummax(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
         diagonal = _gather((2 * (run - low) / (high - low + 1e-5) - 1).flatten(-2), canvas.diagonal.slots)
         return torch.stack([straight, diagonal * canvas.mask.flatten(-2)], dim=4).flatten(3, 4)
 
-    return {s: _travel(x[s], w["in"], scan, w["out"], canvas) for s, w in weights.items()}
+    return _travel(scan, x, weights, canvas)
 
 
 def shift(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
@@ -34,15 +34,19 @@ def shift(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
     def step(y: Cells) -> Cells:
         return _gather(F.pad(y, (0, 1)), canvas.predecessors)
 
-    return {s: _travel(x[s], w["in"], step, w["out"], canvas) for s, w in weights.items()}
+    return _travel(step, x, weights, canvas)
 
 
 def _travel(
-    x: Features, into: Tensor, move: Callable[[Tensor], Tensor], out: Tensor, canvas: Canvas
-) -> Features:
+    move: Callable[[Tensor], Tensor], x: Multitensor, weights: Weights, canvas: Canvas
+) -> Multitensor:
     """Even channels travel with their slice and odd ones against it, and they come out in that order."""
-    y = project(x, torch.cat([into[:, 0::2], into[:, 1::2]], dim=1)) * canvas.mask
-    return add_projected(x, norm(move(y.flatten(-2)).view(y.shape)), out)
+    updated = {}
+    for s, w in weights.items():
+        reordered = torch.cat([w["in"][:, 0::2], w["in"][:, 1::2]], dim=1)
+        y = canvas.unfold(project(x[s], reordered), s) * canvas.mask
+        updated[s] = add_projected(x[s], norm(move(y.flatten(-2)).flatten(1)), w["out"])
+    return updated
 
 
 def _extremes(y: Cells, lines: Lines) -> tuple[Tensor, Tensor, Tensor]:

@@ -12,7 +12,7 @@ import compressarc
 from arc_tasks import Task, write_atomically
 from arclab import Compute, Lab, RunsFailed, RunSpec, rebuild
 from arclab.packed import pack_run, unpack_run
-from arclab.store import Store
+from arclab.store import Shelf, Store
 from compressarc import DECODER_SIZE, Settings
 
 BLACK = Task.from_json("black", {"train": [{"input": [[0]], "output": [[0]]}], "test": [{"input": [[0, 0]]}]})
@@ -190,3 +190,15 @@ def test_a_foreign_packed_file_is_refused(tiny, note, cause, monkeypatch):
     data = arc_optim.pack(torch.ones(8), 4, note=note.replace(b"DIGEST", tiny.digest[:8].encode()))
     with pytest.raises(ValueError, match=cause):
         unpack_run(data, tiny)
+
+
+def test_training_again_with_other_numbers_is_reported(run, tiny, tmp_path, caplog):
+    """As when a store was filled on another kind of CPU."""
+    stored = run(RunSpec(tiny), 4)
+    run(RunSpec(tiny), 2)
+    assert not caplog.text
+
+    folder = tmp_path / "store" / stored.key
+    Shelf(folder).write("history", stored.history.to_arrays() | {"kl": stored.history.kl + 1e-3})
+    run(RunSpec(tiny), 3)
+    assert caplog.text.count("gives other numbers than the stored run's") == 1

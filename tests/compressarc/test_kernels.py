@@ -8,7 +8,7 @@ from compressarc.fused.library import Pass
 from compressarc.fused.plan import Plan
 from compressarc.layers import LAYER
 from compressarc.layout import TENSORS, channels
-from compressarc.multitensor import channels_first, channels_last, norm
+from compressarc.multitensor import channels_first, norm
 
 
 class Case:
@@ -48,8 +48,8 @@ class Case:
     def by_torch(self, function, upstream, dtype):
         """What a step writes, and the gradients of its inputs and parameters, all by name."""
         theta, views, x = self.leaves(dtype)
-        updated = function({s: channels_first(x[s], s) for s in x}, views, self.model.network(theta))
-        out = {s: channels_last(tensor, s) for s, tensor in updated.items()}
+        updated = function({s: channels_first(x[s]) for s in x}, views, self.model.network(theta))
+        out = {s: self.network.canvas.channels_last(tensor, s) for s, tensor in updated.items()}
         total = sum((tensor * upstream[s]).sum() for s, tensor in (x | out).items())
         d_theta, *dx = torch.autograd.grad(total, [theta, *x.values()], materialize_grads=True)
         return out, self.gradients(d_theta, dx)
@@ -153,7 +153,7 @@ def test_latents(case):
     theta, views, _ = case.leaves()
     x, kl = case.network.latents(views, case.noise.double())
     g, d_kl = {s: case.normal(case.x[s].shape) for s in x}, case.normal(kl.shape)
-    total = sum((channels_last(x[s], s) * g[s]).sum() for s in x) + (kl * d_kl).sum()
+    total = sum((case.network.canvas.channels_last(x[s], s) * g[s]).sum() for s in x) + (kl * d_kl).sum()
     [expected] = torch.autograd.grad(total, theta)
 
     for plan in case.plans():
@@ -164,13 +164,13 @@ def test_latents(case):
         kernel.run("forward", shared)
         kernel.run("backward", shared)
         torch.testing.assert_close(found_kl.double(), kl, rtol=1e-5, atol=0)
-        assert_close(out, {s: channels_last(x[s], s) for s in x}, 1e-5)
+        assert_close(out, {s: case.network.canvas.channels_last(x[s], s) for s in x}, 1e-5)
         assert_close(case.gradients(d_theta), case.gradients(expected), 5e-4)
 
 
 def test_heads(case):
     theta, views, x = case.leaves()
-    heads = case.network.heads(views, {s: channels_first(x[s], s) for s in x})
+    heads = case.network.heads(views, {s: channels_first(x[s]) for s in x})
     upstream = [case.normal(head.shape) for head in heads]
     total = sum((head * d).sum() for head, d in zip(heads, upstream, strict=True))
     expected, *dx = torch.autograd.grad(total, [theta, *x.values()], materialize_grads=True)
@@ -193,7 +193,7 @@ def test_heads(case):
 @pytest.mark.parametrize("step", [0, 37, 150])
 def test_reconstruction(case, step):
     _, views, x = case.leaves()
-    real = case.network.heads(views, {s: channels_first(3 * x[s], s) for s in x})
+    real = case.network.heads(views, {s: channels_first(3 * x[s]) for s in x})
     heads = [head.detach().float().contiguous() for head in real]
     leaves = [head.double().requires_grad_() for head in heads]
     expected = case.network.reconstruction(Heads(*leaves), torch.tensor(step).double())

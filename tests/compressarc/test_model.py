@@ -159,8 +159,7 @@ def test_a_step_can_be_captured_in_a_cuda_graph(task):
     """Tensors on the meta device have no values, so nothing can be read back or shaped by them."""
     model, theta, noise = start(task)
     theta, noise = theta.detach().to("meta").requires_grad_(), noise.to("meta")
-    step, function = theta.new_zeros(()), capturable(model)
-    model.network(theta)
+    step, function = theta.new_zeros(()), capturable(model.network(theta))
     with Operations() as operations:
         kl, reconstruction, *heads = function(theta, noise, step)
         gradient(kl.sum() + reconstruction, theta)
@@ -174,6 +173,6 @@ def test_a_step_can_be_captured_in_a_cuda_graph(task):
 def test_the_captured_function_anneals_by_its_step_tensor(task):
     model, theta, noise = start(task, "torch")
     with torch.no_grad():
-        found = [capturable(model)(theta, noise, torch.tensor(float(k)))[1] for k in (0, 50)]
+        found = [capturable(model.network(theta))(theta, noise, torch.tensor(float(k)))[1] for k in (0, 50)]
         assert found == [model(theta, noise, k).reconstruction for k in (0, 50)]
     assert found[0] != found[1]

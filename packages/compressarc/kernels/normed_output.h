@@ -23,7 +23,7 @@ class NormedGradient {
             correlation[i] =
                 total((Row<K>::at(d_weight, i) * Row<K>::at(t.weight(OUT), i)).folded()) / t.rows;
         norm.correlation = Row<N>::at(correlation);
-        norm.scale = scale;
+        norm.scale = t.rows > 1 ? scale : Row<N>::zero();  // one position has no gradient, only rounding
     }
 
     // `n` is norm(y) for these rows. It may be `dy`.
