@@ -7,7 +7,7 @@ from compressarc.layout import LATENT_CHANNELS, Layout, channels
 from compressarc.puzzle import Puzzle
 
 _PROCESS_BYTES = 450_000_000
-_BYTES_PER_FEATURE = {"fused": 230, "torch": 1000}
+_BYTES_PER_FEATURE = {"fused": 230, "torch": 700}
 """Peak memory of training and sampling, by number in the multitensor. Rounded up from `arclab bench`."""
 
 
