@@ -131,8 +131,10 @@ def _advance(*arguments: Any) -> Any:
 def _round(plan: Plan, weights: Arrays) -> Arrays:
     from arclab.packed import pack_coordinates, sample_packed
     from arclab.records import samples_to_arrays
+    from arclab.stints import free_runs
 
     assert plan.bits
+    free_runs()
     data = pack_coordinates(plan.spec, weights["coordinates"], plan.bits)
     samples = sample_packed(data, plan.spec.task, backend=plan.backend)
     return {"file": np.frombuffer(data, dtype=np.uint8), **samples_to_arrays(samples)}

@@ -1,7 +1,9 @@
 """What a worker does: advances a run by a stint of steps and hands back its state. It touches no disk."""
 
+import gc
 import time
 from typing import Any
+from weakref import WeakSet
 
 from lightning.pytorch import Callback, Trainer
 from torch import tensor
@@ -9,18 +11,40 @@ from torch import tensor
 from arclab.records import Plan, Stint, samples_to_arrays
 from arclab.spec import shift_tensor
 from arclab.store import Arrays
-from compressarc import Training
+from compressarc import Model, Training
 
 _live: dict[tuple[str, str, int], Training] = {}
 """The last stint's run, by key, device and updates, so that the next needn't be sent or built."""
+_uncollected: WeakSet[Model] = WeakSet()
+
+# The imports' objects are here to stay, and a collection after each run would walk through them all.
+gc.collect()
+gc.freeze()
 
 
 def advance(
     plan: Plan, device: str, start: int, state: Arrays | None, stop: int, seconds: float
 ) -> Stint | None:
     """Trains from `start` updates to `stop`, or for `seconds`. None if it needs the state and has none."""
-    training = _live.pop((plan.key, device, start), None)
+    if (plan.key, device, start) not in _live:
+        free_runs()
+    stint = _advance(plan, device, start, state, stop, seconds)
+    if not _live:
+        free_runs()
+    return stint
+
+
+def free_runs() -> None:
+    """Lightning holds a run in reference cycles, and the collector can't see how large its buffers are."""
     _live.clear()
+    if _uncollected:
+        gc.collect()
+
+
+def _advance(
+    plan: Plan, device: str, start: int, state: Arrays | None, stop: int, seconds: float
+) -> Stint | None:
+    training = _live.pop((plan.key, device, start), None)
     if training is None:
         if start and state is None:
             return None
@@ -28,6 +52,7 @@ def advance(
         training = Training(
             spec.task, spec.settings, backend=plan.backend, device=device, decoder_shift=shift_tensor(spec)
         )
+        _uncollected.add(training.module.model)
         if state is not None:
             training.load_state_dict({name: tensor(array) for name, array in state.items()})
 
@@ -37,7 +62,7 @@ def advance(
     sampled = updates in plan.checkpoints and not history.diverged
     samples = samples_to_arrays(training.sample()) if sampled else None
     new_state = {name: value.numpy() for name, value in training.state_dict().items()}
-    if updates < plan.steps:
+    if updates < plan.steps and not history.diverged:
         _live[plan.key, device, updates] = training
     return Stint(updates, history, new_state, samples, time.monotonic() - began)
 
