@@ -36,7 +36,10 @@ def errors(document: dict[str, Any]) -> dict[str, float]:
 
     found: dict[str, float] = {}
     for name, ours, reference in comparisons:
-        expected = torch.tensor(reference, dtype=torch.float64)
+        try:
+            expected = torch.tensor(reference, dtype=torch.float64)
+        except (TypeError, ValueError):
+            raise ValueError(f"{name} must hold numbers only") from None
         if expected.shape != ours.shape:
             raise ValueError(f"{name} has shape {tuple(expected.shape)}, and should have {tuple(ours.shape)}")
         error = (ours - expected).abs() / expected.abs().where(expected != 0, 1)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from compressarc.builds import vector_paths
+from compressarc.builds import vector_path, vector_paths
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +21,8 @@ class Machine:
     gpus: tuple[int, ...] = ()
     """The memory of each."""
     has_kernels: bool = True
+    kernel_fault: str | None = None
+    """What is wrong with the environment's choice of kernels."""
 
 
 def this_machine() -> Machine:
@@ -33,7 +35,19 @@ def this_machine() -> Machine:
         free_memory=int(min(memory.available, limit)),
         gpus=_gpus(),
         has_kernels=bool(vector_paths()),
+        kernel_fault=_kernel_fault(),
     )
+
+
+def _kernel_fault() -> str | None:
+    if not vector_paths():
+        folder = os.environ.get("ARCLAB_KERNELS")
+        return f"ARCLAB_KERNELS is {folder!r}, which holds no build of the kernels" if folder else None
+    try:
+        vector_path()
+    except ValueError as error:
+        return str(error)
+    return None
 
 
 def cgroup_limits(root: Path = Path("/")) -> tuple[float, float]:

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Hashable, Mapping
-from datetime import timedelta
 from typing import Self
 
 from rich.console import Console
@@ -88,4 +87,10 @@ class BatchProgress:
 
 
 def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
+    """Hours, minutes and seconds.
+
+    >>> _clock(3725.2), _clock(100 * 3600)
+    ('1:02:05', '100:00:00')
+    """
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"

@@ -66,9 +66,8 @@ class Runner:
         if not self._machine.has_kernels and any(
             p.spec.backend == "auto" and p.device == "cpu" for p in plans
         ):
-            _log.warning(
-                "arclab was installed without a C++ compiler, so it runs on the slower torch back end."
-            )
+            cause = self._machine.kernel_fault or "arclab was installed without a C++ compiler"
+            _log.warning("%s, so it runs on the slower torch back end.", cause)
         return plans
 
     def train(

@@ -28,6 +28,14 @@ def test_score_names_a_submission_with_too_many_attempts(arclab):
     assert result.err.startswith("arclab: s.json: task 0d3d703e: ")
 
 
+def test_score_says_where_the_submission_goes(arclab):
+    arc_tasks.write_submission("s.json", {"0d3d703e": [(ONE, ONE)]})
+    assert arclab("score", "--answers", "0d3d703e", "s.json").status == 0
+    result = arclab("score", "--answers", "0d3d703e", "0962bcdd", "s.json")
+    assert result.status == 2
+    assert "goes before --answers" in result.err
+
+
 def edited(name, edit):
     document = json.loads((REFERENCE / name).read_text())
     edit(document)
@@ -59,6 +67,8 @@ def test_verify_a_folder(arclab):
         ("compressarc/one_row.json", lambda d: d.pop("kl"), 2, "missing the key 'kl'"),
         ("compressarc/one_row.json", lambda d: d.update(kl=3), 2, "malformed"),
         ("compressarc/one_row.json", lambda d: d.update(format=2), 2, "format is 2"),
+        ("losses.json", lambda d: d["focal"][0].update(focal="n/a"), 2, "focal/mixed/focal must hold"),
+        ("losses.json", lambda d: d["focal"][0].update(logits_shape=[10**9, 10**8]), 2, "malformed"),
         ("losses.json", dict.clear, 2, "not a file of reference outputs"),
         ("published_training.json", len, 2, "nothing to check"),
     ],

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from itertools import chain
 from pathlib import Path
 
@@ -11,6 +14,7 @@ from arclab.machine import Machine
 from compressarc import Settings, Solution
 
 QUICK = ("--steps", 2, "--jobs", 1, "--device", "cpu")
+BLACK = json.dumps({part: [{"input": [[0]], "output": [[0]]}] for part in ("train", "test")})
 
 
 def contents(folder):
@@ -150,3 +154,55 @@ def test_bad_input_is_one_line_and_changes_nothing(arclab, tiny_file, stints, mo
     assert cause in result.err
     assert contents(".") == before
     assert not stints
+
+
+@pytest.mark.parametrize(
+    "command", ["solve tiny.json", "bench tiny.json", "verify r.json", "unpack f tiny.json"]
+)
+@pytest.mark.parametrize(
+    ("variable", "backend"),
+    [("ARCLAB_VECTOR_PATH", "auto"), ("ARCLAB_VECTOR_PATH", "fused"), ("ARCLAB_KERNELS", "fused")],
+)
+def test_a_wrong_choice_of_kernels_is_refused_by_name(
+    arclab, tiny_file, monkeypatch, command, variable, backend
+):
+    monkeypatch.setattr("arclab.machine._gpus", tuple)
+    monkeypatch.setenv(variable, "wrong")
+    Path("r.json").write_text('{"format": 1, "salt": ""}')
+    result = arclab(*command.split(), "--backend", backend)
+    assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
+    assert result.err.startswith(f"arclab: {variable} is 'wrong'")
+    assert not Path("out").exists()
+
+
+def test_falling_back_to_torch_names_the_folder_without_kernels(arclab, monkeypatch):
+    monkeypatch.setenv("ARCLAB_KERNELS", "wrong")
+    Path("black.json").write_text(BLACK)
+    result = arclab("solve", "black.json", *QUICK)
+    assert result.status == 0
+    assert result.err.startswith("arclab: ARCLAB_KERNELS is 'wrong'")
+
+
+def test_a_huge_time_limit_is_no_limit(arclab, tiny_file):
+    result = arclab("solve", tiny_file, *QUICK, "--time-limit", "1e18")
+    assert (result.status, result.err) == (0, "")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("command", ["solve black.json", "score s.json --answers black.json"])
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_output_that_nobody_reads_or_that_has_no_room(tmp_path, command, unbuffered):
+    (tmp_path / "black.json").write_text(BLACK)
+    arc_tasks.write_submission(tmp_path / "s.json", {"black": [(((0,),), ((0,),))]})
+
+    def run(stdout):
+        arguments = [sys.executable, "-m", "arclab", *command.split()]
+        env = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+        end = subprocess.run(arguments, cwd=tmp_path, env=env, stdout=stdout, stderr=subprocess.PIPE)
+        return end.returncode, end.stderr
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe, Path("/dev/full").open("w") as full:
+        assert run(pipe) == (0, b"")
+        assert run(full) == (1, b"arclab: standard output: No space left on device\n")

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from arc_tasks.errors import counted, printable
-from arclab.cli.messages import FAILED, INTERRUPTED, say
+from arclab.cli.messages import FAILED, INTERRUPTED, say, show
 from arclab.cli.outcome import Outcome
 from arclab.cli.output import OutputFolder, print_summary
 from arclab.dispatch import Failure
@@ -35,7 +35,7 @@ def see_through(runner: Runner, outcomes: Sequence[Outcome], out: OutputFolder, 
         out.write_picture(undrawn.popitem()[1])
 
     print_summary(outcomes)
-    print("\n" + printable(f"Wrote {out.submission} and {counted(len(outcomes) - len(undrawn), 'picture')}."))
+    show("\n" + printable(f"Wrote {out.submission} and {counted(len(outcomes) - len(undrawn), 'picture')}."))
     if failed := sum(outcome.failed for outcome in outcomes):
         say(f"{counted(failed, 'task')} failed; the submission has the answers so far")
     if unfinished := sum(not (outcome.is_complete or outcome.failed) for outcome in outcomes):

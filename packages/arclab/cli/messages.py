@@ -1,9 +1,12 @@
-"""What the command says on stderr, and how it exits. Users' ids and paths are never markup."""
+"""What the command says, and how it exits. Users' ids and paths are never markup."""
 
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+import typer
 
 from arc_tasks import InputError
 from arc_tasks.errors import printable
@@ -13,6 +16,25 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 def say(text: str) -> None:
     sys.stderr.write(f"arclab: {printable(text)}\n")
+
+
+def show(text: str) -> None:
+    with showing():
+        print(text)
+
+
+@contextmanager
+def showing() -> Iterator[None]:
+    """Around the printing of a result. A reader that leaves early, as `head` does, changes nothing else."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        # Otherwise Python meets the same error when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            say(f"standard output: {error.strerror}")
+            raise typer.Exit(FAILED) from None
 
 
 class SayHandler(logging.Handler):

@@ -1,6 +1,7 @@
 """The folder that `solve` writes to, and the table that it prints."""
 
 import io
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from rich.text import Text
 
 import arc_tasks
 from arc_tasks.errors import printable, shorten
+from arclab.cli.messages import showing
 from arclab.cli.outcome import Outcome
 from arclab.records import Plan
 from arclab.store import remove_drafts
@@ -69,7 +71,11 @@ def print_summary(outcomes: Sequence[Outcome]) -> None:
             _span(frozen.distinct for frozen in outcome.frozen.values() if frozen.distinct),
             *[_span(outcome.sizes.values())] * packed,
         )
-    Console().print(table)
+    console = Console()
+    with showing():
+        with console.capture() as rendered:  # its own write would exit on a broken pipe
+            console.print(table)
+        sys.stdout.write(rendered.get())
 
 
 def _span(numbers: Iterable[int]) -> str:

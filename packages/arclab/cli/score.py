@@ -7,7 +7,7 @@ import typer
 
 import arc_tasks
 from arc_tasks.errors import counted, located, shorten
-from arclab.cli.messages import say
+from arclab.cli.messages import say, show
 from arclab.cli.options import TASK_HELP, JsonOption
 
 _RULES = {
@@ -30,7 +30,11 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Score a submission by ARC's three rules."""
-    submission = arc_tasks.read_submission(path)
+    try:
+        submission = arc_tasks.read_submission(path)
+    except arc_tasks.InputError as error:
+        hint = "; this was read as the submission, which goes before --answers" if more_answers else ""
+        raise arc_tasks.InputError(f"{error}{hint}") from None
     known = arc_tasks.load_answers([*answers, *(more_answers or [])])
     with located(path):
         scores = arc_tasks.score(submission, known)
@@ -44,8 +48,8 @@ def score(
             named = ", ".join(map(shorten, ids[:_NAMED])) + ", ..." * (len(ids) > _NAMED)
             say(f"warning: {counted(len(ids), 'task')} {fault}: {named}")
     if as_json:
-        print(json.dumps({rule: getattr(scores, rule) for rule in _RULES}))
+        show(json.dumps({rule: getattr(scores, rule) for rule in _RULES}))
     else:
-        print(f"{counted(len(known), 'task')}, {counted(sum(map(len, known.values())), 'test output')}")
+        show(f"{counted(len(known), 'task')}, {counted(sum(map(len, known.values())), 'test output')}")
         for rule, meaning in _RULES.items():
-            print(f"{rule:12}{getattr(scores, rule):8.2%} {meaning}")
+            show(f"{rule:12}{getattr(scores, rule):8.2%} {meaning}")

@@ -9,8 +9,10 @@ import typer
 import arc_tasks
 from arc_tasks.errors import located
 from arc_tasks.files import MAX_BYTES
-from arclab.cli.messages import refusing
+from arclab.cli.messages import refusing, show
 from arclab.cli.options import BackendName, BackendOption
+from arclab.compute import Compute, resolve
+from arclab.machine import this_machine
 from arclab.workers import on_one_thread
 
 
@@ -21,6 +23,8 @@ def unpack(
 ) -> None:
     """Print the answer of a packed run, as a submission."""
     task = arc_tasks.load(source)
+    with refusing():
+        resolve(backend, Compute(accelerator="cpu"), this_machine())
     with located(path), refusing():
         try:
             with Path(path).open("rb") as file:
@@ -30,4 +34,4 @@ def unpack(
         from arclab.packed import sample_packed
 
         attempts = on_one_thread(sample_packed, data, task, backend.value).solution.attempts
-    print(json.dumps({task.id: [{"attempt_1": first, "attempt_2": second} for first, second in attempts]}))
+    show(json.dumps({task.id: [{"attempt_1": first, "attempt_2": second} for first, second in attempts]}))

@@ -10,7 +10,7 @@ import typer
 from arc_tasks import InputError
 from arc_tasks.errors import describe, located, printable
 from arc_tasks.files import read_json
-from arclab.cli.messages import FAILED, refusing
+from arclab.cli.messages import FAILED, refusing, show
 from arclab.cli.options import BackendName
 from arclab.compute import Compute, resolve
 from arclab.machine import this_machine
@@ -42,17 +42,17 @@ def verify(
     verdicts: dict[Path, bool] = {}
     for file, (kind, document) in files.items():
         if kind == "published":
-            print(f"{printable(str(file))}\n  skipped: it lists published results, and holds no outputs")
+            show(f"{printable(str(file))}\n  skipped: it lists published results, and holds no outputs")
             continue
         with located(file):
             worst = _worst_errors(kind, document, ways)
         verdicts[file] = all(error <= bound for _, error, bound in worst.values())
-        print(printable(str(file)))
+        show(printable(str(file)))
         for way, (name, error, bound) in worst.items():
             verdict = "ok" if error <= bound else "FAILED"
             figures = f"worst error {error:.1e}, bound {bound:.0e}" if bound else "must be exact"
-            print(f"  {verdict:8}{way:15}{figures}, in {printable(name)}", flush=True)
-    print(f"{sum(verdicts.values())} of {len(verdicts)} within bounds")
+            show(f"  {verdict:8}{way:15}{figures}, in {printable(name)}")
+    show(f"{sum(verdicts.values())} of {len(verdicts)} within bounds")
     if not all(verdicts.values()):
         raise typer.Exit(FAILED)
 
@@ -96,7 +96,15 @@ def _worst_errors(
                 checks[f"{backend} {dtype}"] = compressarc_reference.checks(document, **way)
     except KeyError as error:
         raise InputError(f"the reference is missing the key {error}") from None
-    except (AttributeError, LookupError, OverflowError, RuntimeError, TypeError, ValueError) as error:
+    except (
+        AttributeError,
+        LookupError,
+        MemoryError,
+        OverflowError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise InputError(f"the reference is malformed: {error}") from None
     return {way: max(found, key=lambda check: _excess(*check[1:])) for way, found in checks.items()}
 
