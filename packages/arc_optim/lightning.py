@@ -104,7 +104,7 @@ def quiet_trainer(device: torch.device, **options: Any) -> Iterator[Trainer]:
     """A Trainer on one device that writes nothing, and holds back the banners that a study would repeat."""
     names = ("pytorch.utilities.rank_zero", "fabric.utilities.rank_zero", "pytorch.accelerators.cuda")
     levels = {log: log.level for log in (logging.getLogger(f"lightning.{name}") for name in names)}
-    silent = dict.fromkeys(
+    silent: dict[str, Any] = dict.fromkeys(
         ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
     )
     try:

@@ -18,7 +18,7 @@ from rich.table import Table
 from rich.text import Text
 
 import compressarc
-from arc_tasks import InputError, Task
+from arc_tasks import Task
 from compressarc.builds import vector_path
 from compressarc.profiling import breakdown
 
@@ -41,14 +41,12 @@ class Measurement:
     breakdown_seconds: dict[str, float]
 
 
-def report(tasks: Sequence[Task], *, backend: compressarc.Backend = "auto", as_json: bool = False) -> None:
-    for task in filter(compressarc.is_all_black, tasks):
-        raise InputError(f"task {task.id!r} is all black, so it has no model to time")
+def report(tasks: Sequence[Task], *, backend: compressarc.Backend = "auto", as_json: bool = False) -> str:
     cases: list[tuple[compressarc.Backend, str]] = []
     if compressarc.choose_backend(backend) == "fused":
         cases.append(("fused", "cpu"))
     if backend != "fused":
-        cases += [("torch", "cpu"), *[("torch", "cuda")] * torch.cuda.is_available()]
+        cases += [("torch", device) for device in ("cpu", "cuda")[: 1 + torch.cuda.is_available()]]
 
     measurements = []
     context = multiprocessing.get_context("spawn")
@@ -61,9 +59,10 @@ def report(tasks: Sequence[Task], *, backend: compressarc.Backend = "auto", as_j
                 status.update(Text(f"Timing {task.id!r} on {' '.join(case)}"))
                 measurements.append(pool.submit(_measure_alone, task, *case).result())
     if as_json:
-        print(json.dumps([asdict(measurement) for measurement in measurements], indent=2))
-    else:
-        Console().print(_speeds(measurements), *_breakdowns(measurements))
+        return json.dumps([asdict(measurement) for measurement in measurements], indent=2)
+    with (console := Console()).capture() as tables:
+        console.print(_speeds(measurements), *_breakdowns(measurements))
+    return tables.get().rstrip()
 
 
 def _measure_alone(task: Task, backend: compressarc.Backend, device: str) -> Measurement:

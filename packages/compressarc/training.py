@@ -1,5 +1,6 @@
 """A run that can stop and go on, and `solve`, which is one such run from start to end."""
 
+import gc
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -118,4 +119,8 @@ def solve(
         task, settings if seed is None else replace(settings, seed=seed), backend=backend, device=device
     )
     training.advance(steps)
-    return replace(training.vote.solution, distinct=training.sample().solution.distinct)
+    solution = replace(training.vote.solution, distinct=training.sample().solution.distinct)
+    # Lightning holds a run in reference cycles, and the collector can't see how large its buffers are.
+    del training
+    gc.collect()
+    return solution

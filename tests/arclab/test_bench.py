@@ -1,8 +1,10 @@
+import json
+
 import pytest
 
 import arc_tasks
 import compressarc
-from arc_tasks import Example, InputError, Task
+from arc_tasks import Example, Task
 from arclab import bench
 
 
@@ -22,6 +24,16 @@ def test_the_median_task_takes_about_a_gigaflop_a_step():
     assert compressarc.step_flops(arc_tasks.load("0962bcdd")) == pytest.approx(1.15e9, rel=0.1)
 
 
-def test_an_all_black_task_is_refused():
-    with pytest.raises(InputError, match="'black' is all black"):
-        bench.report([Task("black", (Example(((0,),), ((0,),)),), (((0,),),))])
+def test_the_command_prints_its_figures(arclab, tiny_file):
+    [measurement] = json.loads(arclab("bench", tiny_file, "--backend", "fused", "--json").out)
+    assert (measurement["task"], measurement["backend"]) == ("tiny", "fused")
+    assert min(measurement[name] for name in ("steps_per_second", "gflops", "peak_memory_mb")) > 0
+
+
+def test_an_all_black_task_is_refused(arclab, tiny_file):
+    tiny_file.write_text('{"train": [{"input": [[0]], "output": [[0]]}], "test": [{"input": [[0]]}]}')
+    result = arclab("bench", tiny_file)
+    assert (result.status, result.err) == (
+        2,
+        "arclab: task 'tiny' is all black, so it has no model to time\n",
+    )

@@ -85,6 +85,8 @@ def test_verify_refuses_an_empty_folder_and_a_missing_file(arclab):
 
 def test_bench_hands_its_tasks_on(arclab, monkeypatch):
     calls = []
-    monkeypatch.setattr("arclab.bench.report", lambda tasks, **options: calls.append((len(tasks), options)))
+    monkeypatch.setattr(
+        "arclab.bench.report", lambda tasks, **options: calls.append((len(tasks), options)) or ""
+    )
     assert arclab("bench").status == arclab("bench", "0d3d703e", "--backend", "torch", "--json").status == 0
     assert calls == [(4, {"backend": "auto", "as_json": False}), (1, {"backend": "torch", "as_json": True})]

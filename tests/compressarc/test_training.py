@@ -1,4 +1,5 @@
 import math
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -118,6 +119,19 @@ def test_samples_are_seeded_and_leave_the_run_alone(task):
     assert samples.answers[:3] == run.sample(3).answers
     assert samples.solution.distinct == len(set(samples.answers))
     assert samples.loss != compressarc.sample(model, run.theta, count=8, seed=1).loss
+
+
+def test_solve_leaves_no_model_behind(task, monkeypatch):
+    models = weakref.WeakSet()
+
+    def build(*arguments, **options):
+        models.add(model := compressarc.Model(*arguments, **options))
+        return model
+
+    monkeypatch.setattr("compressarc.module.Model", build)
+    kept = Training(task)
+    compressarc.solve(task, steps=1, device="cpu")
+    assert list(models) == [kept.module.model]
 
 
 def test_an_all_black_task_gets_black_grids_of_the_assumed_size():

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import arc_tasks
-from arclab.cli.messages import refusing
+from arclab.cli.messages import refusing, show
 from arclab.cli.options import TASK_HELP, BackendName, BackendOption, JsonOption
 from arclab.compute import Compute, resolve
 from arclab.machine import this_machine
@@ -27,4 +27,4 @@ def bench(
         raise arc_tasks.InputError(f"task {task.id!r} is all black, so it has no model to time")
     from arclab.bench import report
 
-    report(tasks, backend=backend.value, as_json=as_json)
+    show(report(tasks, backend=backend.value, as_json=as_json))
