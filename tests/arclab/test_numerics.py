@@ -18,23 +18,25 @@ KINDS = {
 
 FINGERPRINTS = {
     1: {
-        "adam": [180008.8, 162880.0, 147606.0, 239.5536, 222.2315, -14.17206, 182404.4],
-        "subspace": [180008.8, 169933.0, 161663.4, 342.0749, 340.9201, -14.35806, 183429.6],
-        "es": [180008.8, 181920.0, 181991.0, 239.5536, 242.2299, -14.17206, 182404.4],
-        "es in a subspace": [180008.8, 179592.6, 179685.6, 239.5536, 239.2115, -14.17206, 182404.4],
+        "adam": [180008.8, 162880.0, 147606.0, 239.5536, 106277.7, -14.17206, 182404.4],
+        "subspace": [180008.8, 169933.0, 161663.4, 342.0749, 2552.891, -14.35806, 183429.6],
+        "es": [180008.8, 181920.0, 181991.0, 239.5536, 756.3958, -14.17206, 182404.4],
+        "es in a subspace": [180008.8, 179592.6, 179685.6, 239.5536, 0.4208218, -14.17206, 182404.4],
     }
 }
-# Back ends and vector paths agree on these figures within 1e-6. Later ones are no use: Adam's first update
-# is the sign of the gradient, so rounding moves the third reconstruction by 1e-3.
+# Back ends and vector paths agree on these figures within 2e-5. A reconstruction after an update is no use:
+# Adam's first update is the gradient's sign, even where that is all rounding, which moves it by 1e-3.
 TOLERANCE = 1e-4
 
 
 def fingerprint(task, settings, backend):
     training = Training(task, settings, backend=backend, device="cpu")
     untrained = training.sample(2)
+    training.advance(1)
+    first_gradient = training.state_dict()["exp_avg"].double().norm().item()
     training.advance(3)
     history = training.history
-    return [*history.kl, *history.reconstruction[:2], history.scores[0, 0], untrained.loss]
+    return [*history.kl, history.reconstruction[0], first_gradient, history.scores[0, 0], untrained.loss]
 
 
 @pytest.mark.parametrize("backend", ["fused", "torch"])
