@@ -13,7 +13,9 @@ import arc_tasks
 from arclab import Compute, Lab, Run, RunSpec
 from compressarc import Settings
 
-TASK, STEPS, ROUNDS = "0962bcdd", 100, 7
+TASK, STEPS, ROUNDS = "0962bcdd", 100, 4
+RUNS_PER_JOB = 3
+"""With one each, a round would measure the slower worker, not their throughput."""
 
 
 def timed(lab: Lab, specs: list[RunSpec]) -> tuple[float, list[Run]]:
@@ -30,7 +32,8 @@ def main(jobs: int) -> None:
         Lab(f"{folder}/many", Compute(accelerator="cpu", jobs=jobs)) as many,
     ):
         for turn in range(ROUNDS + 1):
-            specs = [RunSpec(task, Settings(seed=turn * jobs + i)) for i in range(jobs)]
+            count = jobs * RUNS_PER_JOB if turn else jobs
+            specs = [RunSpec(task, Settings(seed=turn * count + i)) for i in range(count)]
             (alone, expected), (together, runs) = timed(one, specs), timed(many, specs)
             if [run.solution for run in runs] != [run.solution for run in expected]:
                 sys.exit("the results depend on the number of jobs")
