@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ BOUNDS = {
     torch.float32: {"losses": 2e-5, "outputs": 3e-5, "stages": 3e-4, "gradients": 5e-3, "trajectory": 2e-5},
 }
 _GUESSES: tuple[Guess, ...] = ("sample", "average")
+_RECONSTRUCTION_STEPS = ("0", "50", "200")
+_TRAJECTORY_STEPS = 4
 
 
 class Check(NamedTuple):
@@ -36,7 +38,7 @@ class Check(NamedTuple):
 
 
 def checks(document: Mapping[str, Any], *, backend: Backend, dtype: torch.dtype) -> list[Check]:
-    """A check for each figure in the file."""
+    """A check for each figure in the file. One that it lacks is a KeyError or a ValueError."""
     return list(_Case(document, backend, dtype).checks())
 
 
@@ -54,6 +56,7 @@ class _Case:
     def checks(self) -> Iterator[Check]:
         document, model = self.document, self.model
         sizes = {axis: model.puzzle.lengths[axis] for axis in "echw"}
+        _require("sizes", sizes, document["sizes"])
         yield _exact("sizes", sizes, document["sizes"])
         yield _exact("parameters", model.layout.size, document["parameters"])
         yield _exact("decoder_parameters", DECODER_SIZE, document["decoder_parameters"])
@@ -72,10 +75,13 @@ class _Case:
             yield self.scalar("losses", f"kl.{s}", kl, self.document["kl"][s])
         for key, head in output.heads._asdict().items():
             yield self.fingerprint("outputs", key, head, self.document["outputs"][key])
-        for key, expected in self.document.get("stages", {}).items():
-            unread = key.startswith(f"layer{LAYERS - 1}.") and key.rpartition(".")[2] in SPACELESS
-            if not unread:
-                yield self.fingerprint("stages", key, stages.get(key), expected)
+        if "stages" in self.document:
+            _require("stages", stages, self.document["stages"])
+            for key, expected in self.document["stages"].items():
+                unread = key.startswith(f"layer{LAYERS - 1}.") and key.rpartition(".")[2] in SPACELESS
+                if not unread:
+                    yield self.fingerprint("stages", key, stages.get(key), expected)
+        _require("reconstruction", _RECONSTRUCTION_STEPS, self.document["reconstruction"])
         for step, expected in self.document["reconstruction"].items():
             value = self.model(theta, noise, int(step)).reconstruction
             yield self.scalar("losses", f"reconstruction.{step}", value, expected)
@@ -85,13 +91,18 @@ class _Case:
         loss = self.model(theta, self.noise(0), 50).loss
         yield self.scalar("losses", "loss_at_50", loss, self.document["loss_at_50"])
         gradients = self.model.views(torch.autograd.grad(loss, theta)[0])
-        yield _exact("gradients.names", set(gradients), set(self.document["gradients"]))
+        _require("gradients", gradients, self.document["gradients"])
         for name, expected in self.document["gradients"].items():
             yield self.fingerprint("gradients", f"grad.{name}", gradients.get(name), expected, floor=1.0)
 
     def trajectory(self) -> Iterator[Check]:
+        steps = self.document["trajectory"]
+        if len(steps) < _TRAJECTORY_STEPS:
+            raise ValueError(f"trajectory has only {len(steps)} of its {_TRAJECTORY_STEPS} steps")
+        for step, expected in enumerate(steps):
+            _require(f"trajectory[{step}]", ["loss", *_GUESSES, *(f"{g}_score" for g in _GUESSES)], expected)
         # Adam's first update is the sign of the gradient, so in float32 the later steps can't be held to it.
-        steps = self.document["trajectory"][: None if self.dtype == torch.float64 else 1]
+        steps = steps[: None if self.dtype == torch.float64 else 1]
         theta = self.theta().requires_grad_()
         optimizer, recorder = adam([theta]), Recorder(self.model.puzzle)
         for step in range(len(steps)):
@@ -142,6 +153,12 @@ class _Case:
             [values.norm() - norm, values @ self.draw(f"probe.{key}", tensor.shape) - projection]
         )
         return Check(key, _relative(errors.abs().max().item(), max(norm, floor)), self.bounds[kind])
+
+
+def _require(place: str, keys: Iterable[str], figures: Mapping[str, Any]) -> None:
+    for key in keys:
+        if key not in figures:
+            raise KeyError(f"{place}.{key}")
 
 
 def _relative(error: float, size: float) -> float:

@@ -79,6 +79,33 @@ def test_verify_finds_what_is_wrong(arclab, name, edit, status, cause):
     assert cause in (result.out if status == 1 else result.err)
 
 
+@pytest.mark.parametrize("name", ["compressarc/same_size.json", "losses.json"])
+@pytest.mark.parametrize("nothing", [[], {}, "", None], ids=repr)
+def test_verify_refuses_a_reference_with_any_part_emptied(arclab, name, nothing):
+    for key in json.loads((REFERENCE / name).read_text()).keys() - {"format", "name", "salt", "task"}:
+        result = arclab("verify", edited(name, lambda d, key=key: d.update({key: nothing})))
+        assert (result.status, result.out) == (2, "")
+        assert result.err.startswith(f"arclab: edited.json: {key} is empty")
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda d: d["sizes"].pop("h"), "'sizes.h'"),
+        (lambda d: d["stages"].pop("decode.c"), "'stages.decode.c'"),
+        (lambda d: d["reconstruction"].pop("200"), "'reconstruction.200'"),
+        (lambda d: d["gradients"].pop("head.bias"), "'gradients.head.bias'"),
+        (lambda d: d["trajectory"].pop(), "only 3 of its 4 steps"),
+        (lambda d: d["trajectory"][3].pop("average_score"), "'trajectory[3].average_score'"),
+        (lambda d: d["trajectory"][3]["sample"][0].clear(), "trajectory[3].sample[0] is empty"),
+    ],
+)
+def test_verify_refuses_a_reference_that_lacks_one_figure(arclab, edit, cause):
+    result = arclab("verify", edited("compressarc/same_size.json", edit), "--backend", "fused")
+    assert (result.status, result.out) == (2, "")
+    assert cause in result.err
+
+
 def test_verify_refuses_an_empty_folder_and_a_missing_file(arclab):
     assert [arclab("verify", path).status for path in (".", "absent.json")] == [2, 2]
 

@@ -71,10 +71,27 @@ def _read(file: Path) -> tuple[_Kind, Any]:
     document = read_json(file)
     for kind, keys in _KEYS.items():
         if isinstance(document, dict) and keys & document.keys():
-            if kind != "published" and (version := document.get("format")) != _FORMAT:
+            if kind == "published":
+                return kind, document
+            if (version := document.get("format")) != _FORMAT:
                 raise InputError(f"{file}: format is {describe(version)}; this release reads {_FORMAT}")
+            for place in _empty_places(document):
+                raise InputError(f"{file}: {place} is empty, so the reference lacks figures")
             return kind, document
     raise InputError(f"{file}: not a file of reference outputs, of CompressARC or of the losses")
+
+
+def _empty_places(document: dict[str, Any]) -> Iterator[str]:
+    """Where figures should be and none are. Nothing would be compared there, so nothing could fail."""
+    pending = [(key, value) for key, value in document.items() if key not in ("name", "salt", "task")]
+    while pending:
+        place, value = pending.pop()
+        if value in (None, "", [], {}):
+            yield place
+        elif isinstance(value, dict):
+            pending += [(f"{place}.{key}", item) for key, item in value.items()]
+        elif isinstance(value, list):
+            pending += [(f"{place}[{index}]", item) for index, item in enumerate(value)]
 
 
 def _worst_errors(
