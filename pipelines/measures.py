@@ -9,14 +9,11 @@ import numpy as np
 import arc_tasks
 from arc_diagnostics import cell_accuracies, distinct_answers, holds
 from arclab import Run, RunSpec
-from compressarc import Answer, Samples, Settings, Solution
+from compressarc import SAMPLES, Answer, Samples, Settings, Solution
 from pipelines.tables import Row
 
 WINDOW = 100
 """One step's loss is noisy, so a score is the mean of this many."""
-
-SAMPLES = 100
-"""How many samples frozen weights are asked for."""
 
 
 @functools.cache

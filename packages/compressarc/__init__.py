@@ -11,7 +11,7 @@ from compressarc.cost import estimated_memory, step_flops
 from compressarc.decoding import Answer
 from compressarc.history import History
 from compressarc.layout import DECODER_SIZE
-from compressarc.settings import STEPS, Backend, Settings, is_all_black, parameter_count
+from compressarc.settings import SAMPLES, STEPS, Backend, Settings, is_all_black, parameter_count
 from compressarc.solution import Solution
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ _LATE = {
 
 __all__ = [
     "DECODER_SIZE",
+    "SAMPLES",
     "STEPS",
     "Answer",
     "Backend",

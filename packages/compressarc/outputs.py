@@ -24,8 +24,3 @@ class Output(NamedTuple):
     @property
     def loss(self) -> Float[Tensor, ""]:
         return self.kl.sum() + RECONSTRUCTION_WEIGHT * self.reconstruction
-
-    def detach(self) -> "Output":
-        return Output(
-            self.kl.detach(), self.reconstruction.detach(), Heads(*(x.detach() for x in self.heads))
-        )

@@ -46,6 +46,10 @@ class Puzzle:
     def demonstrations(self) -> int:
         return len(self.task.demonstrations)
 
+    @property
+    def is_all_black(self) -> bool:
+        return self.palette == (0,)
+
     @cached_property
     def extent(self) -> Int[np.ndarray, "e side=2 axis=2"]:
         return np.array(self.sizes)

@@ -13,6 +13,7 @@ from compressarc.history import RECONSTRUCTION_WEIGHT
 from compressarc.model import Model
 from compressarc.reconstruction import ANNEALING_STEPS
 from compressarc.recorder import candidates, summary
+from compressarc.settings import SAMPLES
 from compressarc.solution import Solution
 
 
@@ -27,7 +28,9 @@ class Samples:
 
 
 @torch.no_grad()
-def sample(model: Model, theta: Float[Tensor, " parameters"], *, count: int = 100, seed: int = 0) -> Samples:
+def sample(
+    model: Model, theta: Float[Tensor, " parameters"], *, count: int = SAMPLES, seed: int = 0
+) -> Samples:
     """Forward passes with new noise. The same seed gives the same noise, whatever the weights."""
     if count < 1:
         raise ValueError(f"count must be at least 1, not {count}")

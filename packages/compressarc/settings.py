@@ -14,6 +14,9 @@ Optimizer = Literal["adam", "es"]
 STEPS = 2000
 """The published length of a run."""
 
+SAMPLES = 100
+"""How many samples frozen weights are asked for."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -56,4 +59,4 @@ def parameter_count(task: Task) -> int:
 
 def is_all_black(task: Task) -> bool:
     """Such a task has no model. Its answer is `Solution.blank`."""
-    return Puzzle.from_task(task).palette == (0,)
+    return Puzzle.from_task(task).is_all_black

@@ -46,4 +46,4 @@ class Solution:
         """Black grids of the assumed sizes: the answer to an all-black task, or when nothing has voted."""
         puzzle = Puzzle.from_task(task)
         grids = [((0,) * width,) * height for _, (height, width) in puzzle.sizes[puzzle.demonstrations :]]
-        return cls(tuple((grid, grid) for grid in grids), (float(puzzle.palette == (0,)), 0.0))
+        return cls(tuple((grid, grid) for grid in grids), (float(puzzle.is_all_black), 0.0))

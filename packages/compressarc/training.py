@@ -15,7 +15,7 @@ from compressarc.history import History
 from compressarc.model import choose_backend
 from compressarc.module import CompressARC, EvolvingCompressARC
 from compressarc.sampling import Samples, sample
-from compressarc.settings import STEPS, Backend, Settings, is_all_black
+from compressarc.settings import SAMPLES, STEPS, Backend, Settings, is_all_black
 from compressarc.solution import Solution
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
@@ -62,7 +62,7 @@ class Training:
             with quiet_trainer(self.device, max_steps=steps - self.updates, callbacks=callbacks) as trainer:
                 trainer.fit(module)
 
-    def sample(self, count: int = 100) -> Samples:
+    def sample(self, count: int = SAMPLES) -> Samples:
         return sample(self.module.model, self.theta, count=count, seed=self.module.settings.seed)
 
     def state_dict(self) -> dict[str, Tensor]:

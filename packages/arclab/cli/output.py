@@ -17,6 +17,7 @@ from arclab.cli.messages import showing
 from arclab.cli.outcome import Outcome
 from arclab.records import Plan
 from arclab.store import remove_drafts
+from compressarc import SAMPLES
 
 _STATUS_STYLES = {"done": "green", "all black": "green", "failed": "bold red"}
 
@@ -59,7 +60,8 @@ def print_summary(outcomes: Sequence[Outcome]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     table.add_column("task", overflow="fold")
     table.add_column("status", no_wrap=True)
-    for title in ("steps", "attempt 1\nvote", "attempt 2\nvote", "distinct\nin 100", *["bytes"] * packed):
+    distinct = f"distinct\nin {SAMPLES}"
+    for title in ("steps", "attempt 1\nvote", "attempt 2\nvote", distinct, *["bytes"] * packed):
         table.add_column(title, justify="right", no_wrap=True)
     for outcome in outcomes:
         voted = any(outcome.steps.values())
