@@ -44,8 +44,7 @@ class Cluster:
             memory=min(machine.memory for machine in machines),
             free_memory=min(machine.free_memory for machine in machines),
             gpus=tuple(map(min, zip(*(machine.gpus for machine in machines), strict=False))),
-            has_kernels=all(machine.has_kernels for machine in machines),
-            kernel_fault=next((machine.kernel_fault for machine in machines if machine.kernel_fault), None),
+            kernels=min((machine.kernels for machine in machines), key=lambda k: (k.built, not k.fault)),
         )
 
     def close(self) -> None:

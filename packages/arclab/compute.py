@@ -54,13 +54,7 @@ def resolve(backend: str, compute: Compute, machine: Machine) -> tuple[Literal["
             raise ValueError("the fused back end runs on a CPU, so it can't be used with the device cuda")
     elif usable_gpus(compute, machine):
         return "torch", "cuda"
-    elif backend == "torch" or not machine.has_kernels:
-        return "torch", "cpu"
-    if machine.kernel_fault:
-        raise ValueError(machine.kernel_fault)
-    if not machine.has_kernels:
-        raise ValueError("the fused kernels weren't built: install GCC or Clang, then arclab again")
-    return "fused", "cpu"
+    return machine.kernels.choose(backend), "cpu"
 
 
 def default_jobs(machine: Machine, needs: Sequence[int], gpus: Sequence[int] = ()) -> int:

@@ -5,12 +5,12 @@ import math
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
 
-from compressarc.builds import vector_path, vector_paths
+from compressarc.builds import Kernels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,9 +20,7 @@ class Machine:
     free_memory: int
     gpus: tuple[int, ...] = ()
     """The memory of each."""
-    has_kernels: bool = True
-    kernel_fault: str | None = None
-    """What is wrong with the environment's choice of kernels."""
+    kernels: Kernels = field(default_factory=Kernels)
 
 
 def this_machine() -> Machine:
@@ -34,20 +32,8 @@ def this_machine() -> Machine:
         memory=int(min(memory.total, limit)),
         free_memory=int(min(memory.available, limit)),
         gpus=_gpus(),
-        has_kernels=bool(vector_paths()),
-        kernel_fault=_kernel_fault(),
+        kernels=Kernels.here(),
     )
-
-
-def _kernel_fault() -> str | None:
-    if not vector_paths():
-        folder = os.environ.get("ARCLAB_KERNELS")
-        return f"ARCLAB_KERNELS is {folder!r}, which holds no build of the kernels" if folder else None
-    try:
-        vector_path()
-    except ValueError as error:
-        return str(error)
-    return None
 
 
 def cgroup_limits(root: Path = Path("/")) -> tuple[float, float]:

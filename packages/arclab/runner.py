@@ -63,11 +63,9 @@ class Runner:
                     f"has {memory / 1e9:.1f} GB"
                 )
             plans.append(plan)
-        if not self._machine.has_kernels and any(
-            p.spec.backend == "auto" and p.device == "cpu" for p in plans
-        ):
-            cause = self._machine.kernel_fault or "arclab was installed without a C++ compiler"
-            _log.warning("%s, so it runs on the slower torch back end.", cause)
+        kernels = self._machine.kernels
+        if not kernels.built and any(p.spec.backend == "auto" and p.device == "cpu" for p in plans):
+            _log.warning(kernels.fallback_warning)
         return plans
 
     def train(

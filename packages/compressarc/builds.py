@@ -1,11 +1,11 @@
 """Which builds of the kernels are installed, and which to run. Finding out doesn't import torch."""
 
 import ctypes
-import logging
 import os
 import sys
-from functools import cache
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 VECTOR_PATHS = ("portable", "avx2", "avx512")
 
@@ -29,19 +29,41 @@ def vector_paths() -> tuple[str, ...]:
 
 def vector_path() -> str:
     """The build in use: the fastest, unless ARCLAB_VECTOR_PATH names another."""
-    if not vector_paths():
-        raise ValueError("the fused kernels weren't built: install GCC or Clang, and install arclab again")
-    path = os.environ.get("ARCLAB_VECTOR_PATH") or vector_paths()[-1]
-    if path not in vector_paths():
-        raise ValueError(f"ARCLAB_VECTOR_PATH is {path!r}, but this machine runs {', '.join(vector_paths())}")
+    paths = vector_paths()
+    if not paths:
+        if folder := os.environ.get("ARCLAB_KERNELS"):
+            raise ValueError(f"ARCLAB_KERNELS is {folder!r}, which holds no build of the kernels")
+        raise ValueError("the fused kernels weren't built: install GCC or Clang, then reinstall arclab")
+    path = os.environ.get("ARCLAB_VECTOR_PATH") or paths[-1]
+    if path not in paths:
+        raise ValueError(f"ARCLAB_VECTOR_PATH is {path!r}, but this machine runs {', '.join(paths)}")
     return path
 
 
-@cache
-def kernels_available() -> bool:
-    """Whether `auto` can take the fused back end. If not, says so once."""
-    if not vector_paths():
-        logging.getLogger("compressarc").warning(
-            "arclab was installed without a C++ compiler, so it runs on the slower torch back end."
-        )
-    return bool(vector_paths())
+@dataclass(frozen=True, kw_only=True)
+class Kernels:
+    """Whether a machine can run the fused back end, as a value that can be sent to another."""
+
+    built: bool = True
+    fault: str | None = None
+    """Why it can't."""
+
+    @classmethod
+    def here(cls) -> "Kernels":
+        try:
+            vector_path()
+        except ValueError as error:
+            return cls(built=bool(vector_paths()), fault=str(error))
+        return cls()
+
+    def choose(self, backend: str) -> Literal["torch", "fused"]:
+        """The back end for float32 on a CPU. `auto` falls back only if no build is there at all."""
+        if backend == "torch" or (backend == "auto" and not self.built):
+            return "torch"
+        if self.fault:
+            raise ValueError(self.fault)
+        return "fused"
+
+    @property
+    def fallback_warning(self) -> str:
+        return f"{self.fault}. Running on the slower torch back end."

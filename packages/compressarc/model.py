@@ -1,5 +1,7 @@
 """One model, two back ends."""
 
+import logging
+from functools import cache
 from typing import Literal, get_args
 
 import torch
@@ -8,7 +10,7 @@ from torch import Tensor
 
 from arc_optim import generator
 from arc_tasks import Task
-from compressarc.builds import kernels_available, vector_path
+from compressarc.builds import Kernels
 from compressarc.fused import FusedNetwork
 from compressarc.graphs import Step, graphed
 from compressarc.layout import Layout
@@ -18,6 +20,8 @@ from compressarc.parameters import initial_parameters, named_views
 from compressarc.puzzle import Puzzle
 from compressarc.settings import Backend
 
+_warn_once = cache(logging.getLogger("compressarc").warning)
+
 
 def choose_backend(
     backend: Backend = "auto", *, device: str = "cpu", dtype: torch.dtype = torch.float32
@@ -25,14 +29,14 @@ def choose_backend(
     """The back end that will run: `auto` is the fastest one for this kind of device and precision."""
     if backend not in get_args(Backend):
         raise ValueError(f"backend must be one of {', '.join(get_args(Backend))}, not {backend!r}")
-    suits_kernels = device == "cpu" and dtype == torch.float32
-    if backend == "auto":
-        return "fused" if suits_kernels and kernels_available() else "torch"
-    if backend == "fused":
-        if not suits_kernels:
+    if backend == "torch" or device != "cpu" or dtype != torch.float32:
+        if backend == "fused":
             raise ValueError(f"the fused back end runs in float32 on a CPU, not in {dtype} on {device}")
-        vector_path()
-    return backend
+        return "torch"
+    kernels = Kernels.here()
+    if backend == "auto" and not kernels.built:
+        _warn_once(kernels.fallback_warning)
+    return kernels.choose(backend)
 
 
 class Model:
@@ -49,7 +53,7 @@ class Model:
 
     def __init__(self, task: Task, *, backend: Backend = "auto") -> None:
         self.puzzle = Puzzle.from_task(task)
-        if self.puzzle.lengths["c"] == 0:
+        if self.puzzle.is_all_black:
             raise ValueError(f"task {task.id!r} is all black, so there is nothing to model")
         self.layout = Layout(self.puzzle)
         self.backend = backend

@@ -14,8 +14,10 @@ from arclab.machine import Machine, cgroup_limits
 from arclab.progress import BatchProgress
 from arclab.workers import WorkerDied
 from compressarc import Settings
+from compressarc.builds import Kernels
 
 GB = 10**9
+UNBUILT = Kernels(built=False, fault="no build")
 
 
 def machine(**changes):
@@ -26,7 +28,7 @@ def machine(**changes):
     ("backend", "accelerator", "has", "expected"),
     [
         ("auto", "auto", {}, ("fused", "cpu")),
-        ("auto", "auto", {"has_kernels": False}, ("torch", "cpu")),
+        ("auto", "auto", {"kernels": UNBUILT}, ("torch", "cpu")),
         ("auto", "auto", {"gpus": (GB,)}, ("torch", "cuda")),
         ("auto", "cpu", {"gpus": (GB,)}, ("fused", "cpu")),
         ("fused", "auto", {"gpus": (GB,)}, ("fused", "cpu")),
@@ -42,7 +44,8 @@ def test_back_end_and_device(backend, accelerator, has, expected):
     [
         ("auto", {"accelerator": "cuda"}, {}, "no CUDA GPU"),
         ("fused", {"accelerator": "cuda"}, {"gpus": (GB,)}, "runs on a CPU"),
-        ("fused", {}, {"has_kernels": False}, "weren't built"),
+        ("fused", {}, {"kernels": UNBUILT}, "no build"),
+        ("auto", {}, {"kernels": Kernels(fault="wrong path")}, "wrong path"),
         ("auto", {"devices": 2}, {"gpus": (GB,)}, "devices is 2"),
         ("auto", {"accelerator": "tpu"}, {}, "accelerator"),
         ("auto", {"jobs": 0}, {}, "jobs"),

@@ -104,6 +104,22 @@ def test_auto_takes_the_fastest_back_end_that_fits():
         choose_backend("fused", device="cuda")
 
 
+def test_a_folder_without_kernels_is_named_once_by_auto_and_refused_by_fused(monkeypatch, tmp_path, caplog):
+    monkeypatch.setenv("ARCLAB_KERNELS", str(tmp_path))
+    assert choose_backend() == choose_backend() == "torch"
+    [warning] = caplog.messages
+    assert warning.startswith(f"ARCLAB_KERNELS is {str(tmp_path)!r}")
+    with pytest.raises(ValueError, match="ARCLAB_KERNELS is"):
+        choose_backend("fused")
+
+
+def test_an_install_without_kernels_asks_for_a_compiler(monkeypatch):
+    monkeypatch.delenv("ARCLAB_KERNELS", raising=False)
+    monkeypatch.setattr("compressarc.builds.kernel_file", lambda path: None)
+    with pytest.raises(ValueError, match="install GCC or Clang"):
+        choose_backend("fused")
+
+
 def test_initial_values(task):
     model = Model(task)
     views = model.views(model.initial_parameters(seed=0))
