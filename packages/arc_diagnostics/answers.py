@@ -1,11 +1,11 @@
-"""What a model's sampled answers, and a run's guesses over time, say about it."""
+"""What a model's sampled answers, and a run's guesses over time, say about it.
+
+Where a diverged model gave no answer, pass None.
+"""
 
 from collections.abc import Iterable, Sequence
 
-from arc_tasks import Grid
-
-Answer = tuple[Grid, ...]
-"""One grid for each test output. Where a diverged model gave no answer, pass None."""
+from arc_tasks import Answer
 
 
 def distinct_answers(samples: Iterable[Answer | None]) -> int:

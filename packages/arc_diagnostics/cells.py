@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 from jaxtyping import Bool, Float
 
-from arc_diagnostics.answers import Answer, frozen
+from arc_diagnostics.answers import frozen
 from arc_diagnostics.columns import Column
-from arc_tasks import Grid
+from arc_tasks import Answer, Grid
 
 
 def cell_accuracy(guess: Answer | None, truth: Answer) -> float:

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
-from arc_diagnostics.answers import Answer
 from arc_diagnostics.cells import wrong_cells
+from arc_tasks import Answer
 
 __all__ = ["CellAccuracy"]
 

@@ -1,8 +1,9 @@
-"""ARC tasks and grids: read, check, score and draw.
+"""ARC tasks and grids: read, check, augment, score and draw.
 
 Importing this package is instant. Only `arc_tasks.metrics` imports torch, and only `draw` matplotlib.
 """
 
+from arc_tasks.augmentation import SYMMETRIES, Augmentation, canonical
 from arc_tasks.checks import Grid
 from arc_tasks.drawing import draw
 from arc_tasks.errors import InputError
@@ -11,18 +12,22 @@ from arc_tasks.loading import load, load_all, load_answers
 from arc_tasks.public import SPLITS, sample
 from arc_tasks.scoring import Scores, score
 from arc_tasks.submission import read_submission, write_submission
-from arc_tasks.task import Answers, Attempts, Example, Submission, Task
+from arc_tasks.task import Answer, Answers, Attempts, Example, Submission, Task
 
 __all__ = [
     "SPLITS",
+    "SYMMETRIES",
+    "Answer",
     "Answers",
     "Attempts",
+    "Augmentation",
     "Example",
     "Grid",
     "InputError",
     "Scores",
     "Submission",
     "Task",
+    "canonical",
     "draw",
     "file_name",
     "load",

@@ -10,7 +10,9 @@ from arc_tasks.errors import InputError
 
 Attempts = tuple[Grid, Grid]
 Submission = dict[str, tuple[Attempts, ...]]
-Answers = dict[str, tuple[Grid, ...]]
+Answer = tuple[Grid, ...]
+"""A grid for each test input."""
+Answers = dict[str, Answer]
 
 MAX_EXAMPLES = 32
 

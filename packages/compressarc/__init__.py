@@ -8,7 +8,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from compressarc.cost import estimated_memory, step_flops
-from compressarc.decoding import Answer
 from compressarc.history import History
 from compressarc.layout import DECODER_SIZE
 from compressarc.settings import SAMPLES, STEPS, Backend, Settings, is_all_black, parameter_count
@@ -35,7 +34,6 @@ __all__ = [
     "DECODER_SIZE",
     "SAMPLES",
     "STEPS",
-    "Answer",
     "Backend",
     "CompressARC",
     "EvolvingCompressARC",

@@ -6,11 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from arc_tasks import Grid
+from arc_tasks import Answer
 from compressarc.puzzle import Puzzle
-
-Answer = tuple[Grid, ...]
-"""A grid for each test input."""
 
 
 class Candidate(NamedTuple):

@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 from jaxtyping import Float, Int
 
-from compressarc.decoding import Answer, unpack
+from arc_tasks import Answer
+from compressarc.decoding import unpack
 
 RECONSTRUCTION_WEIGHT = 10
 Guess = Literal["sample", "average", "leader"]

@@ -8,7 +8,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from compressarc.decoding import Answer, unpack
+from arc_tasks import Answer
+from compressarc.decoding import unpack
 from compressarc.history import RECONSTRUCTION_WEIGHT
 from compressarc.model import Model
 from compressarc.reconstruction import ANNEALING_STEPS
