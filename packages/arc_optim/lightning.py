@@ -99,26 +99,30 @@ class _Generations:
         pass
 
 
+def ignore_advice() -> None:
+    warnings.simplefilter("ignore", PossibleUserWarning)
+    warnings.filterwarnings("ignore", ".*LeafSpec.* is deprecated")  # Lightning's own use of torch
+
+
 @contextmanager
 def quiet_trainer(device: torch.device, **options: Any) -> Iterator[Trainer]:
-    """A Trainer on one device that writes nothing, and holds back the banners that a study would repeat."""
+    """A Trainer on `device` that writes nothing, and holds back the banners that a study would repeat."""
     names = ("pytorch.utilities.rank_zero", "fabric.utilities.rank_zero", "pytorch.accelerators.cuda")
     levels = {log: log.level for log in (logging.getLogger(f"lightning.{name}") for name in names)}
     silent: dict[str, Any] = dict.fromkeys(
         ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
     )
+    defaults = silent | {"devices": 1 if device.index is None else [device.index]}
     try:
         for log in levels:
             log.setLevel(logging.WARNING)
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", PossibleUserWarning)
-            warnings.filterwarnings("ignore", ".*LeafSpec.* is deprecated")  # Lightning's own use of torch
+            ignore_advice()
             yield Trainer(
                 accelerator=device.type,
-                devices=1 if device.index is None else [device.index],
                 # Otherwise Lightning takes the independent processes of a SLURM job for the ranks of one fit.
                 plugins=[LightningEnvironment()],
-                **(silent | options),
+                **(defaults | options),
             )
     finally:
         for log, level in levels.items():

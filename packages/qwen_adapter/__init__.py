@@ -1,0 +1,56 @@
+"""Solves an ARC puzzle with a causal language model, by adapting a fresh LoRA to its demonstrations.
+
+To learn the method, read `tokens.py`, then `adaptation.py` and `decoding.py`.
+Names that need torch or transformers load on first use, so that importing this package is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from qwen_adapter.prediction import Candidate, Prediction
+from qwen_adapter.settings import LOSSES, PretrainingSettings, Settings, Shape
+from qwen_adapter.source import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from qwen_adapter.adaptation import Adaptation
+    from qwen_adapter.creation import create
+    from qwen_adapter.decoding import predict, rescore, solve
+    from qwen_adapter.loading import load, save
+    from qwen_adapter.model import GridModel
+    from qwen_adapter.pretraining import Pretraining, pretrain
+
+_LATE = {
+    "adaptation": ("Adaptation",),
+    "creation": ("create",),
+    "decoding": ("predict", "rescore", "solve"),
+    "loading": ("load", "save"),
+    "model": ("GridModel",),
+    "pretraining": ("Pretraining", "pretrain"),
+}
+
+__all__ = [
+    "DEFAULT_MODEL",
+    "LOSSES",
+    "Adaptation",
+    "Candidate",
+    "GridModel",
+    "Prediction",
+    "Pretraining",
+    "PretrainingSettings",
+    "Settings",
+    "Shape",
+    "create",
+    "load",
+    "predict",
+    "pretrain",
+    "rescore",
+    "save",
+    "solve",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _LATE.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,110 @@
+"""A fresh LoRA, trained on one task's demonstrations."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from jaxtyping import Float
+from lightning.pytorch import Callback, LightningModule
+from peft import LoraConfig, get_peft_model
+from torch import Tensor, nn
+from transformers import Conv1D
+
+from arc_optim.lightning import quiet_trainer
+from arc_tasks import Task
+from qwen_adapter.losses import apply_loss, make_loss
+from qwen_adapter.model import GridModel
+from qwen_adapter.seeding import seeded
+from qwen_adapter.settings import Settings
+from qwen_adapter.tokens import encode_examples
+from qwen_adapter.updates import CLIP, precision_for, set_learning_rate
+from qwen_adapter.views import training_view
+
+_MOMENTS = ("exp_avg", "exp_avg_sq")
+
+
+class Adaptation(LightningModule):
+    """`model` is never changed, so nothing carries over to the next task. `fit` needs no loader.
+
+    `loss` takes the place of the one that the settings name: a module of `arc_losses`, or any that is
+    called as cross-entropy is.
+    """
+
+    def __init__(
+        self, model: GridModel, task: Task, settings: Settings, *, loss: nn.Module | None = None
+    ) -> None:
+        super().__init__()
+        model.check(task)
+        self.task, self.settings, self.loss = task, settings, loss or make_loss(settings)
+        self.losses: list[float] = []
+        """Of each update so far."""
+        self.model = model.frozen_copy()
+        self.model.plan_for(settings.batch * len(encode_examples(task.demonstrations)))
+        config = LoraConfig(
+            r=settings.rank,
+            lora_alpha=settings.rank,
+            target_modules="all-linear",
+            fan_in_fan_out=any(isinstance(module, Conv1D) for module in model.modules()),
+        )
+        with seeded(settings.seed, "qwen/lora"):
+            self.model.network = get_peft_model(self.model.network, config)
+        self._lora = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
+        self._adam = torch.optim.Adam(self._lora, settings.learning_rate, foreach=True)
+
+    def training_step(self, step: int) -> Float[Tensor, ""]:
+        task, settings = self.task, self.settings
+        set_learning_rate(self._adam, settings.learning_rate, step=step, steps=settings.steps)
+        views = (training_view(task, settings, step * settings.batch + i) for i in range(settings.batch))
+        sequences = (encode_examples(view.task(task).demonstrations) for view in views)
+        logits, targets = zip(*map(self.model.outputs, sequences), strict=True)
+        progress = step / max(1, settings.steps - 1)
+        loss = apply_loss(self.loss, torch.cat(logits).float(), torch.cat(targets), progress=progress)
+        self.losses.append(loss.item())
+        self.log("loss", self.losses[-1], prog_bar=True, batch_size=settings.batch)
+        return loss
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return self._adam
+
+    def train_dataloader(self) -> Any:
+        return range(len(self.losses), self.settings.steps)
+
+    def on_train_epoch_end(self) -> None:
+        self.trainer.should_stop = True
+
+    def advance(self, *, device: str = "cpu", callbacks: Sequence[Callback] = ()) -> None:
+        """Makes the updates that are left, unless a callback stops it sooner."""
+        if len(self.losses) < self.settings.steps:
+            where = torch.device(device)
+            options = {"precision": precision_for(where.type), "gradient_clip_val": CLIP}
+            with quiet_trainer(where, max_epochs=1, callbacks=list(callbacks), **options) as trainer:
+                trainer.fit(self)
+
+    def adapted(self) -> GridModel:
+        """A model with the LoRA merged into its weights, which decodes faster."""
+        merged = copy.deepcopy(self.model)  # merging writes into the weights, which the base model shares
+        merged.network = merged.network.merge_and_unload().eval()
+        return merged
+
+    def progress(self) -> dict[str, Tensor]:
+        """All that `restore` needs to go on. `losses` and `lora` alone restore a finished adaptation."""
+        state = {"losses": torch.tensor(self.losses, dtype=torch.float64), "lora": _flat(self._lora)}
+        if self._adam.state:
+            state |= {name: _flat([self._adam.state[p][name] for p in self._lora]) for name in _MOMENTS}
+        return state
+
+    @torch.no_grad()
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        self.losses = state["losses"].tolist()
+        sizes = [parameter.numel() for parameter in self._lora]
+        pieces = {name: state[name].split(sizes) for name in ("lora", *_MOMENTS) if name in state}
+        for index, parameter in enumerate(self._lora):
+            own = {name: split[index].view_as(parameter).clone() for name, split in pieces.items()}
+            parameter.copy_(own.pop("lora"))
+            if own:
+                self._adam.state[parameter] = {"step": torch.tensor(float(len(self.losses))), **own}
+
+
+def _flat(tensors: Sequence[Tensor]) -> Float[Tensor, " numbers"]:
+    return torch.cat([tensor.detach().cpu().flatten() for tensor in tensors])

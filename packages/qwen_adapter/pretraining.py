@@ -1,0 +1,195 @@
+"""Training all of a model's weights on many tasks, on one device or several."""
+
+import hashlib
+import itertools
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from jaxtyping import Float
+from lightning.pytorch import Callback, LightningModule, Trainer
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from arc_optim import generator
+from arc_optim.lightning import ignore_advice, quiet_trainer
+from arc_tasks import SYMMETRIES, Augmentation, InputError, Task
+from qwen_adapter.model import GridModel
+from qwen_adapter.settings import PretrainingSettings
+from qwen_adapter.tokens import Tokens, encode_examples
+from qwen_adapter.updates import CLIP, precision_for, set_learning_rate
+
+CHECKPOINT_FORMAT = 1
+WEIGHT_DECAY = 0.1
+
+
+class Pretraining(LightningModule):
+    """Learns the tasks' demonstrations. A step's data depends on its number alone, so `fit` needs no loader.
+
+    Under DDP each rank takes a share of the step's sequences, and the update is that of one process.
+    """
+
+    def __init__(self, model: GridModel, tasks: Sequence[Task], settings: PretrainingSettings) -> None:
+        super().__init__()
+        if not tasks:
+            raise ValueError("there are no tasks to pretrain on")
+        for task in tasks:
+            for example in task.demonstrations:
+                try:
+                    model.check(Task(task.id, (example,), (((0,),),)))
+                except InputError as error:
+                    raise InputError(f"task {task.id!r}: {error}") from None
+        self.model, self.tasks, self.settings = model, tuple(tasks), settings
+        self.losses: list[float] = []
+
+    def sequence(self, number: int) -> Tokens:
+        """Each pass takes every task once, in an order and under a symmetry of its own."""
+        seed, (epoch, place) = self.settings.seed, divmod(number, len(self.tasks))
+        index = _order(seed, epoch, len(self.tasks))[place]
+        task, key = self.tasks[index], f"pretraining/{seed}/{number}"
+        view = Augmentation.draw(task, key, symmetry=(epoch + index) % SYMMETRIES)
+        examples = list(view.task(task).demonstrations)
+        while len(examples) > 1 and not self._fits(encode_examples(examples)):
+            examples.pop()
+        return encode_examples(examples)
+
+    def training_step(self, batch: Any) -> Float[Tensor, ""]:
+        settings, step, ranks = self.settings, self.global_step, self.trainer.world_size
+        set_learning_rate(self.trainer.optimizers[0], settings.learning_rate, step=step, steps=settings.steps)
+        sequences = [self.sequence(step * settings.batch + place) for place in range(settings.batch)]
+        # One at a time, so that nothing is padded. Every task weighs the same, whatever its length.
+        losses = [cross_entropy(*self.model.outputs(s)) for s in _deal(sequences, ranks)[self.global_rank]]
+        loss = torch.stack(losses).sum() * (ranks / settings.batch)
+        self.losses.append(float(self.trainer.strategy.reduce(loss.detach().clone(), reduce_op="mean")))
+        self.log("loss", self.losses[-1], prog_bar=True, batch_size=settings.batch)
+        return loss
+
+    def setup(self, stage: str) -> None:
+        batch, ranks = self.settings.batch, self.trainer.world_size
+        if batch < ranks:
+            raise ValueError(f"a batch of {batch} can't be shared among {ranks} devices")
+        self.model.plan_for(self.settings.max_tokens * -(-batch // ranks))
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in self.parameters() if p.ndim > 1], "weight_decay": WEIGHT_DECAY},
+            {"params": [p for p in self.parameters() if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        return torch.optim.AdamW(groups, self.settings.learning_rate, (0.9, 0.95), foreach=True)
+
+    def train_dataloader(self) -> Any:
+        return _Steps()
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        self.trainer.should_stop |= self.global_step >= self.settings.steps
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint.update(format=CHECKPOINT_FORMAT, losses=self.losses)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if checkpoint["format"] > CHECKPOINT_FORMAT:
+            raise InputError(f"the checkpoint has format {checkpoint['format']}; upgrade arclab")
+        self.losses = list(checkpoint["losses"])
+
+    def _fits(self, tokens: Tokens) -> bool:
+        return len(tokens) <= self.settings.max_tokens and self.model.fits(tokens)
+
+
+def pretrain(
+    model: GridModel,
+    tasks: Sequence[Task],
+    settings: PretrainingSettings,
+    folder: str | Path,
+    *,
+    accelerator: str = "cpu",
+    devices: int = 1,
+    save_every: int = 50,
+    **options: Any,
+) -> list[float]:
+    """Trains `model` in place, and returns each step's loss. `options` go to the Trainer.
+
+    A checkpoint in `folder` is named for the starting weights, the tasks and the settings. So the same call
+    goes on from where it was stopped, on any number of devices, and no other call can.
+    """
+    module = Pretraining(model, tasks, settings)
+    path = Path(folder, f"{_key(module)}.ckpt")
+
+    def restore() -> None:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        module.on_load_checkpoint(checkpoint)
+        module.load_state_dict(checkpoint["state_dict"])
+
+    if path.exists():
+        restore()
+    if len(module.losses) < settings.steps:
+        chosen = {
+            "devices": devices,
+            "strategy": "ddp_spawn" if devices > 1 else "auto",
+            "precision": precision_for(accelerator),
+            "max_steps": settings.steps,
+            "gradient_clip_val": CLIP,
+            "default_root_dir": folder,
+            **options,
+            "callbacks": [_Saver(path, save_every), *options.get("callbacks", ())],
+        }
+        with quiet_trainer(torch.device(accelerator), **chosen) as trainer:
+            trainer.fit(module, ckpt_path=path if path.exists() else None)
+        restore()  # spawned ranks have trained copies
+    return module.losses
+
+
+class _Saver(Callback):
+    def __init__(self, path: Path, every: int) -> None:
+        self.path, self.every = path, every
+
+    def setup(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        if trainer.world_size > 1:  # a spawned rank doesn't inherit its parent's filters
+            ignore_advice()
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.global_step % self.every == 0:
+            self.on_train_end(trainer)
+
+    def on_train_end(self, trainer: Trainer, *_: Any) -> None:
+        draft = self.path.with_suffix(".draft")
+        trainer.save_checkpoint(draft, weights_only=False)
+        if trainer.is_global_zero:
+            draft.replace(self.path)
+
+
+class _Steps:
+    """An endless loader. Its empty state tells Lightning that a run may resume in the middle of it."""
+
+    def __iter__(self) -> Iterator[int]:
+        return itertools.repeat(0)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        pass
+
+
+def _deal(sequences: list[Tokens], ranks: int) -> list[list[Tokens]]:
+    """The longest first, each to the rank that has least, since a step waits for the slowest."""
+    hands: list[list[Tokens]] = [[] for _ in range(ranks)]
+    for tokens in sorted(sequences, key=len, reverse=True):
+        min(hands, key=lambda hand: sum(map(len, hand))).append(tokens)
+    return hands
+
+
+@lru_cache(maxsize=2)
+def _order(seed: int, epoch: int, tasks: int) -> list[int]:
+    return torch.randperm(tasks, generator=generator(seed, "qwen/pretraining", epoch)).tolist()
+
+
+def _key(module: Pretraining) -> str:
+    description = [asdict(module.settings), [task.digest for task in module.tasks], module.model.stride]
+    digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
+    for parameter in module.parameters():
+        digest.update(parameter.detach().cpu().contiguous().numpy().data)
+    return digest.hexdigest()[:32]

@@ -1,0 +1,122 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from lightning.pytorch import Callback, Trainer
+
+import arc_losses
+import qwen_adapter
+from arc_tasks import Example, Task
+from qwen_adapter import LOSSES, Adaptation, Settings
+from qwen_adapter.tokens import encode_examples
+
+SETTINGS = Settings(steps=4, batch=2, learning_rate=0.01, rank=4, views=2, least_candidates=2, max_side=3)
+
+
+def adapted(model, task, settings=SETTINGS, **options):
+    (adaptation := Adaptation(model, task, settings, **options)).advance()
+    return adaptation
+
+
+def test_a_tiny_model_learns_a_simple_rule(model):
+    """Two colours trade places. The test input is unlike every demonstration."""
+    inputs = [
+        tuple(map(tuple, grid)) for grid in np.random.RandomState(0).randint(3, size=(7, 3, 3)).tolist()
+    ]
+    pairs = [Example(grid, tuple(tuple((0, 2, 1)[c] for c in row) for row in grid)) for grid in inputs]
+    task, answer = Task("swap", tuple(pairs[:-1]), (pairs[-1].input,)), pairs[-1].output
+    settings = replace(SETTINGS, steps=120, batch=1, rank=16, recolour=False)
+    assert answer not in qwen_adapter.predict(model, task, settings).attempts[0]
+    assert qwen_adapter.solve(task, model, settings).attempts[0][0] == answer
+
+
+def test_nothing_carries_over_from_one_task_to_the_next(model, task):
+    weights, state = (
+        {name: value.clone() for name, value in model.state_dict().items()},
+        torch.get_rng_state(),
+    )
+    alone = qwen_adapter.solve(task, model, SETTINGS)
+    qwen_adapter.solve(replace(task, demonstrations=task.demonstrations[:1]), model, SETTINGS)
+    assert qwen_adapter.solve(task, model, SETTINGS) == alone
+    torch.testing.assert_close(model.state_dict(), weights, rtol=0, atol=0)
+    assert all(parameter.requires_grad and parameter.grad is None for parameter in model.parameters())
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_only_the_demonstrations_are_learnt(model, task):
+    other = replace(task, test_inputs=(((9,),),))
+    assert torch.equal(adapted(model, task).progress()["lora"], adapted(model, other).progress()["lora"])
+
+
+def test_merging_keeps_the_logits_and_leaves_the_adaptation_as_it_was(model, task):
+    adaptation, tokens = adapted(model, task), encode_examples(task.demonstrations)
+    expected = adaptation.model(tokens)
+    torch.testing.assert_close(adaptation.adapted()(tokens), expected, rtol=1e-4, atol=1e-5)
+    assert torch.equal(adaptation.model(tokens), expected)
+    assert not torch.allclose(model(tokens), expected, atol=1e-3)
+
+
+def test_every_loss_sees_the_same_data_from_the_same_start_and_learns_something_else(
+    model, task, monkeypatch
+):
+    seen, outputs = [], qwen_adapter.GridModel.outputs
+    monkeypatch.setattr(qwen_adapter.GridModel, "outputs", lambda m, t: seen.append(t) or outputs(m, t))
+    starts, ends = set(), set()
+    for loss in LOSSES:
+        adaptation = Adaptation(model, task, replace(SETTINGS, loss=loss))
+        starts.add(adaptation.progress()["lora"].numpy().tobytes())
+        adaptation.advance()
+        ends.add(adaptation.progress()["lora"].numpy().tobytes())
+    assert (len(starts), len(ends)) == (1, len(LOSSES))
+    assert seen == seen[:8] * len(LOSSES)
+    assert len(set(seen)) == 8
+
+
+def test_the_wrong_token_loss_is_told_how_far_adaptation_is_and_sees_a_whole_batch_of_outputs(model, task):
+    calls, loss = [], arc_losses.WrongTokenLoss()
+    loss.register_forward_pre_hook(lambda _, a, k: calls.append((len(a[1]), k["progress"])), with_kwargs=True)
+    adapted(model, task, replace(SETTINGS, steps=5, symmetries=False), loss=loss)
+    assert calls == [(2 * (7 + 5), progress) for progress in (0, 0.25, 0.5, 0.75, 1)]
+
+
+def test_a_resumed_adaptation_equals_an_unbroken_one(model, task):
+    class Stop(Callback):
+        def on_train_batch_end(self, trainer, *_):
+            trainer.should_stop = True
+
+    (first := Adaptation(model, task, SETTINGS)).advance(callbacks=[Stop()])
+    assert len(first.losses) == 1
+    (second := Adaptation(model, task, SETTINGS)).restore(first.progress())
+    second.advance()
+    torch.testing.assert_close(second.progress(), adapted(model, task).progress(), rtol=0, atol=0)
+
+
+def test_recomputing_layers_changes_no_number(text_model, task, monkeypatch):
+    model = qwen_adapter.load(text_model("gpt2"))
+    expected = adapted(model, task)
+    monkeypatch.setattr("qwen_adapter.model.RECOMPUTE_BYTES", 0)
+    adaptation, passes = Adaptation(model, task, SETTINGS), []
+    adaptation.model.network.transformer.h[0].ln_1.register_forward_hook(lambda *_: passes.append(1))
+    adaptation.advance()
+    assert len(passes) == 2 * SETTINGS.steps * SETTINGS.batch
+    torch.testing.assert_close(adaptation.progress(), expected.progress(), rtol=0, atol=0)
+    assert qwen_adapter.predict(adaptation.adapted(), task, SETTINGS) == qwen_adapter.predict(
+        expected.adapted(), task, SETTINGS
+    )
+
+
+@pytest.mark.filterwarnings("ignore::lightning.pytorch.utilities.warnings.PossibleUserWarning")
+def test_a_plain_trainer_makes_the_same_updates(model, task):
+    adaptation = Adaptation(model, task, SETTINGS)
+    Trainer(
+        accelerator="cpu", gradient_clip_val=1.0, logger=False, enable_checkpointing=False, max_epochs=3
+    ).fit(adaptation)
+    assert adaptation.losses == adapted(model, task).losses
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_a_gpu_adapts_in_mixed_precision_to_nearly_the_cpus_numbers(model, task):
+    (adaptation := Adaptation(model, task, SETTINGS)).advance(device="cuda")
+    assert adaptation.losses == pytest.approx(adapted(model, task).losses, rel=0.05)
+    assert qwen_adapter.predict(adaptation.adapted().to("cuda"), task, SETTINGS).attempts

@@ -1,0 +1,82 @@
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+import torch
+from lightning.pytorch import Callback
+from torch.nn.utils import parameters_to_vector
+
+import arc_tasks
+from arc_tasks import InputError
+from qwen_adapter import Pretraining, PretrainingSettings, create, pretrain
+from qwen_adapter.tokens import INPUT, encode_examples
+
+SETTINGS = PretrainingSettings(steps=6, batch=3, learning_rate=0.001)
+TASKS = arc_tasks.load_all(["6f8cd79b", "d037b0a7", "0d3d703e", "27a28665"])
+
+
+class CrashAfter(Callback):
+    def __init__(self, steps):
+        self.steps = steps
+
+    def on_train_batch_start(self, trainer, *_):
+        if trainer.global_step == self.steps:
+            raise RuntimeError("a crash")
+
+
+def trained(shape, folder, settings=SETTINGS, **options):
+    losses = pretrain(model := create(shape), TASKS, settings, folder, save_every=2, **options)
+    return losses, parameters_to_vector(model.parameters()).detach()
+
+
+def test_a_resumed_run_equals_an_unbroken_one_and_a_finished_one_is_not_trained_again(shape, tmp_path):
+    losses, weights = trained(shape, tmp_path / "unbroken")
+    assert len(losses) == 6
+    with pytest.raises(RuntimeError, match="a crash"):
+        trained(shape, tmp_path, callbacks=[CrashAfter(3)])
+    for crash in (1, 5):  # it would be met if the run started again, or trained once it was finished
+        found, found_weights = trained(shape, tmp_path, callbacks=[CrashAfter(crash)])
+        assert found == losses
+        assert torch.equal(found_weights, weights)
+    assert trained(shape, tmp_path, replace(SETTINGS, seed=1))[0] != losses
+
+
+def test_two_processes_make_the_updates_of_one_even_from_its_checkpoint(shape, tmp_path):
+    """A batch of three can't be halved, and its sequences differ in length."""
+    losses, weights = trained(shape, tmp_path / "one")
+    with pytest.raises(RuntimeError, match="a crash"):
+        trained(shape, tmp_path, callbacks=[CrashAfter(2)])
+    shared_losses, shared_weights = trained(shape, tmp_path, devices=2)
+    assert shared_losses == pytest.approx(losses, rel=1e-5)
+    moved = (weights - parameters_to_vector(create(shape).parameters())).norm()
+    assert (shared_weights - weights).norm() < 1e-3 * moved
+
+
+def test_mixed_precision_follows_full_precision(shape, tmp_path):
+    full, _ = trained(shape, tmp_path / "full")
+    mixed, weights = trained(shape, tmp_path, precision="bf16-mixed")
+    assert mixed != full
+    assert mixed == pytest.approx(full, rel=0.02)
+    assert weights.dtype == torch.float32
+
+
+def test_each_pass_takes_every_task_once_and_a_long_one_loses_examples(model):
+    module = Pretraining(model, TASKS, SETTINGS)
+    for epoch in range(3):
+        counts = Counter(module.sequence(4 * epoch + place).count(INPUT) for place in range(4))
+        assert counts == Counter(len(task.demonstrations) for task in TASKS)
+    assert len({module.sequence(number) for number in range(12)}) == 12
+
+    limit = len(encode_examples(TASKS[1].demonstrations[:2]))
+    assert len(Pretraining(model, TASKS[1:2], replace(SETTINGS, max_tokens=limit + 5)).sequence(0)) == limit
+
+
+def test_a_task_that_the_model_cannot_take_is_named(model):
+    with pytest.raises(InputError, match="task '0962bcdd': it has a grid of 12"):
+        Pretraining(model, [arc_tasks.load("0962bcdd")], SETTINGS)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_gpus_pretrain_to_nearly_the_cpus_numbers(shape, tmp_path):
+    found, _ = trained(shape, tmp_path / "gpu", accelerator="cuda", devices=min(2, torch.cuda.device_count()))
+    assert found == pytest.approx(trained(shape, tmp_path)[0], rel=0.02)
