@@ -9,11 +9,11 @@ setup: .venv/installed
 # The study's figures were measured on this torch. The package itself admits a range.
 .venv/installed: pyproject.toml CMakeLists.txt $(KERNELS)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable ".[study,cluster,dev]"
+	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable ".[study,qwen,cluster,dev]"
 	touch $@
 
 run: setup
-	$(BIN)/python -m pipelines.quick
+	$(BIN)/python -m pipelines.profiles quick
 
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal

@@ -21,7 +21,9 @@ stages:
         - packages/arc_diagnostics
         - packages/arc_optim
         - packages/arc_tasks
-        - packages/arclab
+        - packages/arclab/__init__.py
+        - packages/arclab/compressing
+        - packages/arclab/execution
         - packages/compressarc
       outs:
         - results/baseline/runs/${key}.csv: {cache: false}
@@ -43,7 +45,9 @@ stages:
         - packages/arc_diagnostics
         - packages/arc_optim
         - packages/arc_tasks
-        - packages/arclab
+        - packages/arclab/__init__.py
+        - packages/arclab/compressing
+        - packages/arclab/execution
         - packages/compressarc
       outs:
         - results/checkpoints/checkpoints/${item}.csv: {cache: false}
@@ -68,7 +72,9 @@ stages:
         - packages/arc_diagnostics
         - packages/arc_optim
         - packages/arc_tasks
-        - packages/arclab
+        - packages/arclab/__init__.py
+        - packages/arclab/compressing
+        - packages/arclab/execution
         - packages/compressarc
       outs:
         - results/subspace/runs/${item}.csv: {cache: false}
@@ -90,7 +96,9 @@ stages:
         - packages/arc_diagnostics
         - packages/arc_optim
         - packages/arc_tasks
-        - packages/arclab
+        - packages/arclab/__init__.py
+        - packages/arclab/compressing
+        - packages/arclab/execution
         - packages/compressarc
       outs:
         - results/quantise/roundings/${item}.csv: {cache: false}
@@ -118,7 +126,9 @@ stages:
         - packages/arc_diagnostics
         - packages/arc_optim
         - packages/arc_tasks
-        - packages/arclab
+        - packages/arclab/__init__.py
+        - packages/arclab/compressing
+        - packages/arclab/execution
         - packages/compressarc
       outs:
         - results/evolution/runs/${item}.csv: {cache: false}
@@ -138,7 +148,9 @@ stages:
       - packages/arc_diagnostics
       - packages/arc_optim
       - packages/arc_tasks
-      - packages/arclab
+      - packages/arclab/__init__.py
+      - packages/arclab/compressing
+      - packages/arclab/execution
       - packages/compressarc
     outs:
       - results/trajectory/runs.csv: {cache: false}
@@ -157,7 +169,9 @@ stages:
       - packages/arc_diagnostics
       - packages/arc_optim
       - packages/arc_tasks
-      - packages/arclab
+      - packages/arclab/__init__.py
+      - packages/arclab/compressing
+      - packages/arclab/execution
       - packages/compressarc
       - packages/decoder_alignment
     outs:
@@ -183,6 +197,91 @@ stages:
       - results/replica/search.csv: {cache: false}
       - results/replica/runs.csv: {cache: false}
 
+  qwen_pretrain:
+    cmd: python -m pipelines qwen_pretrain
+    params:
+      - qwen.tasks
+      - qwen.start
+      - qwen.shape
+      - qwen.pretraining
+    deps:
+      - pipelines/qwen_pretrain.py
+      - pipelines/qwen_tasks.py
+      - pipelines/params/qwen.py
+      - pipelines/params/section.py
+      - pipelines/tables.py
+      - packages/arc_optim
+      - packages/arc_tasks
+      - packages/qwen_adapter/cost.py
+      - packages/qwen_adapter/creation.py
+      - packages/qwen_adapter/loading.py
+      - packages/qwen_adapter/model.py
+      - packages/qwen_adapter/pretraining.py
+      - packages/qwen_adapter/seeding.py
+      - packages/qwen_adapter/settings.py
+      - packages/qwen_adapter/source.py
+      - packages/qwen_adapter/tokens.py
+      - packages/qwen_adapter/updates.py
+    outs:
+      - results/qwen_pretrain/model: {cache: false}
+      - results/qwen_pretrain/run.csv: {cache: false}
+      - results/qwen_pretrain/curve.csv: {cache: false}
+
+  qwen_search:
+    cmd: python -m pipelines qwen_search
+    params:
+      - qwen.tasks
+      - qwen.adaptation
+      - qwen.search
+    deps:
+      - results/qwen_pretrain/model
+      - pipelines/qwen_search.py
+      - pipelines/qwen_measures.py
+      - pipelines/qwen_tasks.py
+      - pipelines/params/qwen.py
+      - pipelines/params/section.py
+      - pipelines/tables.py
+      - packages/arc_diagnostics
+      - packages/arc_losses
+      - packages/arc_optim
+      - packages/arc_tasks
+      - packages/arclab/adapting
+      - packages/arclab/execution
+      - packages/compressarc/builds.py
+      - packages/qwen_adapter
+    outs:
+      - results/qwen_search/runs.csv: {cache: false}
+
+  qwen_adapt:
+    foreach: ${qwen.parts}
+    do:
+      cmd: python -m pipelines qwen_adapt ${item}
+      params:
+        - qwen.tasks
+        - qwen.adaptation
+        - qwen.search
+        - qwen.losses
+        - qwen.parts
+      deps:
+        - results/qwen_pretrain/model
+        - results/qwen_search/runs.csv
+        - pipelines/qwen_adapt.py
+        - pipelines/qwen_measures.py
+        - pipelines/qwen_tasks.py
+        - pipelines/params/qwen.py
+        - pipelines/params/section.py
+        - pipelines/tables.py
+        - packages/arc_diagnostics
+        - packages/arc_losses
+        - packages/arc_optim
+        - packages/arc_tasks
+        - packages/arclab/adapting
+        - packages/arclab/execution
+        - packages/compressarc/builds.py
+        - packages/qwen_adapter
+      outs:
+        - results/qwen_adapt/runs/${item}.csv: {cache: false}
+
   claims:
     cmd: python -m pipelines claims
     params:
@@ -191,6 +290,7 @@ stages:
       - checkpoints.parts
       - subspace.tasks
       - evolution.tasks
+      - qwen.parts
     deps:
       - results/baseline/runs
       - results/baseline/milestones
@@ -205,6 +305,9 @@ stages:
       - results/alignment/nulls.csv
       - results/alignment/runs.csv
       - results/replica/runs.csv
+      - results/qwen_pretrain/run.csv
+      - results/qwen_search/runs.csv
+      - results/qwen_adapt/runs
       - pipelines/claims
       - pipelines/params/claims.py
       - pipelines/params/section.py

@@ -1,4 +1,4 @@
-# The full profile. pipelines/quick.yaml overrides it for the quick one, and docs/study.md explains both.
+# The full profile. Those in pipelines/profiles/ override it, and docs/study.md explains them.
 
 # Every stage reads this block, and none depends on it.
 compute:
@@ -65,6 +65,21 @@ replica:
   learning_rates: [0.007, 0.02, 0.06]
   seeds: [0, 1, 2] # the search uses the first
   steps: 400
+
+qwen:
+  tasks: # the first eligible ones of a seeded order; no example is in two of these three
+    seed: 0
+    held_out: {split: arc1/eval, max_side: 10, tasks: 32}
+    development: {split: arc1/eval, max_side: 10, tasks: 12}
+    pretraining: {splits: [arc1/train, arc1/eval, arc2/train], max_side: 12}
+  start: null # a model's name or folder to pretrain; null for a new Qwen3 of this shape
+  shape: {hidden: 192, intermediate: 704, layers: 4, heads: 6, key_value_heads: 3, head_size: 32, stride: 32}
+  pretraining: {steps: 2400, batch: 6, learning_rate: 0.002, max_tokens: 1024, seed: 0}
+  adaptation: {steps: 96, batch: 1, rank: 32, gamma: 2, views: 8, cutoff: 0.1, least_candidates: 8, max_side: 10, seed: 0}
+  search: # changes to `adaptation`, of which the development tasks choose one for all losses
+    slow: {learning_rate: 0.001}
+  losses: [cross_entropy, focal, dual_focal, wrong_token, wrong_token_ramp]
+  parts: ["1", "2"] # the held-out tasks are dealt among them
 
 # Each claim's published figures, and the thresholds of its rule.
 claims:
@@ -160,3 +175,7 @@ claims:
       dual_focal_top_two: 0
       wrong_token_any: 6
       wrong_token_top_two: 4
+    start: Qwen/Qwen3-0.6B # only these three together are the source's size
+    split: arc2/eval
+    tasks: 120
+    above: 0

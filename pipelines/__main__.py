@@ -8,13 +8,13 @@ import sys
 from importlib import import_module
 
 from arc_tasks import InputError
-from arclab import Lab, RunsFailed
-from pipelines.params.study import PARAMS, Study, check, read_yaml
+from arclab import RunsFailed
+from pipelines.params.study import PARAMS, STAGES, TABLE_STAGES, Study, check, read_yaml
 
 
 def main() -> int:
     parser = argparse.ArgumentParser("python -m pipelines", description="Run one stage of the study.")
-    parser.add_argument("stage", choices=[name for name in Study.model_fields if name != "compute"])
+    parser.add_argument("stage", choices=STAGES)
     parser.add_argument("part", nargs="?", help="what follows the @ in the stage's name in DVC")
     arguments = parser.parse_args()
     try:
@@ -29,17 +29,16 @@ def run_stage(study: Study, stage: str, part: str | None = None) -> None:
     parts = study.parts(stage)
     if part not in (parts or [None]):
         raise InputError(f"{stage} takes " + (f"one of the parts {', '.join(parts)}" if parts else "no part"))
-    module, params = import_module(f"pipelines.{stage}"), getattr(study, stage)
-    if stage == "claims":
-        module.main(params, {name: study.parts(name) for name in Study.model_fields})
+    module, params = import_module(f"pipelines.{stage}"), study.section(stage)
+    if stage in TABLE_STAGES:
+        module.main(params, {name: study.parts(name) for name in STAGES})
         return
 
-    from pipelines.tracked import STORE, TrackedLab
+    from pipelines.tracked import TrackedLab
 
-    with Lab(STORE, study.compute) as lab:
-        tracked = TrackedLab(lab, stage)
-        module.main(params, tracked, *([part] if part else []))
-    tracked.publish()
+    with TrackedLab(stage, study.compute) as lab:
+        module.main(params, lab, *([part] if part else []))
+    lab.publish()
 
 
 if __name__ == "__main__":

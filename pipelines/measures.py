@@ -8,8 +8,9 @@ import numpy as np
 
 import arc_tasks
 from arc_diagnostics import cell_accuracies, distinct_answers, holds
+from arc_tasks import Answer
 from arclab import Run, RunSpec
-from compressarc import SAMPLES, Answer, Samples, Settings, Solution
+from compressarc import SAMPLES, Samples, Settings, Solution
 from pipelines.tables import Row
 
 WINDOW = 100

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import compressarc
 from arclab import Run
-from arclab.packed import pack_run, unpack_run
-from pipelines.measures import SAMPLES, describe, judge_frozen, spec_of, truth_of
+from arclab.compressing.packed import pack_run, unpack_run
+from pipelines.measures import describe, judge_frozen, spec_of, truth_of
 from pipelines.params.quantise import QuantiseParams
 from pipelines.tables import Row, read_rows, write_table
 
@@ -33,7 +33,7 @@ def round_and_sample(rounding: tuple[Run, int]) -> Row:
     run, bits = rounding
     data = pack_run(run, bits)
     model, theta = unpack_run(data, run.spec.task)
-    samples = compressarc.sample(model, theta, count=SAMPLES, seed=run.spec.settings.seed)
+    samples = compressarc.sample(model, theta, seed=run.spec.settings.seed)
     return {
         **describe(run.spec),
         "bits": bits,

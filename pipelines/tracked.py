@@ -4,15 +4,20 @@ import hashlib
 import io
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from rich.progress import track
 
 import arc_tasks
-from arclab import Lab, Run, RunSpec
+from arclab import Compute, Lab, Run, RunSpec
+from arclab.adapting import AdaptationLab
+from arclab.execution.compute import usable_gpus
+from arclab.execution.machine import this_machine
 from arclab.tracking import Record, Tracker
 from pipelines.measures import summarise
 from pipelines.tables import Row
@@ -26,12 +31,34 @@ Result = TypeVar("Result")
 
 
 class TrackedLab:
-    def __init__(self, lab: Lab, stage: str) -> None:
-        self._lab, self._stage = lab, stage
-        self._noted: list[tuple[Record, arc_tasks.Task, Sequence[arc_tasks.Attempts]]] = []
+    """Use it in a `with` block. Each method's lab is opened when it is first asked for."""
+
+    def __init__(self, stage: str, compute: Compute) -> None:
+        self._stage, self._compute, self._open = stage, compute, ExitStack()
+        self._noted: list[tuple[Record, arc_tasks.Task | None, Sequence[arc_tasks.Attempts]]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    @cached_property
+    def compressing(self) -> Lab:
+        return self._open.enter_context(Lab(STORE, self._compute))
+
+    @cached_property
+    def adapting(self) -> AdaptationLab:
+        return self._open.enter_context(AdaptationLab(STORE, self._compute))
+
+    def devices(self) -> tuple[str, int]:
+        """The kind and the number of this machine's devices, for one model that is trained on them all."""
+        machine = this_machine()
+        gpus = usable_gpus(self._compute, machine)
+        return ("cuda", len(gpus)) if gpus else ("cpu", self._compute.jobs or machine.cores)
 
     def run_all(self, specs: Sequence[RunSpec], *, steps: int, sample_every: int | None = None) -> list[Run]:
-        runs = self._lab.run_all(specs, steps=steps, sample_every=sample_every)
+        runs = self.compressing.run_all(specs, steps=steps, sample_every=sample_every)
         for run in runs:
             task, history = run.spec.task, run.history
             config = {"task": task.id, **asdict(run.spec.settings), "steps": run.steps, "store_key": run.key}
@@ -41,11 +68,11 @@ class TrackedLab:
         return runs
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        return self._lab.map(function, list(items))
+        return self.compressing.map(function, list(items))
 
     def track(
         self,
-        task: arc_tasks.Task,
+        task: arc_tasks.Task | None,
         attempts: Sequence[arc_tasks.Attempts],
         *,
         config: Row,
@@ -55,15 +82,15 @@ class TrackedLab:
         """Notes a run that didn't come from `run_all`. Its config and its curves tell it from others."""
         identity: Any = [config, {name: np.asarray(curve).tolist() for name, curve in curves.items()}]
         key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
-        name = f"{task.id}-{key[:8]}"
-        picture = PICTURES / self._stage / f"{name}.png"
+        name = f"{task.id if task else self._stage}-{key[:8]}"
+        picture = PICTURES / self._stage / f"{name}.png" if task else None
         record = Record(key=key, name=name, config=config, curves=curves, summary=summary, picture=picture)
         self._noted.append((record, task, attempts))
 
     def publish(self) -> None:
         tracker = Tracker(RUNS, group=self._stage)
         for record, task, attempts in track(self._noted, "Drawing and logging", transient=True):
-            if not record.picture.exists():
+            if task and record.picture and not record.picture.exists():
                 arc_tasks.draw(task, attempts).savefig(png := io.BytesIO(), format="png", dpi=72)
                 arc_tasks.write_atomically(record.picture, png.getvalue())
             tracker.log(record)

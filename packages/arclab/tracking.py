@@ -28,7 +28,7 @@ class Record:
     curves: Mapping[str, Sequence[float] | np.ndarray]
     """Each has a value for every step."""
     summary: Mapping[str, Any]
-    picture: Path
+    picture: Path | None = None
 
 
 class Tracker:
@@ -82,7 +82,8 @@ class Tracker:
             for block in np.array_split(steps, min(len(steps), CURVE_POINTS)) if len(steps) else ():
                 means = {name: float(curve[block].mean()) for name, curve in curves.items()}
                 run.log(means, step=int(block[-1]) + 1)
-            run.log({"picture": wandb.Image(str(record.picture))})
+            if record.picture:
+                run.log({"picture": wandb.Image(str(record.picture))})
             run.summary.update(dict(record.summary))
             return run.id
 

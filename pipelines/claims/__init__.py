@@ -24,11 +24,14 @@ TABLES = (
     *("baseline/runs", "baseline/milestones", "checkpoints/checkpoints"),
     *("subspace/runs", "subspace/cells", "quantise/roundings", "evolution/runs", "trajectory/runs"),
     *("alignment/sizes", "alignment/pairs", "alignment/nulls", "alignment/runs", "replica/runs"),
+    *("qwen_pretrain/run", "qwen_search/runs", "qwen_adapt/runs"),
 )
 
 TYPES = {
-    **dict.fromkeys(("task", "other_task"), str),  # some ids, such as 05269061, look like numbers
-    **dict.fromkeys(("diverged", "solved", "holds", "scaled", "first_seed"), bool),
+    **dict.fromkeys(
+        ("task", "other_task", "arm", "start"), str
+    ),  # some ids, such as 05269061, look like numbers
+    **dict.fromkeys(("diverged", "solved", "holds", "scaled", "first_seed", "chosen"), bool),
 }
 
 

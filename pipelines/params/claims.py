@@ -85,6 +85,12 @@ class L4(Claim):
     at_most: Annotated[int, Field(strict=True, ge=0)]
 
 
+class T1(Above):
+    start: str
+    split: str
+    tasks: Count
+
+
 class ClaimsParams(Section):
     confidence: Annotated[Number, Field(gt=0, lt=1)]
     resamples: Count
@@ -110,4 +116,4 @@ class ClaimsParams(Section):
     L3: L3
     L4: L4
     R1: Above
-    T1: Claim
+    T1: T1

@@ -14,12 +14,22 @@ from pipelines.params.checkpoints import CheckpointsParams
 from pipelines.params.claims import ClaimsParams
 from pipelines.params.evolution import EvolutionParams
 from pipelines.params.quantise import QuantiseParams
+from pipelines.params.qwen import QwenParams
 from pipelines.params.replica import ReplicaParams
 from pipelines.params.section import Section
 from pipelines.params.subspace import SubspaceParams
 from pipelines.params.trajectory import TrajectoryParams
 
 PARAMS = Path("params.yaml")
+
+TABLE_STAGES = ("claims",)
+"""These train nothing: they read the others' tables."""
+
+STAGES = (
+    *("baseline", "checkpoints", "subspace", "quantise", "evolution", "trajectory", "alignment", "replica"),
+    *("qwen_pretrain", "qwen_search", "qwen_adapt"),
+    *TABLE_STAGES,
+)
 
 
 class Study(Section):
@@ -32,6 +42,7 @@ class Study(Section):
     checkpoints: CheckpointsParams
     alignment: AlignmentParams
     replica: ReplicaParams
+    qwen: QwenParams
     claims: ClaimsParams
 
     @model_validator(mode="after")
@@ -44,6 +55,9 @@ class Study(Section):
             raise ValueError(f"alignment.null_draws: {draws} draws can't show the percentile {percentile:g}")
         return self
 
+    def section(self, stage: str) -> Section:
+        return getattr(self, stage.split("_")[0])
+
     def parts(self, stage: str) -> tuple[str, ...]:
         """What `dvc.yaml` splits a stage by, if it does."""
         parts = {
@@ -52,6 +66,7 @@ class Study(Section):
             "quantise": self.subspace.tasks,
             "evolution": self.evolution.tasks,
             "checkpoints": self.checkpoints.parts,
+            "qwen_adapt": self.qwen.parts,
         }
         return parts.get(stage, ())
 

@@ -6,7 +6,7 @@ import pytest
 
 from arc_tasks import Task
 from arclab.cli import main
-from arclab.workers import LocalWorker
+from arclab.execution.workers import LocalWorker
 
 TINY = {
     "train": [
@@ -48,7 +48,8 @@ def stints(_worker, monkeypatch):
         return result
 
     monkeypatch.setattr(
-        "arclab.runner.LocalWorker", lambda: SimpleNamespace(call=call, stop=lambda: None, stopped=False)
+        "arclab.execution.runner.LocalWorker",
+        lambda: SimpleNamespace(call=call, stop=lambda: None, stopped=False),
     )
     return made
 

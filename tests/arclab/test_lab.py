@@ -11,8 +11,8 @@ import arc_optim
 import compressarc
 from arc_tasks import Task, write_atomically
 from arclab import Compute, Lab, RunsFailed, RunSpec, rebuild
-from arclab.packed import pack_run, unpack_run
-from arclab.store import Shelf, Store
+from arclab.compressing.packed import pack_run, unpack_run
+from arclab.execution.store import Shelf, Store
 from compressarc import DECODER_SIZE, Settings
 
 BLACK = Task.from_json("black", {"train": [{"input": [[0]], "output": [[0]]}], "test": [{"input": [[0, 0]]}]})
@@ -128,7 +128,7 @@ def test_a_full_disk_at_any_write_loses_only_that_stint(run, tiny, stints, monke
 
         stints.clear()
         with monkeypatch.context() as patch:
-            patch.setattr("arclab.store.write_atomically", write)
+            patch.setattr("arclab.execution.store.write_atomically", write)
             with pytest.raises(RunsFailed, match="No space"):
                 run(RunSpec(tiny), 4, store=f"full{room}", sample_every=2)
         assert_same(run(RunSpec(tiny), 4, store=f"full{room}", sample_every=2), whole)
@@ -186,7 +186,7 @@ def test_a_packed_file_and_its_task_give_the_rounded_weights(run, tiny, subspace
     ],
 )
 def test_a_foreign_packed_file_is_refused(tiny, note, cause, monkeypatch):
-    monkeypatch.setattr("arclab.packed.NUMERICS", 1)
+    monkeypatch.setattr("arclab.compressing.packed.NUMERICS", 1)
     data = arc_optim.pack(torch.ones(8), 4, note=note.replace(b"DIGEST", tiny.digest[:8].encode()))
     with pytest.raises(ValueError, match=cause):
         unpack_run(data, tiny)

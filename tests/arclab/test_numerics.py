@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from arclab import RunSpec
-from arclab.spec import NUMERICS, run_key
+from arclab.compressing.spec import NUMERICS, run_key
 from compressarc import DECODER_SIZE, Settings, Training
 
 KINDS = {
@@ -67,6 +67,6 @@ def test_all_that_decides_a_run_is_in_its_key(tiny, monkeypatch):
     specs += [base, replace(base, task=replace(tiny, test_inputs=(((1,),),)))]
     keys = [*map(key, specs), key(base, backend="fused"), key(base, device="cuda")]
     assert key(RunSpec(tiny)) == key(RunSpec(replace(tiny, id="x"), Settings(decoder_seed=0, population=2)))
-    monkeypatch.setattr("arclab.spec.NUMERICS", NUMERICS + 1)
+    monkeypatch.setattr("arclab.compressing.spec.NUMERICS", NUMERICS + 1)
     assert len({*keys, key(base)}) == len(keys) + 1
     assert len(set(specs + specs)) == len(specs)

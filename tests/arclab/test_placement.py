@@ -8,11 +8,11 @@ import pytest
 
 import arc_tasks
 from arclab import Compute, Lab, RunsFailed, RunSpec
-from arclab.compute import default_jobs, resolve
-from arclab.dispatch import Failure, dispatch
-from arclab.machine import Machine, cgroup_limits
-from arclab.progress import BatchProgress
-from arclab.workers import WorkerDied
+from arclab.execution.compute import default_jobs, resolve
+from arclab.execution.dispatch import Failure, dispatch
+from arclab.execution.machine import Machine, cgroup_limits
+from arclab.execution.progress import BatchProgress
+from arclab.execution.workers import WorkerDied
 from compressarc import Settings
 from compressarc.builds import Kernels
 
@@ -108,8 +108,10 @@ def placed(monkeypatch, tmp_path, specs, compute, together, **has):
         barrier.wait()
         raise RuntimeError("only placed")
 
-    monkeypatch.setattr("arclab.runner.this_machine", lambda: machine(**has))
-    monkeypatch.setattr("arclab.runner.LocalWorker", lambda: SimpleNamespace(call=call, stop=lambda: None))
+    monkeypatch.setattr("arclab.execution.runner.this_machine", lambda: machine(**has))
+    monkeypatch.setattr(
+        "arclab.execution.runner.LocalWorker", lambda: SimpleNamespace(call=call, stop=lambda: None)
+    )
     with Lab(tmp_path, compute) as lab, pytest.raises(RunsFailed, match="only placed"):
         lab.run_all(specs)
     return seen
@@ -129,7 +131,7 @@ def test_the_largest_task_goes_first(monkeypatch, tmp_path):
 
 def test_a_deadline_is_shared_evenly_and_what_one_leaves_goes_to_the_rest(monkeypatch):
     clock, spent = [0.0], Counter()
-    monkeypatch.setattr("arclab.dispatch.time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr("arclab.execution.dispatch.time", SimpleNamespace(monotonic=lambda: clock[0]))
 
     def work(item, turn):
         seconds = 1 if item == "quick" else max(turn.seconds, 0.1)
@@ -160,7 +162,7 @@ def test_an_item_that_keeps_killing_its_worker_fails_alone():
 
 def test_time_left_is_by_cost_and_ignores_stored_work_and_start_up(monkeypatch, capsys):
     clock = [time.monotonic()]
-    monkeypatch.setattr("arclab.progress.time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr("arclab.execution.progress.time", SimpleNamespace(monotonic=lambda: clock[0]))
     with BatchProgress({"stored": 10, "small": 1, "large": 9}, "runs") as progress:
         progress.update("stored", 1, finished=True)
         assert progress.seconds_left is None

@@ -9,8 +9,8 @@ import pytest
 
 import arc_tasks
 from arclab import Lab, RunSpec
-from arclab.cli.outcome import pool_frozen
-from arclab.machine import Machine
+from arclab.cli.voted import pool_frozen
+from arclab.execution.machine import Machine
 from compressarc import Settings, Solution
 
 QUICK = ("--steps", 2, "--jobs", 1, "--device", "cpu")
@@ -143,7 +143,7 @@ def test_a_failed_task_is_reported_and_the_others_finish(arclab, tiny_file):
 )
 def test_bad_input_is_one_line_and_changes_nothing(arclab, tiny_file, stints, monkeypatch, arguments, cause):
     monkeypatch.setattr(
-        "arclab.runner.this_machine", lambda: Machine(cores=1, memory=10**9, free_memory=10**9)
+        "arclab.execution.runner.this_machine", lambda: Machine(cores=1, memory=10**9, free_memory=10**9)
     )
     Path("ragged.json").write_text(tiny_file.read_text().replace("[0, 2]]", "[0]]", 1))
     arc_tasks.write_atomically("out/submission.json", b"earlier")
@@ -166,7 +166,7 @@ def test_bad_input_is_one_line_and_changes_nothing(arclab, tiny_file, stints, mo
 def test_a_wrong_choice_of_kernels_is_refused_by_name(
     arclab, tiny_file, monkeypatch, command, variable, backend
 ):
-    monkeypatch.setattr("arclab.machine._gpus", tuple)
+    monkeypatch.setattr("arclab.execution.machine._gpus", tuple)
     monkeypatch.setenv(variable, "wrong")
     Path("r.json").write_text('{"format": 1, "salt": ""}')
     result = arclab(*command.split(), "--backend", backend)

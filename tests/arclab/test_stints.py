@@ -3,8 +3,9 @@ import weakref
 
 import pytest
 
-from arclab import RunSpec, stints
-from arclab.records import Plan
+from arclab import RunSpec
+from arclab.compressing import stints
+from arclab.compressing.records import Plan
 from compressarc import Settings, Training
 
 

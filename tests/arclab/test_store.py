@@ -6,9 +6,9 @@ import pytest
 
 from arc_tasks import InputError
 from arclab import RunSpec
-from arclab.records import Plan, read_history
-from arclab.run import read_run
-from arclab.store import Store
+from arclab.compressing.records import Plan, read_history
+from arclab.compressing.run import read_run
+from arclab.execution.store import Store
 from compressarc import Settings
 
 ARRAYS = {
@@ -64,7 +64,7 @@ def test_one_claimant_at_a_time_who_clears_dead_drafts(shelf, tmp_path):
 
 def test_a_later_format_is_refused_and_kept(shelf, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("arclab.store.FORMAT", 2)
+        patch.setattr("arclab.execution.store.FORMAT", 2)
         Store(tmp_path).create()
         shelf.write("later", ARRAYS)
     with pytest.raises(InputError, match="has format 2"):
@@ -76,7 +76,7 @@ def test_a_later_format_is_refused_and_kept(shelf, tmp_path, monkeypatch):
 
 def test_a_store_of_format_1_opens(tmp_path, tiny, monkeypatch):
     """The fixture is never written again. Its key must stay its spec's under numerics version 1."""
-    monkeypatch.setattr("arclab.spec.NUMERICS", 1)
+    monkeypatch.setattr("arclab.compressing.spec.NUMERICS", 1)
     store = Store(shutil.copytree(Path(__file__).parent / "store_format_1", tmp_path / "store"))
     plan = Plan(RunSpec(tiny, Settings(subspace=8)), "torch", "cpu", steps=3)
     shelf = store.shelf(plan.key)

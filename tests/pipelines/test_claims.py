@@ -9,7 +9,7 @@ import pytest
 
 from pipelines.claims import RULES, TABLES, TYPES, judge, read_table
 from pipelines.params.study import check
-from pipelines.quick import overridden
+from pipelines.profiles import overridden
 from pipelines.tables import write_table
 
 PARAMS = check(overridden({"claims.resamples": 200})).claims
@@ -25,6 +25,9 @@ DIVERGED = {
     "cell_accuracy": 0,
     "distinct": 100,
 }
+ADAPTED = {"split": "arc2/eval", "task": "a", "arm": "cross_entropy"}
+ADAPTED |= dict.fromkeys(("solved_any", "solved_cutoff", "solved_best", "solved_top_two"), False)
+ADAPTED |= {"cell_accuracy": 0.5, "changed_cells": 0.25, "log_likelihood": -1.0}
 DEFAULTS = {
     "baseline/runs": RUN | {"split": "arc1/train", "place": 1, "authors_solved": False},
     "baseline/milestones": {"split": "arc1/train", "task": "a", "step": 200, "solved": False},
@@ -42,6 +45,9 @@ DEFAULTS = {
     "alignment/runs": RUN | {"start": "shared"},
     "replica/runs": {"task": "a", "seed": 0, "arm": "one_hot", "diverged": False}
     | {"test_changed_cells": 0.5, "test_grids": 0.0, "demonstration_grids": 1.0},
+    "qwen_pretrain/run": {"start": "Qwen/Qwen3-0.6B", "parameters": 440_000_000},
+    "qwen_search/runs": ADAPTED | {"chosen": False},
+    "qwen_adapt/runs": ADAPTED,
 }
 
 
@@ -206,7 +212,31 @@ def arms(*gains):
 
 
 STUCK, DRIFTING = [1.0] * 8 + [0.99, 0.9], [1.0] * 8 + [0.98]
+
+
+def adaptations(ours, theirs, tasks=120, start="Qwen/Qwen3-0.6B", split="arc2/eval"):
+    """Wrong-token solves the first tasks, and cross-entropy the last."""
+    rows = [
+        {"split": split, "task": f"t{n}"} | arm
+        for n in range(tasks)
+        for arm in (
+            {"arm": "copy", "log_likelihood": None},
+            {"solved_top_two": n >= tasks - theirs},
+            {"arm": "wrong_token", "solved_top_two": n < ours, "changed_cells": 0.75 if n else None},
+        )
+    ]
+    tried = [{"arm": "unadapted"}, {"arm": "slow"}, {"arm": "fast", "chosen": True, "changed_cells": 0.5}]
+    search = [row | {"task": task} for task in "abc" for row in tried]
+    return {"qwen_pretrain/run": [{"start": start}], "qwen_search/runs": search, "qwen_adapt/runs": rows}
+
+
 CASES = [
+    ("T1", adaptations(12, 1), YES),
+    ("T1", adaptations(1, 12), NO),
+    ("T1", adaptations(4, 2), OPEN),
+    ("T1", adaptations(12, 1, tasks=119), "not run at this scale"),
+    ("T1", adaptations(12, 1, start=None), "not run at this scale"),
+    ("T1", adaptations(12, 1, split="arc1/eval"), "not run at this scale"),
     ("B1", rates(33, 8), YES),
     ("B1", rates(25, 4), YES),  # Wilson's intervals end at 0.356 and 0.231
     ("B1", rates(24, 8), NO),  # 0.345
@@ -292,7 +322,7 @@ def test_the_verdict(claim, given, verdict):
 
 def test_every_rule_is_tried_both_ways():
     tried = {(claim, verdict) for claim, _, verdict in CASES}
-    assert tried >= {(rule.__name__.upper(), v) for rule in RULES[:-1] for v in (YES, NO)}
+    assert tried >= {(rule.__name__.upper(), v) for rule in RULES for v in (YES, NO)}
 
 
 def test_without_runs_no_claim_is_decided():
@@ -322,6 +352,8 @@ def test_without_runs_no_claim_is_decided():
         ),
         ("C3", checkpoints("-P-", "-P-", "N-+"), 3, {"gain": 1 / 3, "last": 1 / 3, "fewest_distinct": 2 / 3}),
         ("L4", starts(better=2), 5, {"better_than_random": 2, "tasks_lost": 5}),
+        ("T1", adaptations(4, 2), 120, {"gain": 2 / 120, "wrong_token_top_two": 4, "adaptation_helps": True}),
+        ("T1", adaptations(0, 0), 120, {"wrong_token_changed_cells_gain": 0.5, "copy_changed_cells": 0.25}),
         ("R1", arms(0.1, 0.3, math.nan), 2, {"gain": 0.2, "dense_ordinal_gain": -0.5}),
     ],
 )

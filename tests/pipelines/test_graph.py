@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from pipelines.claims import TABLES
 from pipelines.params.study import check, read_yaml
-from pipelines.quick import ROOT, overridden, prepare
+from pipelines.profiles import ROOT, overridden, prepare
 
 STAGES = {name: stage.get("do", stage) for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].items()}
 PACKAGES = [path.parent.name for path in ROOT.glob("packages/*/__init__.py")]
@@ -28,7 +28,7 @@ def imports():
             if (module := todo.pop()) not in found:
                 found.add(module)
                 graph = real if module.startswith("pipelines") else whole
-                todo += [*graph.find_modules_directly_imported_by(module), module.rsplit(".", 1)[0]]
+                todo += graph.find_modules_directly_imported_by(module)
         return {file_of(module) for module in found}
 
     return files_imported_by
@@ -39,14 +39,10 @@ def file_of(module):
     return path / "__init__.py" if (ROOT / path).is_dir() else path.with_suffix(".py")
 
 
-def only_a_docstring(file):
-    return len((ROOT / file).read_text().splitlines()) == 1
-
-
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(stage, imports):
     declared = [dep for dep in STAGES[stage]["deps"] if dep.startswith(("pipelines/", "packages/"))]
-    files = [file for file in imports(stage) if not only_a_docstring(file)]
+    files = imports(stage)
     assert [file for file in files if not any(map(file.is_relative_to, declared))] == []
     assert [dep for dep in declared if not any(file.is_relative_to(dep) for file in files)] == []
 
@@ -87,6 +83,13 @@ def test_every_setting_is_declared_by_its_own_stage_alone(project):
         own = {f"{section}@{part}" for part in STUDY.parts(section)} or {section}
         if section == "compute":
             assert readers == set()
+        elif section == "qwen":
+            adapt = {f"qwen_adapt@{part}" for part in STUDY.qwen.parts}
+            tuned = {"qwen_search", *adapt}
+            others = {"adaptation": tuned, "search": tuned, "losses": adapt, "parts": {"claims", *adapt}}
+            assert readers == (others | {"tasks": {"qwen_pretrain", *tuned}}).get(key, {"qwen_pretrain"}), (
+                setting
+            )
         elif (section, key) == ("baseline", "parts"):
             assert readers == {f"baseline@{rest[0]}", "claims"}
         elif key in ("parts", "tasks") and STUDY.parts(section):

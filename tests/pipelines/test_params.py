@@ -9,7 +9,7 @@ import arc_tasks
 from arc_tasks import InputError
 from pipelines.__main__ import run_stage
 from pipelines.params.study import check, read_yaml
-from pipelines.quick import OVERRIDES, ROOT, overridden
+from pipelines.profiles import QUICK, ROOT, overridden
 
 
 def test_the_full_profile_samples_96_and_40_tasks():
@@ -21,7 +21,7 @@ def test_the_full_profile_samples_96_and_40_tasks():
 
 
 def test_the_quick_profile_is_valid_and_frozen():
-    study = check(overridden(read_yaml(OVERRIDES)))
+    study = check(overridden(read_yaml(QUICK)))
     with pytest.raises(ValidationError, match="frozen"):
         study.baseline.steps = 1
 
@@ -32,7 +32,7 @@ def test_the_quick_profile_is_valid_and_frozen():
         ("subspace.dimesions", [10], "subspace.dimesions: unknown key"),
         ("compute.job", 2, "compute.job: unknown key"),
         ("claims.B1.bar", 2, "claims.B1.bar: unknown key"),
-        ("report.title", "x", "report: unknown key"),
+        ("paper.title", "x", "paper: unknown key"),
         ("compute.jobs", 0, "compute: jobs must be a whole number of at least 1, not 0"),
         ("alignment.tasks", ["0962bcdd", "0badc0de"], "alignment.tasks.1: 0badc0de"),
         ("trajectory.task", 5269061, "trajectory.task: must be a task's id in quotes, not 5269061"),
@@ -55,6 +55,12 @@ def test_the_quick_profile_is_valid_and_frozen():
         ("baseline.parts.train-2.places", [32, 64], "baseline: task"),
         ("baseline.parts.train-3.places", [65, 401], "baseline: arc1/train: cannot sample 401"),
         ("baseline.parts.train-3.tasks", ["0962bcdd"], "baseline.parts.train-3: give either places or tasks"),
+        ("qwen.adaptation.rnak", 8, "qwen.adaptation.rnak: unknown key"),
+        ("qwen.pretraining.steps", 0, "qwen.pretraining: steps must be positive"),
+        ("qwen.search", {"a": {"rank": 0}}, "qwen: search.a: rank must be positive"),
+        ("qwen.search", {"a": {"rnak": 1}}, "qwen: search.a: rnak is no setting"),
+        ("qwen.search", {"copy": {}}, "qwen: search.copy: that is a baseline's name"),
+        ("qwen.losses", ["focal"], "qwen: losses must include cross_entropy"),
         ("alignment.smallest", 8, "alignment: smallest is 8, but there are only 7 tasks"),
         ("alignment.null_draws", 98, "alignment.null_draws: 98 draws can't show"),
     ],

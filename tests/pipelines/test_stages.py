@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -10,18 +11,19 @@ import pytest
 
 import arc_tasks
 from arclab import Compute, Lab, RunSpec, rebuild
+from arclab.adapting import AdaptationLab
 from compressarc import DECODER_SIZE, Settings, Solution
-from pipelines import alignment, baseline, checkpoints, evolution, quantise, replica, subspace, trajectory
+from pipelines import alignment, baseline, quantise, subspace
 from pipelines.__main__ import run_stage
 from pipelines.claims import read_table
 from pipelines.measures import solves, spec_of, summarise
-from pipelines.params.study import check, read_yaml
-from pipelines.quick import OVERRIDES, overridden, summary
+from pipelines.params.study import STAGES, TABLE_STAGES, check, read_yaml
+from pipelines.profiles import QUICK, overridden, summary
 from pipelines.tables import read_rows
 from pipelines.tracked import TrackedLab
 
 TASK, OTHER, STEPS = "6f8cd79b", "8be77c9e", 280  # the first is solved from about step 200 on
-TINY = read_yaml(OVERRIDES) | {
+TINY = read_yaml(QUICK) | {
     "baseline.parts": {"train": {"split": "arc1/train", "tasks": [TASK, OTHER]}},
     "baseline.steps": STEPS,
     "baseline.milestones": [1, 500],
@@ -39,26 +41,41 @@ TINY = read_yaml(OVERRIDES) | {
     "alignment.steps": 2,
     "replica.tasks": 1,
     "replica.steps": 2,
+    "qwen.pretraining.steps": 20,
+    "qwen.adaptation.steps": 8,
+    "qwen.search": {"still": {"learning_rate": 1e-9}, "fast": {"learning_rate": 0.01}},
+    "qwen.losses": ["cross_entropy", "wrong_token"],
     "claims.resamples": 20,
 }
 STUDY = check(overridden(TINY))
 
 
 @pytest.fixture(scope="module")
-def shared_lab(tmp_path_factory):
-    with Lab(tmp_path_factory.mktemp("store"), Compute(accelerator="cpu", jobs=1)) as lab:
-        yield lab
+def tracked(tmp_path_factory):
+    """Makes a stage's lab. All share one store, and one worker for each method."""
+    store, compute = tmp_path_factory.mktemp("store"), Compute(accelerator="cpu", jobs=1)
+
+    def make(stage):
+        lab = TrackedLab(stage, compute)
+        lab.compressing, lab.adapting = compressing, adapting
+        return lab
+
+    with Lab(store, compute) as compressing, AdaptationLab(store, compute) as adapting:
+        yield make
 
 
 @pytest.fixture(scope="module")
-def measured(shared_lab, tmp_path_factory):
+def measured(tracked, tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        for module in (baseline, checkpoints, subspace, quantise, evolution, trajectory, alignment, replica):
-            stage = module.__name__.removeprefix("pipelines.")
-            module.main(getattr(STUDY, stage), TrackedLab(shared_lab, stage), *STUDY.parts(stage))
-        run_stage(STUDY, "claims")
+        for stage in STAGES:
+            if stage in TABLE_STAGES:
+                run_stage(STUDY, stage)
+            else:
+                module = import_module(f"pipelines.{stage}")
+                for part in [[part] for part in STUDY.parts(stage)] or [[]]:
+                    module.main(STUDY.section(stage), tracked(stage), *part)
     return folder
 
 
@@ -69,9 +86,9 @@ def table(measured, monkeypatch):
 
 
 @pytest.fixture
-def lab(shared_lab, tmp_path, monkeypatch):
+def lab(tracked, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return TrackedLab(shared_lab, "stage")
+    return tracked("stage")
 
 
 def test_the_stages_write_what_dvc_expects_and_no_more(measured):
@@ -82,7 +99,8 @@ def test_the_stages_write_what_dvc_expects_and_no_more(measured):
         [part] = STUDY.parts(name) or [""]
         for [path] in (*stage["outs"], *stage.get("metrics", ())):
             expected.add(path.replace("${key}", part).replace("${item}", part))
-    assert {str(path.relative_to(measured)) for path in measured.rglob("*.*")} == expected
+    written = {path.relative_to(measured) for path in measured.glob("results/**/*.*")}
+    assert {str(path.parent) if str(path.parent) in expected else str(path) for path in written} == expected
 
 
 def test_the_baseline_solves_a_real_task_and_sets_it_beside_the_authors(table):
@@ -169,6 +187,19 @@ def test_with_two_tasks_the_consensus_start_is_the_others_trained_decoder(lab):
     assert (name, spec.task) == ("consensus", tasks[0])
     start = rebuild(spec)[1]().detach()[:DECODER_SIZE]
     np.testing.assert_allclose(start, runs[1].coordinates[:DECODER_SIZE], atol=1e-6)
+
+
+def test_the_losses_are_compared_under_the_settings_that_did_best_in_development(table):
+    search, runs = table("qwen_search/runs"), table("qwen_adapt/runs")
+    means = search.groupby("arm").changed_cells.mean()
+    assert means["still"] == means["unadapted"] != means["fast"]
+    assert set(search.arm[search.chosen]) == {means[["still", "fast"]].idxmax()}
+    assert runs.arm.tolist() == ["copy", "unadapted", "cross_entropy", "wrong_token"] * 2
+    assert set(runs.task).isdisjoint(search.task)
+    copies = runs[runs.arm == "copy"]
+    assert not copies.solved_any.any()
+    assert copies.log_likelihood.isna().all()
+    assert (runs.log_likelihood.dropna() < 0).sum() == 6
 
 
 def test_diverged_runs_are_rows_that_say_so(lab):

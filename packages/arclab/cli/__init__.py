@@ -22,7 +22,7 @@ __all__ = ["main"]
 _UsageError: Any = typer.BadParameter.__base__
 
 _app = typer.Typer(
-    help="Solve ARC puzzles with no pretraining, by compressing each one.",
+    help="Solve ARC puzzles by learning each at test time: compress it, or adapt a language model to it.",
     add_completion=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -7,8 +7,8 @@ import typer
 import arc_tasks
 from arclab.cli.messages import refusing, show
 from arclab.cli.options import TASK_HELP, BackendName, BackendOption, JsonOption
-from arclab.compute import Compute, resolve
-from arclab.machine import this_machine
+from arclab.execution.compute import Compute, resolve
+from arclab.execution.machine import this_machine
 from compressarc import is_all_black
 
 _SMALLEST_TO_LARGEST = [f"arc1/train/{id}" for id in ("0d3d703e", "0962bcdd", "272f95fa", "3631a71a")]

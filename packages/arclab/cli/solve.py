@@ -4,10 +4,9 @@ import math
 import tempfile
 import time
 from contextlib import closing
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -16,16 +15,21 @@ import arc_tasks
 from arc_tasks import InputError
 from arclab.cli.batch import see_through
 from arclab.cli.messages import FAILED, refusing, say
+from arclab.cli.methods import GENERATIONS, compressarc_batch, qwen_batch
 from arclab.cli.options import TASK_HELP, BackendName, BackendOption
-from arclab.cli.outcome import Outcome
 from arclab.cli.output import OutputFolder
-from arclab.compute import Compute
-from arclab.runner import Runner
-from arclab.spec import RunSpec
-from compressarc import STEPS, Settings
+from arclab.execution.compute import Compute
+from arclab.execution.runner import Runner
+from compressarc import STEPS
+from qwen_adapter import DEFAULT_MODEL, LOSSES, Settings
 
-GENERATIONS = 1500
-_MOST_STEPS, _MOST_SEEDS = 10_000_000, 1000
+_MOST_STEPS, _MOST_SEEDS, _MOST_VIEWS = 10_000_000, 1000, 1000
+_STEPS_HELP = f"Updates: {STEPS}; {GENERATIONS} generations of es; {Settings.steps} for qwen."
+
+
+class MethodName(StrEnum):
+    compressarc = "compressarc"
+    qwen = "qwen"
 
 
 class DeviceName(StrEnum):
@@ -41,11 +45,10 @@ class OptimizerName(StrEnum):
 
 def solve(
     sources: Annotated[list[str], typer.Argument(metavar="TASK...", help=TASK_HELP)],
-    steps: Annotated[
-        int | None,
-        Option(
-            min=1, max=_MOST_STEPS, metavar="N", help=f"Updates: {STEPS}, or {GENERATIONS} generations of es."
-        ),
+    method: Annotated[MethodName, Option(help="qwen adapts a language model.")] = MethodName.compressarc,
+    steps: Annotated[int | None, Option(min=1, max=_MOST_STEPS, metavar="N", help=_STEPS_HELP)] = None,
+    learning_rate: Annotated[
+        float | None, Option(metavar="RATE", help="By default the method's own.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="The first run's seed.")] = 0,
     seeds: Annotated[int, Option(min=1, max=_MOST_SEEDS, metavar="N", help="Pool the votes of N runs.")] = 1,
@@ -65,6 +68,16 @@ def solve(
         int | None,
         Option(min=1, max=16, metavar="B", help="Save weights rounded to B bits; answer from them."),
     ] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME_OR_FOLDER", help=f"For qwen: a causal model; {DEFAULT_MODEL}.")
+    ] = None,
+    loss: Annotated[str | None, Option(metavar="NAME", help=f"For qwen: {', '.join(LOSSES)}.")] = None,
+    views: Annotated[
+        int | None,
+        Option(
+            min=1, max=_MOST_VIEWS, metavar="N", help=f"For qwen: augmentations to decode; {Settings.views}."
+        ),
+    ] = None,
 ) -> None:
     """Solve tasks, or go on from where the same command stopped."""
     if time_limit is not None and not 0 < time_limit < math.inf:
@@ -72,12 +85,20 @@ def solve(
     if not out:
         raise InputError("--out is empty; name a folder")
     deadline = time.monotonic() + (time_limit or math.inf)
+    options: dict[str, dict[str, Any]] = {
+        "compressarc": {
+            "backend": None if backend == "auto" else backend.value,
+            "optimizer": None if optimizer == "adam" else optimizer.value,
+            "subspace": subspace,
+            "bits": bits,
+        },
+        "qwen": {"model": model, "loss": loss and loss.replace("-", "_"), "views": views},
+    }
+    given = _given({"steps": steps, "learning_rate": learning_rate, **options.pop(method)})
+    for other, its_own in options.items():
+        for name in _given(its_own):
+            raise InputError(f"--{name} is an option of --method {other}, not of {method}")
     tasks, folder = arc_tasks.load_all(sources), OutputFolder(Path(out))
-    evolving = optimizer == "es"
-    settings = Settings(optimizer=optimizer.value, subspace=subspace, scale_steps=evolving)
-    specs = [
-        RunSpec(task, replace(settings, seed=seed + i), backend.value) for task in tasks for i in range(seeds)
-    ]
 
     try:
         with refusing():
@@ -86,15 +107,19 @@ def solve(
         raise _unwritable(out, error) from None
     with closing(runner):
         with refusing():
-            plans = runner.plan(specs, steps=steps or (GENERATIONS if evolving else STEPS), bits=bits)
+            make_batch = qwen_batch if method == "qwen" else compressarc_batch
+            batch = make_batch(runner, tasks, range(seed, seed + seeds), **given)
         _prepare(folder, runner)
-        outcomes = [Outcome(task, plans[i * seeds : (i + 1) * seeds]) for i, task in enumerate(tasks)]
         try:
-            status = see_through(runner, outcomes, folder, deadline)
+            status = see_through(batch, runner.store, folder, deadline)
         except OSError as error:
             say(f"{out}: {error.strerror or error}; what is saved is kept, so run the command again to go on")
             status = FAILED
     raise typer.Exit(status)
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _prepare(folder: OutputFolder, runner: Runner) -> None:

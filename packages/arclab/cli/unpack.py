@@ -11,9 +11,9 @@ from arc_tasks.errors import located
 from arc_tasks.files import MAX_BYTES
 from arclab.cli.messages import refusing, show
 from arclab.cli.options import BackendName, BackendOption
-from arclab.compute import Compute, resolve
-from arclab.machine import this_machine
-from arclab.workers import on_one_thread
+from arclab.execution.compute import Compute, resolve
+from arclab.execution.machine import this_machine
+from arclab.execution.workers import on_one_thread
 
 
 def unpack(
@@ -31,7 +31,7 @@ def unpack(
                 data = file.read(MAX_BYTES)
         except OSError as error:
             raise ValueError(f"cannot be read ({error.strerror})") from None
-        from arclab.packed import sample_packed
+        from arclab.compressing.packed import sample_packed
 
         attempts = on_one_thread(sample_packed, data, task, backend.value).solution.attempts
     show(json.dumps({task.id: [{"attempt_1": first, "attempt_2": second} for first, second in attempts]}))

@@ -12,8 +12,8 @@ from arc_tasks.errors import describe, located, printable
 from arc_tasks.files import read_json
 from arclab.cli.messages import FAILED, refusing, show
 from arclab.cli.options import BackendName
-from arclab.compute import Compute, resolve
-from arclab.machine import this_machine
+from arclab.execution.compute import Compute, resolve
+from arclab.execution.machine import this_machine
 
 _Kind = Literal["compressarc", "losses", "published"]
 _KEYS: dict[_Kind, set[str]] = {

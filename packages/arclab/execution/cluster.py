@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from arclab.machine import Machine, this_machine
-from arclab.workers import Result, WorkerDied, on_one_thread
+from arclab.execution.machine import Machine, this_machine
+from arclab.execution.workers import Result, WorkerDied, on_one_thread
 
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 300

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Generic, TypeVar
 
-from arclab.workers import Result, Worker, WorkerDied
+from arclab.execution.workers import Result, Worker, WorkerDied
 
 Item = TypeVar("Item")
 

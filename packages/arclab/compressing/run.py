@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from arclab.records import Plan, samples_from_arrays
-from arclab.spec import RunSpec
-from arclab.store import Arrays, Shelf
+from arclab.compressing.records import Plan, samples_from_arrays
+from arclab.compressing.spec import RunSpec
+from arclab.execution.store import Shelf
 from compressarc import History, Solution, parameter_count
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def read_run(plan: Plan, shelf: Shelf, history: History) -> Run:
     spec = plan.spec
     nothing = Samples((), math.inf, Solution.blank(spec.task))
     checkpoints = {
-        n: Samples(*samples_from_arrays(expect(shelf, f"samples-{n}"))) if n <= len(history) else nothing
+        n: Samples(*samples_from_arrays(shelf.expect(f"samples-{n}"))) if n <= len(history) else nothing
         for n in plan.checkpoints
     }
     if plan.is_blank:
@@ -49,13 +49,7 @@ def read_run(plan: Plan, shelf: Shelf, history: History) -> Run:
     elif history.diverged:
         coordinates = np.full(spec.settings.subspace or parameter_count(spec.task), np.nan, dtype=np.float32)
     else:
-        coordinates = expect(shelf, f"weights-{plan.steps}")["coordinates"]
+        coordinates = shelf.expect(f"weights-{plan.steps}")["coordinates"]
     samples = checkpoints[plan.steps]
     vote = replace(Solution.from_ballots(spec.task, history.ballots()), distinct=samples.solution.distinct)
     return Run(spec, plan.key, plan.steps, history, coordinates, samples, checkpoints, vote)
-
-
-def expect(shelf: Shelf, name: str) -> Arrays:
-    if (arrays := shelf.read(name)) is None:
-        raise OSError(f"{shelf.folder}: the record {name} was lost just after it was checked; run again")
-    return arrays

@@ -2,15 +2,14 @@
 
 import gc
 import time
-from typing import Any
 from weakref import WeakSet
 
-from lightning.pytorch import Callback, Trainer
 from torch import tensor
 
-from arclab.records import Plan, Stint, samples_to_arrays
-from arclab.spec import shift_tensor
-from arclab.store import Arrays
+from arclab.compressing.records import Plan, Stint, samples_to_arrays
+from arclab.compressing.spec import shift_tensor
+from arclab.execution.alarm import Alarm
+from arclab.execution.store import Arrays
 from compressarc import Model, Training
 
 _live: dict[tuple[str, str, int], Training] = {}
@@ -57,7 +56,7 @@ def _advance(
             training.load_state_dict({name: tensor(array) for name, array in state.items()})
 
     began = time.monotonic()
-    training.advance(stop, callbacks=[_Alarm(began + seconds)])
+    training.advance(stop, callbacks=[Alarm(began + seconds)])
     history, updates = training.history, training.updates
     sampled = updates in plan.checkpoints and not history.diverged
     samples = samples_to_arrays(training.sample()) if sampled else None
@@ -65,11 +64,3 @@ def _advance(
     if updates < plan.steps and not history.diverged:
         _live[plan.key, device, updates] = training
     return Stint(updates, history, new_state, samples, time.monotonic() - began)
-
-
-class _Alarm(Callback):
-    def __init__(self, when: float) -> None:
-        self.when = when
-
-    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
-        trainer.should_stop |= time.monotonic() >= self.when

@@ -8,8 +8,8 @@ from torch import Tensor
 
 import arc_optim
 from arc_tasks import Task
-from arclab.run import Run
-from arclab.spec import NUMERICS, RunSpec, rebuild
+from arclab.compressing.run import Run
+from arclab.compressing.spec import NUMERICS, RunSpec, rebuild
 from compressarc import Backend, Model, Samples, Settings, is_all_black, sample
 
 __all__ = ["pack_run", "unpack_run"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal, get_args
 
-from arclab.machine import Machine
+from arclab.execution.machine import Machine
 
 Accelerator = Literal["auto", "cpu", "cuda"]
 

@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from arclab.spec import RunSpec, run_key
-from arclab.store import Arrays, Shelf
-from compressarc import Answer, History, Solution, estimated_memory, is_all_black, step_flops
+from arc_tasks import Answer
+from arclab.compressing.spec import RunSpec, run_key
+from arclab.execution.store import Arrays, Shelf
+from compressarc import History, Solution, estimated_memory, is_all_black, step_flops
 
 if TYPE_CHECKING:
     from compressarc import Samples
@@ -51,7 +52,7 @@ class Plan:
         return 0 if self.is_blank else estimated_memory(self.spec.task, backend=self.backend)
 
     @cached_property
-    def step_cost(self) -> float:
+    def cost(self) -> float:
         """In proportion to the time of one update. A forward pass is about a third of a step."""
         settings = self.spec.settings
         passes = (settings.population + 1) / 3 if settings.optimizer == "es" else 1

@@ -39,5 +39,14 @@ replica.learning_rates: [0.02]
 replica.seeds: [0]
 replica.steps: 40
 
+qwen.tasks.held_out: {split: arc1/eval, max_side: 4, tasks: 2}
+qwen.tasks.development: {split: arc1/train, max_side: 3, tasks: 2}
+qwen.tasks.pretraining: {splits: [arc1/train], max_side: 6}
+qwen.shape: {hidden: 48, intermediate: 96, layers: 2, heads: 3, key_value_heads: 1, head_size: 16, stride: 8}
+qwen.pretraining: {steps: 100, batch: 4, learning_rate: 0.005, max_tokens: 256, seed: 0}
+qwen.adaptation: {steps: 30, rank: 8, views: 2, least_candidates: 4, max_side: 4}
+qwen.search: {fast: {learning_rate: 0.01}}
+qwen.parts: ["1"]
+
 claims.A1.task: "6f8cd79b"
 claims.S2.seeds: 2

@@ -93,6 +93,11 @@ class Shelf:
             self.remove(name)
         return None
 
+    def expect(self, name: str) -> Arrays:
+        if (arrays := self.read(name)) is None:
+            raise OSError(f"{self.folder}: the record {name} was lost just after it was checked; run again")
+        return arrays
+
     def remove(self, name: str) -> None:
         self._path(name).unlink(missing_ok=True)
 

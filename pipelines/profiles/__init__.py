@@ -1,6 +1,5 @@
-"""`python -m pipelines.quick`: every stage at the quick profile, through DVC, in a scratch folder."""
+"""Other profiles: the checkout's stages, run through DVC in a scratch folder with some params changed."""
 
-import argparse
 import csv
 import json
 import os
@@ -15,30 +14,12 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from arc_tasks import InputError
 from pipelines.params.study import PARAMS, Study, check, read_yaml
 from pipelines.tables import RESULTS, table_path
 
-ROOT = Path(__file__).resolve().parents[1]
-OVERRIDES = ROOT / "pipelines" / "quick.yaml"
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser("python -m pipelines.quick", description="Run the quick profile.")
-    parser.add_argument("stages", nargs="*", help="only these, and what they need; all by default")
-    stages = parser.parse_args().stages
-    folder = ROOT / "runs" / "quick"
-    try:
-        study = prepare(folder, read_yaml(OVERRIDES), store=ROOT / "runs" / "store")
-    except InputError as error:
-        print(error, file=sys.stderr)
-        return 2
-    print("Running the study at the quick profile, which takes a few minutes.\n", flush=True)
-    if status := dvc(folder, "repro", *stages).returncode:
-        return status
-    if not stages:
-        print(f"\n{summary(folder, study)}")
-    return 0
+PROFILES = Path(__file__).resolve().parent
+ROOT = PROFILES.parents[1]
+QUICK = PROFILES / "quick.yaml"
 
 
 def overridden(overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,7 +75,3 @@ Not solved: {", ".join(missed) or "none"}
 The {len(claims)} verdicts ({", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())})
 are no evidence on the claims: these were a few short runs, on tasks picked for being small and easy.
 `dvc repro` runs the full study."""
-
-
-if __name__ == "__main__":
-    sys.exit(main())

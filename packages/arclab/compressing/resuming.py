@@ -1,23 +1,21 @@
 """One turn of a run: find what its shelf lacks, have a worker compute that, and store it stint by stint."""
 
 import logging
-import time
 from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from arclab.dispatch import Turn
-from arclab.records import Plan, Stint, read_history
-from arclab.store import Arrays, Shelf
+from arclab.compressing.records import Plan, Stint, read_history
+from arclab.execution.dispatch import Turn
+from arclab.execution.store import Arrays, Shelf
 from compressarc import History
 
 STINT_STEPS = 100
 """The most that a crash can lose of a run."""
 STINT_SECONDS = 10
 """A slow run reports sooner, so that its progress shows."""
-_WAIT_SECONDS = 0.2
 _log = logging.getLogger("arclab")
 
 
@@ -33,24 +31,26 @@ class Report:
     """What they took."""
     finished: bool = False
 
+    @property
+    def done(self) -> float:
+        return self.updates / self.plan.steps
+
+    @property
+    def worked(self) -> float:
+        return self.trained / self.plan.steps
+
 
 def take_turn(plan: Plan, turn: Turn, shelf: Shelf, device: str) -> Generator[Report, None, bool]:
-    if not shelf.claim():
-        time.sleep(_WAIT_SECONDS)  # another command has the run, and will leave its records here
-        return False
-    try:
-        history = read_history(shelf)
-        if missing := _missing(plan, shelf, history):
-            history, finished = yield from _train(plan, turn, shelf, device, history, missing[0])
-            if not finished:
-                return False
-        history = history.until(plan.steps)
-        if plan.bits and not history.diverged and shelf.read(name := packed_name(plan)) is None:
-            shelf.write(name, turn.worker.call(_round, plan, shelf.read(f"weights-{plan.steps}")))
-        yield Report(plan, plan.steps, history, finished=True)
-        return True
-    finally:
-        shelf.release()
+    history = read_history(shelf)
+    if missing := _missing(plan, shelf, history):
+        history, finished = yield from _train(plan, turn, shelf, device, history, missing[0])
+        if not finished:
+            return False
+    history = history.until(plan.steps)
+    if plan.bits and not history.diverged and shelf.read(name := packed_name(plan)) is None:
+        shelf.write(name, turn.worker.call(_round, plan, shelf.read(f"weights-{plan.steps}")))
+    yield Report(plan, plan.steps, history, finished=True)
+    return True
 
 
 def packed_name(plan: Plan) -> str:
@@ -123,15 +123,15 @@ def _save(plan: Plan, shelf: Shelf, stint: Stint, *, replaces: int, finished: bo
 
 def _advance(*arguments: Any) -> Any:
     """Runs in the worker, so that only workers import torch and Lightning."""
-    from arclab.stints import advance
+    from arclab.compressing.stints import advance
 
     return advance(*arguments)
 
 
 def _round(plan: Plan, weights: Arrays) -> Arrays:
-    from arclab.packed import pack_coordinates, sample_packed
-    from arclab.records import samples_to_arrays
-    from arclab.stints import free_runs
+    from arclab.compressing.packed import pack_coordinates, sample_packed
+    from arclab.compressing.records import samples_to_arrays
+    from arclab.compressing.stints import free_runs
 
     assert plan.bits
     free_runs()

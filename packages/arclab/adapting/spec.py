@@ -1,0 +1,73 @@
+"""What decides an adaptation, and its key in the store."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from arc_tasks import Task
+from qwen_adapter.settings import Settings
+from qwen_adapter.source import DEFAULT_MODEL, Source
+from qwen_adapter.tokens import encode_examples
+
+NUMERICS = 1
+"""Raised whenever a spec comes to give other numbers, beyond rounding. Older runs are then not reused."""
+
+_DECODING_STEPS = 4
+"""What decoding one test input under one view costs, roughly, in updates."""
+
+
+@dataclass(frozen=True)
+class AdaptationSpec:
+    """The learning rate follows a schedule over the steps, so more steps are another run."""
+
+    task: Task
+    model: str | Path = DEFAULT_MODEL
+    settings: Settings = field(default_factory=Settings)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A spec, with its model found and its kind of device chosen."""
+
+    spec: AdaptationSpec
+    source: Source
+    device: str
+    keep_lora: bool = False
+
+    @cached_property
+    def key(self) -> str:
+        """The model counts by its content, and the task without its id."""
+        settings = self.spec.settings
+        spelled = replace(
+            settings,
+            **{name: float(getattr(settings, name)) for name in ("learning_rate", "gamma", "cutoff")},
+        )
+        description = {
+            "method": "qwen",
+            "numerics": NUMERICS,
+            "task": self.spec.task.digest,
+            "model": self.source.digest,
+            "settings": asdict(spelled),
+            "device": self.device,
+        }
+        return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:32]
+
+    @property
+    def memory(self) -> int:
+        return self.source.memory(self.spec.settings.batch * self._tokens)
+
+    @property
+    def effort(self) -> int:
+        """The updates, and decoding counted as more of them."""
+        settings = self.spec.settings
+        return settings.steps + _DECODING_STEPS * settings.views * len(self.spec.task.test_inputs)
+
+    @property
+    def cost(self) -> float:
+        return self.effort * self.spec.settings.batch * self._tokens
+
+    @cached_property
+    def _tokens(self) -> int:
+        return len(encode_examples(self.spec.task.demonstrations))

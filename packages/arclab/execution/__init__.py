@@ -1,0 +1,1 @@
+"""What every method shares: the run store, and the workers that runs are spread over."""

@@ -1,0 +1,93 @@
+"""The splits and the measures of the language model's stages."""
+
+from itertools import combinations
+
+import pytest
+
+import arc_tasks
+from arc_tasks import Example, InputError, Task, canonical
+from pipelines.params.qwen import TaskParams
+from pipelines.params.study import check, read_yaml
+from pipelines.profiles import PROFILES, overridden
+from pipelines.qwen_measures import judge
+from pipelines.qwen_tasks import judged_tasks, pretraining_tasks
+from qwen_adapter import Candidate, Prediction
+
+
+def forms(tasks):
+    return {canonical(example) for task in tasks for example in task.demonstrations}
+
+
+def test_the_full_profiles_splits_share_no_example_though_its_sources_do():
+    params = check(overridden({})).qwen.tasks
+    held_out, development = judged_tasks(params)
+    pretraining = pretraining_tasks(params)
+    answers = arc_tasks.load_answers(["arc1/eval"])
+    whole = [
+        [Task(t.id, (*t.demonstrations, *map(Example, t.test_inputs, answers[t.id])), ()) for t in tasks]
+        for tasks in (held_out, development)
+    ]
+    assert len(held_out) >= 30
+    assert max(len(row) for t in whole[0] for e in t.demonstrations for row in (e.output, *e.output)) == 10
+    for one, other in combinations([*whole, pretraining], 2):
+        assert forms(one).isdisjoint(forms(other))
+    assert not forms(held_out).isdisjoint(forms(arc_tasks.load_all(["arc2/train"])))
+    assert len({task.id for task in pretraining}) == len(pretraining)
+
+
+def test_a_task_under_another_id_is_kept_out_of_pretraining(monkeypatch):
+    """ARC-AGI-1's training task 40853293 is its evaluation task 070dd51e."""
+    twin, others = arc_tasks.load("40853293"), arc_tasks.load_all(["0962bcdd", "be03b35f"])
+    monkeypatch.setattr(arc_tasks, "sample", lambda *_: [arc_tasks.load("070dd51e"), others[1]])
+    monkeypatch.setattr(arc_tasks, "load_all", lambda _: [twin, others[0]])
+    sample = {"split": "arc1/eval", "max_side": 30, "tasks": 1}
+    corpus = {"splits": ["arc1/train"], "max_side": 30}
+    params = TaskParams(seed=0, held_out=sample, development=sample, pretraining=corpus)
+    assert [task.id for task in pretraining_tasks(params)] == ["0962bcdd"]
+
+
+def test_too_few_eligible_tasks_are_refused():
+    params = check(overridden({"qwen.tasks.held_out.tasks": 78})).qwen.tasks
+    with pytest.raises(InputError, match=r"qwen\.tasks\.held_out: asks for 78 tasks, but 77 are eligible"):
+        judged_tasks(params)
+
+
+def test_the_papers_profile_is_the_size_that_its_claim_needs():
+    study = check(overridden(read_yaml(PROFILES / "paper.yaml")))
+    qwen, rule = study.qwen, study.claims.T1
+    held_out, _ = judged_tasks(qwen.tasks)
+    assert (qwen.start, qwen.tasks.held_out.split, len(held_out)) == (rule.start, rule.split, rule.tasks)
+
+
+@pytest.mark.parametrize(
+    ("places", "found", "solved"),
+    [
+        ((0, 1), True, "any cutoff best top_two"),
+        ((0, 2), False, "any best"),
+        ((3, 0), True, "any cutoff"),
+        ((0, None), True, ""),
+    ],
+)
+def test_a_task_is_solved_by_a_rule_if_each_of_its_outputs_is(places, found, solved):
+    truth = (((5,),), ((6,),))
+    ranked = [
+        tuple(Candidate(true if i == place else ((i,),), -float(i), found) for i in range(4))
+        for true, place in zip(truth, places, strict=True)
+    ]
+    row = judge(Task("t", (), (((0,),),) * 2), Prediction(tuple(ranked)), truth, best=3)
+    assert [name[7:] for name, value in row.items() if value is True] == solved.split()
+
+
+@pytest.mark.parametrize(
+    ("truth", "guess", "cells", "changed"),
+    [
+        ((0, 0, 1, 1), (0, 0, 1, 0), 0.75, 0.5),
+        ((0, 0, 1, 1), (0, 0, 1), 0, 0),
+        ((0, 1), (0, 0), 0.5, 0.5),
+        ((0, 0, 0, 0), (0, 0, 0, 1), 0.75, None),
+    ],
+)
+def test_accuracies(truth, guess, cells, changed):
+    prediction = Prediction(((Candidate((guess,), 0.0, True),),))
+    row = judge(Task("t", (), (((0, 0, 0, 0),),)), prediction, ((truth,),), best=1)
+    assert (row["cell_accuracy"], row["changed_cells"]) == (cells, changed)
