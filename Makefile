@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(wildcard packages/compressarc/kernels/*)
 
-.PHONY: setup run test lint sanitize
+.PHONY: setup run test test-models lint sanitize
 
 setup: .venv/installed
 
@@ -17,6 +17,9 @@ run: setup
 
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
+
+test-models: setup
+	$(BIN)/python -m pytest -m large tests/test_large_models.py
 
 lint: setup
 	$(BIN)/ruff check

@@ -282,6 +282,26 @@ stages:
       outs:
         - results/qwen_adapt/runs/${item}.csv: {cache: false}
 
+  calibration:
+    cmd: python -m pipelines calibration
+    params:
+      - claims.confidence
+      - claims.resamples
+      - claims.seed
+      - baseline.parts
+    deps:
+      - results/baseline/runs
+      - pipelines/calibration.py
+      - pipelines/frames.py
+      - pipelines/params/claims.py
+      - pipelines/params/section.py
+      - pipelines/tables.py
+      - packages/arc_diagnostics
+      - packages/arc_tasks
+    outs:
+      - results/calibration/runs.csv: {cache: false}
+      - results/calibration/fit.json: {cache: false}
+
   claims:
     cmd: python -m pipelines claims
     params:
@@ -309,6 +329,7 @@ stages:
       - results/qwen_search/runs.csv
       - results/qwen_adapt/runs
       - pipelines/claims
+      - pipelines/frames.py
       - pipelines/params/claims.py
       - pipelines/params/section.py
       - pipelines/tables.py
@@ -319,6 +340,46 @@ stages:
       - results/solve_rates.csv: {cache: false}
     metrics:
       - results/metrics.json: {cache: false}
+
+  report:
+    cmd: python -m pipelines report
+    params:
+      - claims
+    deps:
+      - results/claims.json
+      - results/calibration/fit.json
+      - results/calibration/runs.csv
+      - results/baseline/runs
+      - results/baseline/milestones
+      - results/checkpoints/checkpoints
+      - results/subspace/runs
+      - results/subspace/cells
+      - results/quantise/roundings
+      - results/evolution/runs
+      - results/trajectory/runs.csv
+      - results/alignment/sizes.csv
+      - results/alignment/pairs.csv
+      - results/alignment/nulls.csv
+      - results/alignment/runs.csv
+      - results/replica/runs.csv
+      - results/qwen_pretrain/run.csv
+      - results/qwen_search/runs.csv
+      - results/qwen_adapt/runs
+      - results/evolution/curves
+      - results/trajectory/steps.csv
+      - results/qwen_pretrain/curve.csv
+      - pipelines/report
+      - pipelines/claims
+      - pipelines/frames.py
+      - pipelines/params/claims.py
+      - pipelines/params/section.py
+      - pipelines/tables.py
+      - packages/arc_diagnostics
+      - packages/arc_tasks
+      - packages/arclab/tracking.py
+    outs:
+      - results/report.md: {cache: false}
+      - results/figures: {cache: false}
 
 plots:
   - results/solve_rates.csv:

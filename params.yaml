@@ -83,6 +83,7 @@ qwen:
 
 # Each claim's published figures, and the thresholds of its rule.
 claims:
+  caveat: null # heads the report, if the runs are too few to bear out its verdicts
   confidence: 0.95
   resamples: 2000
   seed: 0

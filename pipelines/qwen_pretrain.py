@@ -1,7 +1,6 @@
 """T1, first: a language model learns ARC's grids, on tasks that share no example with its tests."""
 
 from dataclasses import asdict
-from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,7 @@ from lightning.pytorch import Callback, Trainer
 
 from pipelines.params.qwen import QwenParams
 from pipelines.qwen_tasks import pretraining_tasks
-from pipelines.tables import RESULTS, write_table
+from pipelines.tables import RESULTS, RUNS, write_table
 from qwen_adapter.creation import create
 from qwen_adapter.loading import load, save
 from qwen_adapter.pretraining import pretrain
@@ -19,7 +18,7 @@ from qwen_adapter.pretraining import pretrain
 if TYPE_CHECKING:
     from pipelines.tracked import TrackedLab
 
-CHECKPOINTS = Path("runs", "store", "pretraining")
+CHECKPOINTS = RUNS / "store" / "pretraining"
 POINTS = 50
 
 

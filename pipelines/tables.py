@@ -9,6 +9,8 @@ from typing import Any
 from arc_tasks import write_atomically
 
 RESULTS = Path("results")
+RUNS = Path("runs")
+"""For all that git ignores: the run store, pictures and W&B's files."""
 
 Row = Mapping[str, Any]
 

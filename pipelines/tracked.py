@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -20,9 +19,8 @@ from arclab.execution.compute import usable_gpus
 from arclab.execution.machine import this_machine
 from arclab.tracking import Record, Tracker
 from pipelines.measures import summarise
-from pipelines.tables import Row
+from pipelines.tables import RUNS, Row
 
-RUNS = Path("runs")
 STORE = RUNS / "store"
 PICTURES = RUNS / "pictures"
 
@@ -83,14 +81,14 @@ class TrackedLab:
         identity: Any = [config, {name: np.asarray(curve).tolist() for name, curve in curves.items()}]
         key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
         name = f"{task.id if task else self._stage}-{key[:8]}"
-        picture = PICTURES / self._stage / f"{name}.png" if task else None
-        record = Record(key=key, name=name, config=config, curves=curves, summary=summary, picture=picture)
+        pictures = {"picture": PICTURES / self._stage / f"{name}.png"} if task else {}
+        record = Record(key=key, name=name, config=config, curves=curves, summary=summary, pictures=pictures)
         self._noted.append((record, task, attempts))
 
     def publish(self) -> None:
         tracker = Tracker(RUNS, group=self._stage)
         for record, task, attempts in track(self._noted, "Drawing and logging", transient=True):
-            if task and record.picture and not record.picture.exists():
+            if task and not (picture := record.pictures["picture"]).exists():
                 arc_tasks.draw(task, attempts).savefig(png := io.BytesIO(), format="png", dpi=72)
-                arc_tasks.write_atomically(record.picture, png.getvalue())
+                arc_tasks.write_atomically(picture, png.getvalue())
             tracker.log(record)

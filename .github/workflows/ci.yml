@@ -10,9 +10,9 @@ permissions:
 
 jobs:
   checks:
-    name: Lint, types, reference outputs and tests
+    name: Lint, types, reference outputs, tests and the quick profile
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

@@ -1,6 +1,7 @@
 """Diagnostics of a solver's answers, and the statistics that judge them. Only `.metrics` imports torch."""
 
 from arc_diagnostics.answers import distinct_answers, holds, settled_from
+from arc_diagnostics.calibration import Calibration
 from arc_diagnostics.cells import cell_accuracies, cell_accuracy, error_rates, stuck_share
 from arc_diagnostics.checkpoints import Choices, blinks, choose_checkpoints
 from arc_diagnostics.ranking import (
@@ -13,6 +14,7 @@ from arc_diagnostics.ranking import (
 from arc_diagnostics.uncertainty import Estimate, bootstrap_by_task, permutation_p_value, wilson
 
 __all__ = [
+    "Calibration",
     "Choices",
     "Estimate",
     "auc",

@@ -112,7 +112,7 @@ def quiet_trainer(device: torch.device, **options: Any) -> Iterator[Trainer]:
     silent: dict[str, Any] = dict.fromkeys(
         ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
     )
-    defaults = silent | {"devices": 1 if device.index is None else [device.index]}
+    defaults: dict[str, Any] = silent | {"devices": 1 if device.index is None else [device.index]}
     try:
         for log in levels:
             log.setLevel(logging.WARNING)

@@ -5,7 +5,7 @@ import logging
 import netrc
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -24,11 +24,13 @@ class Record:
 
     key: str
     name: str
-    config: Mapping[str, Any]
-    curves: Mapping[str, Sequence[float] | np.ndarray]
+    config: Mapping[str, Any] = field(default_factory=dict)
+    curves: Mapping[str, Sequence[float] | np.ndarray] = field(default_factory=dict)
     """Each has a value for every step."""
-    summary: Mapping[str, Any]
-    picture: Path | None = None
+    summary: Mapping[str, Any] = field(default_factory=dict)
+    pictures: Mapping[str, Path] = field(default_factory=dict)
+    tables: Mapping[str, Any] = field(default_factory=dict)
+    """pandas data frames."""
 
 
 class Tracker:
@@ -82,8 +84,8 @@ class Tracker:
             for block in np.array_split(steps, min(len(steps), CURVE_POINTS)) if len(steps) else ():
                 means = {name: float(curve[block].mean()) for name, curve in curves.items()}
                 run.log(means, step=int(block[-1]) + 1)
-            if record.picture:
-                run.log({"picture": wandb.Image(str(record.picture))})
+            pictures = {name: wandb.Image(str(path)) for name, path in record.pictures.items()}
+            run.log(pictures | {name: wandb.Table(dataframe=frame) for name, frame in record.tables.items()})
             run.summary.update(dict(record.summary))
             return run.id
 

@@ -29,9 +29,10 @@ def load_files(source: Source) -> GridModel:
     name, folder = source.name, source.folder
     try:
         with _quietly():
-            network, report = AutoModelForCausalLM.from_pretrained(
+            loaded: Any = AutoModelForCausalLM.from_pretrained(
                 folder, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
             )
+            network, report = loaded
             if report["missing_keys"]:
                 raise ValueError(f"its weights lack {min(report['missing_keys'])}")
             if not hasattr(network.config, "grid_tokens"):

@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from arc_diagnostics import auc, permutation_p_value
-from pipelines.claims.finding import NO_RUNS, Finding, Tables, by_task, share, verdict
+from pipelines.claims.finding import NO_RUNS, Finding, by_task, share, verdict
+from pipelines.frames import Tables
 from pipelines.params.claims import ClaimsParams
 
 

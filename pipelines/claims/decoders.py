@@ -2,7 +2,8 @@
 
 import math
 
-from pipelines.claims.finding import NO_RUNS, Finding, Tables, verdict
+from pipelines.claims.finding import NO_RUNS, Finding, verdict
+from pipelines.frames import Tables
 from pipelines.params.claims import ClaimsParams
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from arc_diagnostics import Estimate, bootstrap_by_task, wilson
+from pipelines.frames import plain
 from pipelines.params.claims import ClaimsParams
 
-Tables = Mapping[str, pd.DataFrame]
 Verdict = Literal["reproduced", "not reproduced", "inconclusive", "not run at this scale"]
 
 
@@ -43,14 +43,6 @@ NO_RUNS = Finding("inconclusive")
 
 def verdict(met: bool | np.bool_ | None) -> Verdict:
     return "inconclusive" if met is None else "reproduced" if met else "not reproduced"
-
-
-def plain(figure: Any) -> Any:
-    """As strict JSON holds it: null if it isn't finite, and without the digits that differ by machine."""
-    figure = figure.item() if isinstance(figure, np.generic) else figure
-    if isinstance(figure, float):
-        return float(f"{figure:.6g}") if math.isfinite(figure) else None
-    return figure
 
 
 def share(params: ClaimsParams, flags: pd.Series) -> Estimate:

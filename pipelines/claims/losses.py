@@ -3,7 +3,8 @@
 import pandas as pd
 
 from arc_diagnostics import Estimate
-from pipelines.claims.finding import NO_RUNS, Finding, Tables, paired_gain, verdict
+from pipelines.claims.finding import NO_RUNS, Finding, paired_gain, verdict
+from pipelines.frames import Tables
 from pipelines.params.claims import ClaimsParams
 
 ACCURACIES = ("test_changed_cells", "test_grids", "demonstration_grids")

@@ -4,7 +4,8 @@ import math
 
 import pandas as pd
 
-from pipelines.claims.finding import NO_RUNS, Finding, Tables, verdict
+from pipelines.claims.finding import NO_RUNS, Finding, verdict
+from pipelines.frames import Tables
 from pipelines.params.claims import ClaimsParams
 
 RUN = ["task", "dimension", "scaled", "seed"]

@@ -92,6 +92,7 @@ class T1(Above):
 
 
 class ClaimsParams(Section):
+    caveat: str | None
     confidence: Annotated[Number, Field(gt=0, lt=1)]
     resamples: Count
     seed: Seed

@@ -22,7 +22,7 @@ from pipelines.params.trajectory import TrajectoryParams
 
 PARAMS = Path("params.yaml")
 
-TABLE_STAGES = ("claims",)
+TABLE_STAGES = ("calibration", "claims", "report")
 """These train nothing: they read the others' tables."""
 
 STAGES = (
@@ -56,7 +56,7 @@ class Study(Section):
         return self
 
     def section(self, stage: str) -> Section:
-        return getattr(self, stage.split("_")[0])
+        return self.claims if stage in TABLE_STAGES else getattr(self, stage.split("_")[0])
 
     def parts(self, stage: str) -> tuple[str, ...]:
         """What `dvc.yaml` splits a stage by, if it does."""

@@ -70,8 +70,9 @@ Not solved: {", ".join(missed) or "none"}
 
   pictures  {shown}/runs/pictures/baseline/
   tables    {shown}/results/
-  claims    {shown}/results/claims.json
 
 The {len(claims)} verdicts ({", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())})
 are no evidence on the claims: these were a few short runs, on tasks picked for being small and easy.
-`dvc repro` runs the full study."""
+`dvc repro` runs the full study.
+
+The report is {shown}/results/report.md"""

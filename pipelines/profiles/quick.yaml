@@ -48,5 +48,8 @@ qwen.adaptation: {steps: 30, rank: 8, views: 2, least_candidates: 4, max_side: 4
 qwen.search: {fast: {learning_rate: 0.01}}
 qwen.parts: ["1"]
 
+claims.caveat: >-
+  This is the quick profile: a few short runs, on tasks picked for being small and easy.
+  Its verdicts are no evidence on the claims.
 claims.A1.task: "6f8cd79b"
 claims.S2.seeds: 2

@@ -3,6 +3,7 @@ import struct
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.image import imsave
 
@@ -28,7 +29,12 @@ def record(tmp_path):
     imsave(picture := tmp_path / "picture.png", np.eye(3))
     curves = {"loss": np.arange(400.0), "kl": np.ones(400)}
     return Record(
-        key="a/b", name="run", config={"seed": 3}, curves=curves, summary={"solved": True}, picture=picture
+        key="a/b",
+        name="run",
+        config={"seed": 3},
+        curves=curves,
+        summary={"solved": True},
+        pictures={"picture": picture},
     )
 
 
@@ -75,9 +81,19 @@ def test_an_offline_run_holds_what_was_logged(tmp_path, record):
     assert [(p["_step"], p["loss"], p["kl"]) for p in points] == [
         (n + 4, n + 1.5, 1) for n in range(0, 400, 4)
     ]
-    assert (folder / "files" / points[-1]["picture/path"]).read_bytes() == record.picture.read_bytes()
+    assert (folder / "files" / points[-1]["picture/path"]).read_bytes() == record.pictures[
+        "picture"
+    ].read_bytes()
     assert values(item for message in logged for item in message.summary.update)["solved"] is True
     assert not any(message.HasField("stats") or message.HasField("environment") for message in logged)
+
+
+def test_a_table_is_logged_with_its_rows(tmp_path):
+    frame = pd.DataFrame({"task": ["05269061"], "score": [np.inf], "dimension": [np.nan], "solved": [True]})
+    Tracker(tmp_path, group="baseline").log(Record(key="k", name="results", tables={"runs": frame}))
+    [path] = tmp_path.glob("wandb/offline-run-*/files/media/table/runs*")
+    table = json.loads(path.read_bytes())
+    assert (table["columns"], table["data"][0][::3]) == (list(frame), ["05269061", True])
 
 
 def test_a_run_is_logged_once_whoever_asks(tmp_path, record):

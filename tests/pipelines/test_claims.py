@@ -7,7 +7,8 @@ import math
 import pandas as pd
 import pytest
 
-from pipelines.claims import RULES, TABLES, TYPES, judge, read_table
+from pipelines.claims import RULES, TABLES, judge
+from pipelines.frames import TYPES, read_table
 from pipelines.params.study import check
 from pipelines.profiles import overridden
 from pipelines.tables import write_table

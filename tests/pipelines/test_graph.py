@@ -7,7 +7,7 @@ import pytest
 from dvc.repo import Repo
 from ruamel.yaml import YAML
 
-from pipelines.claims import TABLES
+from pipelines import claims, report
 from pipelines.params.study import check, read_yaml
 from pipelines.profiles import ROOT, overridden, prepare
 
@@ -47,9 +47,11 @@ def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(stage, imports
     assert [dep for dep in declared if not any(file.is_relative_to(dep) for file in files)] == []
 
 
-def test_claims_depends_on_the_tables_that_it_reads():
-    declared = {dep.removesuffix(".csv") for dep in STAGES["claims"]["deps"] if dep.startswith("results/")}
-    assert declared == {f"results/{name}" for name in TABLES}
+@pytest.mark.parametrize("stage", [claims, report])
+def test_claims_and_report_depend_on_the_tables_that_they_read(stage):
+    deps = STAGES[stage.__name__.removeprefix("pipelines.")]["deps"]
+    declared = {dep.removesuffix(".csv") for dep in deps if dep.startswith("results/") and ".json" not in dep}
+    assert declared == {f"results/{name}" for name in stage.TABLES}
 
 
 @pytest.fixture(scope="module")
@@ -90,8 +92,11 @@ def test_every_setting_is_declared_by_its_own_stage_alone(project):
             assert readers == (others | {"tasks": {"qwen_pretrain", *tuned}}).get(key, {"qwen_pretrain"}), (
                 setting
             )
+        elif section == "claims":
+            assert readers - {"calibration"} == {"claims", "report"}
+            assert ("calibration" in readers) == (key in ("confidence", "resamples", "seed"))
         elif (section, key) == ("baseline", "parts"):
-            assert readers == {f"baseline@{rest[0]}", "claims"}
+            assert readers == {f"baseline@{rest[0]}", "calibration", "claims"}
         elif key in ("parts", "tasks") and STUDY.parts(section):
             assert readers == {"claims"}, setting  # a part's name is in its command
         else:
@@ -109,8 +114,8 @@ def test_the_launcher_and_dvc_agree_on_the_parts(project):
     ("change", "stale"),
     [
         ({"compute.jobs": 1, "compute.accelerator": "cpu"}, set()),
-        ({"claims.C1.above": 0.5}, {"claims"}),
-        ({"baseline.parts.eval-2.places": [21, 50]}, {"baseline@eval-2", "claims"}),
+        ({"claims.C1.above": 0.5}, {"claims", "report"}),
+        ({"baseline.parts.eval-2.places": [21, 50]}, {"baseline@eval-2", "calibration", "claims"}),
     ],
 )
 def test_dvc_finds_stale_only_what_a_change_touches(project, change, stale):
@@ -119,7 +124,7 @@ def test_dvc_finds_stale_only_what_a_change_touches(project, change, stale):
 
 
 @pytest.mark.filterwarnings("ignore:_NoneStep.value:DeprecationWarning")  # DVC's use of pygtrie
-def test_claims_runs_after_every_other_stage(project):
+def test_the_report_runs_after_every_other_stage(project):
     graph = project.index.graph
-    [claims] = [stage for stage in graph if stage.addressing == "claims"]
-    assert set(graph.successors(claims)) == set(graph) - {claims}
+    [last] = [stage for stage in graph if stage.addressing == "report"]
+    assert set(graph.successors(last)) == set(graph) - {last}

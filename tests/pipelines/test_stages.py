@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+import shutil
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -15,7 +17,7 @@ from arclab.adapting import AdaptationLab
 from compressarc import DECODER_SIZE, Settings, Solution
 from pipelines import alignment, baseline, quantise, subspace
 from pipelines.__main__ import run_stage
-from pipelines.claims import read_table
+from pipelines.frames import read_table
 from pipelines.measures import solves, spec_of, summarise
 from pipelines.params.study import STAGES, TABLE_STAGES, check, read_yaml
 from pipelines.profiles import QUICK, overridden, summary
@@ -69,6 +71,7 @@ def measured(tracked, tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
+        patch.setenv("WANDB_MODE", "disabled")
         for stage in STAGES:
             if stage in TABLE_STAGES:
                 run_stage(STUDY, stage)
@@ -246,6 +249,41 @@ def test_the_claims_are_strict_json_and_the_summary_names_what_was_solved(measur
     assert "no evidence" in said
 
 
+def test_the_report_has_every_claim_and_its_links_lead_somewhere(measured):
+    text = (measured / "results/report.md").read_text()
+    claims = json.loads((measured / "results/claims.json").read_bytes())
+    rows = re.findall(r"^\| \[(\w+)\]\(#([\w-]+)\) .* \| \**([a-z ]+)\** \|$", text, re.MULTILINE)
+    assert [(id, verdict) for id, _, verdict in rows] == [(id, c["verdict"]) for id, c in claims.items()]
+    headings = {title.lower().replace(" ", "-") for title in re.findall("^## (.*)", text, re.MULTILINE)}
+    assert {anchor for _, anchor, _ in rows} <= headings
+    pictures = {measured / "results" / path for path in re.findall(r"!\[.*\]\((.*)\)", text)}
+    assert pictures == set(measured.glob("results/figures/*"))
+    assert "no evidence on the claims" in text
+    assert "small-scale result" in text
+
+
+def test_a_changed_table_changes_the_verdicts_and_the_report_which_go_to_the_tracker(
+    measured, tmp_path, monkeypatch
+):
+    logged = {}
+    monkeypatch.setattr(
+        "arclab.tracking.Tracker.log", lambda self, record: logged.update({self.group: record})
+    )
+    shutil.copytree(measured / "results", tmp_path / "results")
+    monkeypatch.chdir(tmp_path)
+    sizes = Path("results/alignment/sizes.csv")
+    sizes.write_text(sizes.read_text().replace(",76068", ",76069", 1))
+    run_stage(STUDY, "claims")
+    run_stage(STUDY, "report")
+    assert json.loads(Path("results/claims.json").read_bytes())["L1"]["verdict"] == "not reproduced"
+    assert "76,068 parameters in 799 of 800 tasks" in Path("results/report.md").read_text()
+
+    assert set(logged) == set(STAGES) - {"claims", "report"}
+    assert logged["alignment"].tables["sizes"].decoder_parameters[0] == 76069
+    sent = {path for record in logged.values() for path in record.pictures.values()}
+    assert sent == set(Path("results/figures").iterdir())
+
+
 def test_a_run_is_drawn_once_and_offered_to_the_tracker(lab, monkeypatch):
     logged = []
     monkeypatch.setattr(
@@ -257,6 +295,6 @@ def test_a_run_is_drawn_once_and_offered_to_the_tracker(lab, monkeypatch):
 
     (group, record), (_, again) = logged
     assert (group, record.key) == ("stage", again.key)
-    assert list(Path("runs/pictures/stage").iterdir()) == [record.picture]
+    assert list(Path("runs/pictures/stage").iterdir()) == [record.pictures["picture"]]
     assert (record.config["task"], record.summary["score"]) == (TASK, summarise(run)["score"])
     assert np.array_equal(record.curves["loss"], run.history.loss)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -39,17 +39,12 @@ class Plan:
     @cached_property
     def key(self) -> str:
         """The model counts by its content, and the task without its id."""
-        settings = self.spec.settings
-        spelled = replace(
-            settings,
-            **{name: float(getattr(settings, name)) for name in ("learning_rate", "gamma", "cutoff")},
-        )
         description = {
             "method": "qwen",
             "numerics": NUMERICS,
             "task": self.spec.task.digest,
             "model": self.source.digest,
-            "settings": asdict(spelled),
+            "settings": {name: _spelled(value) for name, value in asdict(self.spec.settings).items()},
             "device": self.device,
         }
         return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:32]
@@ -71,3 +66,8 @@ class Plan:
     @cached_property
     def _tokens(self) -> int:
         return len(encode_examples(self.spec.task.demonstrations))
+
+
+def _spelled(value: object) -> object:
+    """2.0 and 2 give one run."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from arc_tasks import Answer, Attempts
+from arclab.cli.chance import chance_of
 from arclab.cli.outcome import Outcome, span
 from arclab.compressing.records import Plan, samples_from_arrays
 from arclab.compressing.resuming import Report, packed_name
@@ -55,6 +56,12 @@ class Voted(Outcome):
         return self._solution
 
     @property
+    def chance(self) -> float | None:
+        if len(self.plans) > 1 or not (frozen := self.frozen.get(self.plans[0].key)) or not frozen.distinct:
+            return None
+        return chance_of(self.plans[0], confidence=self.solution.confidence, distinct=frozen.distinct)
+
+    @property
     def attempts(self) -> tuple[Attempts, ...]:
         return self.solution.attempts
 
@@ -72,6 +79,7 @@ class Voted(Outcome):
             "attempt 1\nvote": first,
             "attempt 2\nvote": second,
             f"distinct\nin {SAMPLES}": span(vote.distinct for vote in self.frozen.values() if vote.distinct),
+            **({} if (chance := self.chance) is None else {"chance\nright": f"{chance:.0%}"}),
             **({"bytes": span(self.sizes.values())} if self.sizes else {}),
         }
 

@@ -1,0 +1,26 @@
+import json
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def fit(tmp_path, monkeypatch):
+    """Odds of 3 to 1, whatever the evidence, for runs of two steps."""
+    coefficients = {"intercept": 1.0986, "confidence": 0.0, "distinct": 0.0}
+    (path := tmp_path / "fit.json").write_text(json.dumps({"steps": 2, "coefficients": coefficients}))
+    monkeypatch.setattr("arclab.cli.chance.FIT", path)
+
+
+def test_a_run_like_those_of_the_fit_is_given_its_chance_on_any_seed(arclab, tiny_file):
+    lines = arclab("solve", tiny_file, "--steps", 2, "--seed", 5).out.splitlines()
+    assert (lines[0].split()[-1], lines[3].split()[-1]) == ("chance", "75%")
+
+
+@pytest.mark.parametrize(
+    "other",
+    [("--steps", 3), ("--seeds", 2), ("--subspace", 9), ("--bits", 8), ("--learning-rate", 0.02)],
+)
+def test_no_other_run_is(arclab, tiny_file, other):
+    done = arclab("solve", tiny_file, "--steps", 2, *other)
+    assert done.status == 0
+    assert "chance" not in done.out
