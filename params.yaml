@@ -78,6 +78,10 @@ qwen:
   adaptation: {steps: 96, batch: 1, rank: 32, gamma: 2, views: 8, cutoff: 0.1, least_candidates: 8, max_side: 10, seed: 0}
   search: # changes to `adaptation`, of which the development tasks choose one for all losses
     slow: {learning_rate: 0.001}
+    fast: {learning_rate: 0.003}
+    same_colours: {learning_rate: 0.003, recolour: false}
+    unturned: {learning_rate: 0.003, symmetries: false}
+    plain: {learning_rate: 0.003, symmetries: false, recolour: false}
   losses: [cross_entropy, focal, dual_focal, wrong_token, wrong_token_ramp]
   parts: ["1", "2"] # the held-out tasks are dealt among them
 

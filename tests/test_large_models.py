@@ -1,15 +1,16 @@
 """Real weights, and the real size. `make test-models` runs these: they download 270 MB and need 16 GB."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 import arc_tasks
 import qwen_adapter
+from arclab import Compute
+from arclab.adapting import AdaptationLab, AdaptationSpec
 from pipelines.__main__ import run_stage
 from pipelines.params.study import check, read_yaml
 from pipelines.profiles import PROFILES, overridden
@@ -33,16 +34,18 @@ def test_a_real_models_cut_logits_are_those_that_it_gives_the_grids_as_text():
     tokens = encode_examples(arc_tasks.load("25ff71a9").demonstrations)
     ids = tokenizer("".join(texts[token] for token in tokens), add_special_tokens=False, return_tensors="pt")
     full = AutoModelForCausalLM.from_pretrained(SMALL, dtype=torch.float32)(**ids).logits[0]
-    kept = tokenizer.encode("".join(texts), add_special_tokens=False)
+    kept = [id for text in texts for id in tokenizer.encode(text, add_special_tokens=False)]
     torch.testing.assert_close(qwen_adapter.load(SMALL)(tokens), full[:, kept], rtol=1e-4, atol=1e-4)
 
 
-def test_the_command_solves_a_small_real_task_with_a_real_model(tmp_path):
-    """The task repeats its input beside itself."""
-    options = ["--method", "qwen", "--model", SMALL, "--steps", "24", "--views", "2", "--out", tmp_path]
-    subprocess.run([sys.executable, "-m", "arclab", "solve", "a416b8f3", *options], check=True)
-    [attempts] = arc_tasks.read_submission(tmp_path / "submission.json")["a416b8f3"]
-    assert arc_tasks.load_answers(["a416b8f3"])["a416b8f3"][0] in attempts
+def test_a_real_model_learns_from_a_small_real_task(tmp_path):
+    task, [truth] = arc_tasks.load("6150a2bd"), arc_tasks.load_answers(["6150a2bd"]).values()
+    each = [qwen_adapter.Settings(steps=n, views=2, least_candidates=2, max_side=4) for n in (0, 16)]
+    with AdaptationLab(tmp_path, Compute(jobs=1)) as lab:
+        runs = lab.run_all([AdaptationSpec(task, SMALL, settings) for settings in each])
+        before, after = lab.rescore(runs, [truth, truth])
+    assert after > before
+    assert np.shape(runs[1].prediction.attempts) == (1, 2, 3, 3)
 
 
 def test_the_papers_profile_runs_for_a_few_steps_at_the_shape_of_its_model(text_model, tmp_path, monkeypatch):

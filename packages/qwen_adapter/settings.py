@@ -89,10 +89,10 @@ class Settings:
 def _check_numbers(settings: Any, *, may_be_zero: tuple[str, ...] = ()) -> None:
     for field in fields(settings):
         name, value = field.name, getattr(settings, field.name)
-        if field.type not in (int, int | float):
+        if not (whole := field.type is int) and field.type != int | float:
             continue
-        if isinstance(value, bool) or not isinstance(value, field.type):
-            raise ValueError(f"{name} must be a {'whole ' * (field.type is int)}number, not {value!r}")
+        if isinstance(value, bool) or not isinstance(value, int if whole else int | float):
+            raise ValueError(f"{name} must be a {'whole ' * whole}number, not {value!r}")
         if name != "seed" and not (0 < value < math.inf or (value == 0 and name in may_be_zero)):
             least = "0 or more" if name in may_be_zero else "positive"
             raise ValueError(f"{name} must be {least} and finite, not {value!r}")

@@ -29,6 +29,8 @@ class Source:
     weight_bytes: int
     layers: int
     width: int
+    knows_grids: bool
+    """Whether it was saved with grid tokens, and not as a model of text."""
 
     def memory(self, tokens: int) -> int:
         """To adapt on so many tokens a step. The weights are held twice, in float32: plain and adapted."""
@@ -50,13 +52,15 @@ def find_model(name: str | Path) -> Source:
         if not weights:
             raise ValueError("has no weights (*.safetensors or pytorch_model.bin)")
         others = sorted({file for pattern in _OTHER_FILES for file in folder.glob(pattern)})
+        sizes = config.get("text_config") or config
         return Source(
             str(folder if is_folder else name),
             folder,
             _digest([*weights, *others]),
             sum(file.stat().st_size for file in weights),
-            layers=int(config.get("num_hidden_layers") or config.get("n_layer") or 1),
-            width=int(config.get("hidden_size") or config.get("n_embd") or 1),
+            layers=int(sizes.get("num_hidden_layers") or sizes.get("n_layer") or 1),
+            width=int(sizes.get("hidden_size") or sizes.get("n_embd") or 1),
+            knows_grids="grid_tokens" in config,
         )
     except (OSError, TypeError, ValueError) as error:
         raise InputError(f"model {name}: {first_line(error)}") from None
@@ -96,7 +100,7 @@ def _read_config(folder: Path) -> dict[str, Any]:
         raise ValueError(
             f"its grid tokens have format {version}, and this release reads {FORMAT}; upgrade arclab"
         )
-    return config.get("text_config") or config
+    return config
 
 
 def _digest(files: list[Path]) -> str:

@@ -79,6 +79,7 @@ def test_a_task_that_does_not_fit_fails_alone(arclab, text_model, tiny_file):
     assert done.status == 1
     assert "task '0962bcdd' failed: it needs a context of 948 positions, and the model has 60" in done.err
     assert ["tiny", "done"] in [line.split()[:2] for line in done.out.splitlines()]
+    assert "has learnt text and not ARC's grids" in done.err
     assert submission()["0962bcdd"][0]["attempt_1"] == [[0] * 12] * 12
 
 

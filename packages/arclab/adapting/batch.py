@@ -1,5 +1,6 @@
 """What an `AdaptationLab` and `arclab solve` share: checking a batch, and seeing each run through."""
 
+import logging
 import math
 import time
 from collections.abc import Generator, Iterable, Sequence
@@ -47,6 +48,11 @@ def plan_all(runner: Runner, specs: Iterable[AdaptationSpec], *, keep_lora: bool
     unanswered = (plan for plan in plans if not _stored(plan, runner.store.shelf(plan.key)).prediction)
     for source in dict.fromkeys(plan.source for plan in unanswered):
         runner.workers([source.memory(0)])[0].call(in_worker, "check_model", source)
+        if not source.knows_grids:
+            logging.getLogger("arclab").warning(
+                "model %s has learnt text and not ARC's grids, so expect little until it is pretrained",
+                source.name,
+            )
     return plans
 
 
