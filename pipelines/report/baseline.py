@@ -22,7 +22,7 @@ def solve_rate(evidence: Evidence) -> Section:
     axes.plot(steps, rates, "o-", color=BLUE, label=f"here, on {len(train)} tasks, with its interval")
     axes.plot(list(published), list(published.values()), "s--", color=GREY, label="published, on all tasks")
     axes.plot(steps[-1:], [theirs.mean()], "D", color="black", label="published, on the same tasks")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.set(xlim=(0, None), ylim=(0, None))
     label(axes, "ARC-AGI-1 training tasks solved", "steps")
 

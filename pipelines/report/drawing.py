@@ -24,7 +24,7 @@ def label(axes: Axes, title: str, x: str = "", y: str = "") -> None:
     axes.set_title(title, loc="left", fontsize=10, fontweight="bold")
     axes.set(xlabel=x, ylabel=y)
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(fontsize=8, frameon=False)
+        axes.legend(fontsize=8, framealpha=0.9)  # framed, so that its dots aren't taken for data
     if not axes.has_data():
         axes.text(0.5, 0.5, "no such runs", ha="center", color=GREY, transform=axes.transAxes)
 

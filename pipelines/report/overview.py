@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from arc_tasks.errors import counted
 from pipelines.report.sections import UNDEFINED, Evidence, Section, fill, span, table
 
 
@@ -19,50 +20,50 @@ class Line(NamedTuple):
 # fmt: off
 LINES = {
     "B1": Line("CompressARC's solve rate, on training and evaluation tasks", "{train:.2%}; {eval:.0%}",
-               "{train:.1%}; {eval:.1%}", "tasks", "train:.0% eval:.0%"),
+               "{train:.1%}; {eval:.1%}", "task", "train:.0% eval:.0%"),
     "S1": Line("A solution fits in a few thousand random directions", "{tasks_solved} tasks solved",
-               "{tasks_solved} tasks solved", "tasks"),
+               "{tasks_solved} tasks solved", "task"),
     "S2": Line("The dimension needed depends on the step size", "{tasks_helped} helped, {tasks_hurt} hurt",
-               "{tasks_helped} helped, {tasks_hurt} hurt", "tasks"),
-    "Q1": Line("Each coordinate needs few bits", "{median_bits} bits", "{median_bits} bits", "runs"),
+               "{tasks_helped} helped, {tasks_hurt} hurt", "task"),
+    "Q1": Line("Each coordinate needs few bits", "{median_bits} bits", "{median_bits} bits", "run"),
     "E1": Line("A smaller space doesn't help evolution strategies",
                "{runs_solved} solved; score ratios {lowest_ratio:.2f} to {highest_ratio:.2f}",
-               "{runs_solved} solved; score ratios {lowest_ratio:.2f} to {highest_ratio:.2f}", "runs"),
+               "{runs_solved} solved; score ratios {lowest_ratio:.2f} to {highest_ratio:.2f}", "run"),
     "E2": Line("Adam solves in the same directions", "{tasks_solved} tasks solved",
-               "{tasks_solved} tasks solved", "tasks"),
+               "{tasks_solved} tasks solved", "task"),
     "A1": Line("A lower score can have a worse answer", "{gap:.0%} fewer cells right",
-               "{gap:.0%} fewer cells right", "runs"),
+               "{gap:.0%} fewer cells right", "run"),
     "A2": Line("The answer settles long before the score", "at steps {earliest_step} to {latest_step}",
-               "at step {median_step}; the score then falls {fall_after:.0%}", "runs"),
+               "at step {median_step}; the score then falls {fall_after:.0%}", "run"),
     "A3": Line("The score barely ranks competing runs", "correlation {rank_correlation:.2f}",
-               "{rank_correlation:.2f}", "tasks", "rank_correlation:.2f"),
+               "{rank_correlation:.2f}", "task", "rank_correlation:.2f"),
     "A4": Line("A stalled run sits on one wrong grid", "{stuck_share:.0%} of errors stuck",
-               "{stuck_share:.0%}", "runs"),
+               "{stuck_share:.0%}", "run"),
     "D1": Line("Fewer distinct answers predicts success, better than the score", "AUC {gain:+.2f}",
-               "{gain:+.2f}", "tasks", "gain:+.2f"),
-    "D2": Line("It does so on ordinary runs", "AUC {first_auc:.3f}", "{auc:.3f}", "tasks", "auc:.2f"),
+               "{gain:+.2f}", "task", "gain:+.2f"),
+    "D2": Line("It does so on ordinary runs", "AUC {first_auc:.3f}", "{auc:.3f}", "task", "auc:.2f"),
     "C1": Line("The final model often lacks its run's answer", "{share_lacking:.0%}", "{share_lacking:.0%}",
-               "runs", "share_lacking:.0%"),
+               "run", "share_lacking:.0%"),
     "C2": Line("The answer blinks in and out across checkpoints",
                "{ever_holding:.0%} ever hold it, {last_holding:.0%} at the end", "{blinking:.0%} blink",
-               "runs", "blinking:.0%"),
+               "run", "blinking:.0%"),
     "C3": Line("The checkpoint with the fewest distinct answers beats the last", "{gain:+.0%}", "{gain:+.0%}",
-               "runs", "gain:+.0%"),
-    "L1": Line("The decoder is the same size for every task", "{parameters:,}", "{parameters:,}", "tasks"),
+               "run", "gain:+.0%"),
+    "L1": Line("The decoder is the same size for every task", "{parameters:,}", "{parameters:,}", "task"),
     "L2": Line("Decoders from separate starts are at right angles", "{times_chance} × chance",
-               "{times_chance:.2f} × chance", "pairs"),
+               "{times_chance:.2f} × chance", "pair"),
     "L3": Line("From a shared start they align a little",
                "{times_isotropic_chance} × chance; {shared_part:.0%} shared",
-               "{times_isotropic_chance:.1f} × chance; {shared_part:.1%} shared", "tasks"),
+               "{times_isotropic_chance:.1f} × chance; {shared_part:.1%} shared", "task"),
     "L4": Line("Starting from the others' consensus doesn't help", "worse than a random direction",
-               "better on {better_than_random}", "tasks"),
+               "better on {better_than_random}", "task"),
     "R1": Line("Replica targets raise accuracy",
                "{one_hot_test_grids:.2%} → {circular_test_grids:.2%} of grids",
-               "{gain:+.1%} of changed cells", "tasks", "gain:+.1%"),
+               "{gain:+.1%} of changed cells", "task", "gain:+.1%"),
     "T1": Line("The wrong-token loss solves more than cross-entropy",
                "{wrong_token_top_two} against {cross_entropy_top_two}",
                "{wrong_token_top_two} against {cross_entropy_top_two}, with {parameters:,} parameters",
-               "tasks", "gain:+.0%"),
+               "task", "gain:+.0%"),
 }
 # fmt: on
 
@@ -80,7 +81,7 @@ def overview(evidence: Evidence, sections: Sequence[Section]) -> str:
                 fill(line.published, found["published"]),
                 evidence.measured(id, line.measured) if found["measured"] else UNDEFINED,
                 "; ".join(span(known[name], form) for name, form in wanted if name in known) or UNDEFINED,
-                f"{found['n']}&nbsp;{line.unit}",
+                counted(found["n"], line.unit).replace(" ", "&nbsp;"),
                 f"**{found['verdict']}**" if found["verdict"] == "reproduced" else found["verdict"],
             ]
         )

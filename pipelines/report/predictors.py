@@ -12,11 +12,11 @@ from pipelines.report.drawing import BLUE, GREY, ORANGE, label, panels
 from pipelines.report.sections import Evidence, Section, fill
 
 _BINS = (0, 0.1, 0.3, 0.6, 1)
-_AXES = ("share of unsolved runs flagged", "share of solved runs flagged")
+_AXES = ("unsolved runs under the threshold", "solved runs under the threshold")
 
 
 def roc(groups: Iterable[pd.DataFrame], column: str) -> tuple[np.ndarray, np.ndarray]:
-    """Lower is flagged first. Groups weigh by their pairs, so the area is the AUC within groups."""
+    """As a threshold rises. Groups weigh by their pairs, so the area is the AUC within groups."""
     across, curves, pairs = np.linspace(0, 1, 1001), [], []
     for runs in groups:
         counts = pd.crosstab(runs[column], runs.solved).cumsum()

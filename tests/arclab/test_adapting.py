@@ -1,6 +1,8 @@
 """A language model through the lab and through `arclab solve`."""
 
 import json
+import subprocess
+import sys
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -62,6 +64,13 @@ def test_the_command_writes_what_the_library_gives(arclab, folder, tiny, tiny_fi
     ]
     assert Path("out/tiny.png").read_bytes().startswith(b"\x89PNG")
     assert {path.stem for path in Path("out/.runs").glob("*/*.safetensors")} == {"prediction"}
+
+
+def test_a_process_of_its_own_says_nothing_on_stderr(folder, tiny_file, tmp_path):
+    arguments = map(str, ("solve", tiny_file, *OPTIONS, "--model", folder, "--out", tmp_path))
+    done = subprocess.run([sys.executable, "-m", "arclab", *arguments], capture_output=True, text=True)
+    assert done.returncode == 0
+    assert [line for line in done.stderr.splitlines() if " runs " not in line] == []  # but its progress
 
 
 def test_a_test_output_changes_nothing(arclab, folder, tiny_file):

@@ -1,11 +1,14 @@
 """The splits and the measures of the language model's stages."""
 
+from collections import Counter
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
 
 import arc_tasks
 from arc_tasks import Example, InputError, Task, canonical
+from pipelines import qwen_adapt, qwen_search
 from pipelines.params.qwen import TaskParams
 from pipelines.params.study import check, read_yaml
 from pipelines.profiles import PROFILES, overridden
@@ -44,6 +47,24 @@ def test_a_task_under_another_id_is_kept_out_of_pretraining(monkeypatch):
     corpus = {"splits": ["arc1/train"], "max_side": 30}
     params = TaskParams(seed=0, held_out=sample, development=sample, pretraining=corpus)
     assert [task.id for task in pretraining_tasks(params)] == ["0962bcdd"]
+
+
+def test_every_loss_gets_the_settings_that_did_best_in_development(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    params, asked = check(overridden({})).qwen, []
+    changed = {"unadapted": (1, 1), "slow": (0.9, 0.1), "unturned": (0.6, 0.6), "plain": (1, None)}
+    rows = [{"arm": arm, "changed_cells": share} for arm, shares in changed.items() for share in shares]
+    monkeypatch.setattr(qwen_search, "compare", lambda *_: rows)
+    monkeypatch.setattr(qwen_adapt, "compare", lambda *arguments: asked.append(arguments) or rows)
+    qwen_search.main(params, None)
+    for part in params.parts:
+        qwen_adapt.main(params, None, part)
+
+    expected = {loss: replace(params.searched("unturned"), loss=loss) for loss in params.losses}
+    assert [arms for *_, arms, _ in asked] == [expected] * 2
+    assert Counter(task for _, _, tasks, *_ in asked for task in tasks) == Counter(
+        judged_tasks(params.tasks)[0]
+    )
 
 
 def test_too_few_eligible_tasks_are_refused():

@@ -192,11 +192,10 @@ def test_with_two_tasks_the_consensus_start_is_the_others_trained_decoder(lab):
     np.testing.assert_allclose(start, runs[1].coordinates[:DECODER_SIZE], atol=1e-6)
 
 
-def test_the_losses_are_compared_under_the_settings_that_did_best_in_development(table):
+def test_the_losses_are_compared_on_other_tasks_than_the_search_used_beside_two_baselines(table):
     search, runs = table("qwen_search/runs"), table("qwen_adapt/runs")
-    means = search.groupby("arm").changed_cells.mean()
-    assert means["still"] == means["unadapted"] != means["fast"]
-    assert set(search.arm[search.chosen]) == {means[["still", "fast"]].idxmax()}
+    means = search.groupby("arm").log_likelihood.mean()
+    assert means["fast"] > means["still"] == pytest.approx(means["unadapted"], rel=1e-4)
     assert runs.arm.tolist() == ["copy", "unadapted", "cross_entropy", "wrong_token"] * 2
     assert set(runs.task).isdisjoint(search.task)
     copies = runs[runs.arm == "copy"]

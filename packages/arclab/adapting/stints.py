@@ -1,11 +1,13 @@
 """What a worker does for an adaptation. It keeps the last model, and nothing of any task."""
 
 import gc
+import threading
 import time
 from collections.abc import Sequence
 from functools import lru_cache
 
 import torch
+from tqdm import tqdm
 
 from arc_tasks import Grid, InputError
 from arclab.adapting.spec import Plan
@@ -17,6 +19,9 @@ from qwen_adapter.loading import load_files
 from qwen_adapter.model import GridModel
 from qwen_adapter.prediction import Prediction
 from qwen_adapter.source import Source, find_model
+
+# peft's silent progress bars would make a lock between processes, which a stopped worker is said to leak.
+tqdm.set_lock(threading.RLock())
 
 # The imports' objects are here to stay, and a collection after each run would walk through them all.
 gc.collect()
