@@ -13,6 +13,7 @@ import pytest
 
 import arc_tasks
 from arclab import Compute, Lab, RunsFailed
+from arclab.execution.workers import LocalWorker
 
 STEPS = 150
 SLURM = {"SLURM_NTASKS": "4", "SLURM_PROCID": "2", "SLURM_JOB_ID": "1", "SLURM_JOB_NAME": "solve"}
@@ -113,6 +114,15 @@ def test_kill_ctrl_c_and_a_dead_worker_in_a_slurm_job(start, solve, assert_as_un
     assert command.returncode == 0
     assert "its worker process died (signal 9)" in err
     assert_as_unbroken()
+
+
+def test_a_worker_is_deaf_to_ctrl_c_and_the_thread_that_starts_it_is_not():
+    worker = LocalWorker()
+    try:
+        assert worker.call(signal.pthread_sigmask, signal.SIG_BLOCK, ()) == {signal.SIGINT}
+    finally:
+        worker.stop()
+    assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, ())
 
 
 def test_two_commands_share_a_store(start, solve, assert_as_unbroken):

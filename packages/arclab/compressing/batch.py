@@ -31,7 +31,7 @@ def plan_all(
         spec.settings.check(spec.task)
         plan = Plan(spec, *resolve(spec.backend, runner.compute, runner.machine), steps, sample_every, bits)
         if lack := runner.lack_of_memory(plan):
-            raise ValueError(f"task {spec.task.id!r} on the {plan.backend} back end {lack}")
+            raise ValueError(f"task {spec.task.id!r} {lack} (on the {plan.backend} back end)")
         plans.append(plan)
     kernels = runner.machine.kernels
     if not kernels.built and any(plan.spec.backend == "auto" and plan.device == "cpu" for plan in plans):

@@ -10,8 +10,8 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -73,14 +73,26 @@ class LocalWorker:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
         process = context.Process(target=_serve, args=(far_end,), name="arclab worker", daemon=True)
-        if sys.platform != "win32":
-            # Ctrl-C reaches the whole process group, but is the parent's to handle. A child inherits this
-            # thread's mask, so it is deaf from its first instruction. Starting the tracker would unmask it.
-            resource_tracker.ensure_running()
-            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        with far_end:
+        with far_end, _deaf_to_ctrl_c():
             process.start()
         return process
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Ctrl-C reaches the whole process group, but is the parent's to handle.
+
+    A child inherits this thread's mask, so it is deaf from its first instruction.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it would lift the mask
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 def on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
