@@ -19,7 +19,7 @@ from arc_optim import generator
 from arc_optim.lightning import ignore_advice, quiet_trainer
 from arc_tasks import SYMMETRIES, Augmentation, InputError, Task
 from qwen_adapter.model import GridModel
-from qwen_adapter.settings import PretrainingSettings
+from qwen_adapter.settings import NUMERICS, PretrainingSettings
 from qwen_adapter.tokens import Tokens, encode_examples
 from qwen_adapter.updates import CLIP, precision_for, set_learning_rate
 
@@ -188,7 +188,8 @@ def _order(seed: int, epoch: int, tasks: int) -> list[int]:
 
 
 def _key(module: Pretraining) -> str:
-    description = [asdict(module.settings), [task.digest for task in module.tasks], module.model.stride]
+    tasks = [task.digest for task in module.tasks]
+    description = [NUMERICS, asdict(module.settings), tasks, module.model.stride]
     digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
     for parameter in module.parameters():
         digest.update(parameter.detach().cpu().contiguous().numpy().data)

@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args
 
+NUMERICS = 1
+"""Raised whenever settings come to give other numbers. Older runs and checkpoints are then not reused."""
+
 Loss = Literal[
     "cross_entropy",
     "focal",

@@ -13,6 +13,7 @@ from arclab import Compute
 from arclab.adapting import AdaptationLab, AdaptationSpec, batch
 from arclab.adapting.spec import NUMERICS, Plan
 from arclab.execution.machine import Machine
+from arclab.execution.workers import WorkerDied
 from qwen_adapter import PretrainingSettings, Settings, Shape
 from qwen_adapter.source import find_model
 
@@ -124,6 +125,15 @@ def test_a_refusal_is_one_line_and_leaves_earlier_output(arclab, folder, tiny_fi
     assert (done.status, done.err.count("\n")) == (2, 1)
     assert cause in done.err
     assert (submission(), len(list(Path("out").iterdir()))) == ("earlier", 1)
+
+
+def test_a_model_that_kills_its_worker_is_refused(arclab, calls, folder, tiny_file, monkeypatch):
+    def die(*_):
+        raise WorkerDied("its worker process died (signal 9)")
+
+    monkeypatch.setattr(batch, "in_worker", die)
+    done = arclab("solve", tiny_file, *OPTIONS, "--model", folder)
+    assert (done.status, "too large for the memory" in done.err) == (2, True)
 
 
 def test_without_the_extra_the_command_says_what_to_install(arclab, tiny_file, monkeypatch):

@@ -17,6 +17,7 @@ from arclab.execution.compute import usable_gpus
 from arclab.execution.dispatch import Failure, Turn
 from arclab.execution.runner import Runner
 from arclab.execution.store import Shelf
+from arclab.execution.workers import WorkerDied
 from qwen_adapter.prediction import Prediction
 from qwen_adapter.source import find_model
 
@@ -47,7 +48,12 @@ def plan_all(runner: Runner, specs: Iterable[AdaptationSpec], *, keep_lora: bool
     plans = [Plan(spec, find(spec.model), device, keep_lora) for spec in specs]
     unanswered = (plan for plan in plans if not _stored(plan, runner.store.shelf(plan.key)).prediction)
     for source in dict.fromkeys(plan.source for plan in unanswered):
-        runner.workers([source.memory(0)])[0].call(in_worker, "check_model", source)
+        try:
+            runner.workers([source.memory(0)])[0].call(in_worker, "check_model", source)
+        except WorkerDied as error:
+            raise InputError(
+                f"model {source.name}: {error} on loading it; is it too large for the memory?"
+            ) from None
         if not source.knows_grids:
             logging.getLogger("arclab").warning(
                 "model %s has learnt text and not ARC's grids, so expect little until it is pretrained",

@@ -7,12 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from arc_tasks import Task
-from qwen_adapter.settings import Settings
+from qwen_adapter.settings import NUMERICS, Settings
 from qwen_adapter.source import DEFAULT_MODEL, Source
 from qwen_adapter.tokens import encode_examples
-
-NUMERICS = 1
-"""Raised whenever a spec comes to give other numbers, beyond rounding. Older runs are then not reused."""
 
 _DECODING_STEPS = 4
 """What decoding one test input under one view costs, roughly, in updates."""
