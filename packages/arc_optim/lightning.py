@@ -42,7 +42,7 @@ class EvolutionModule(LightningModule):
         return torch.optim.Adam(trainable(self.model).values(), lr=self.settings.learning_rate)
 
     def train_dataloader(self) -> Any:
-        return _Generations()
+        return EndlessLoader()
 
     def on_train_start(self) -> None:
         if isinstance(self.trainer.model, nn.parallel.DistributedDataParallel):
@@ -50,7 +50,7 @@ class EvolutionModule(LightningModule):
             self.trainer.model.require_backward_grad_sync = False
 
     def training_step(self, batch: Any) -> dict[str, Tensor]:
-        if not isinstance(batch, _Generations):
+        if not isinstance(batch, EndlessLoader):
             raise ValueError("EvolutionModule takes no data loader: let the loss choose its own data")
         generation = self.global_step
         parameters = list(trainable(self.model).values())
@@ -86,10 +86,10 @@ def _assign(parameters: list[Tensor], vector: Tensor) -> None:
         parameter.copy_(piece)
 
 
-class _Generations:
-    """An endless loader. Its empty state tells Lightning that a run may resume in the middle of it."""
+class EndlessLoader:
+    """For a module that makes its own data. Its empty state lets Lightning resume in the middle of it."""
 
-    def __iter__(self) -> Iterator["_Generations"]:
+    def __iter__(self) -> Iterator["EndlessLoader"]:
         return itertools.repeat(self)
 
     def state_dict(self) -> dict[str, Any]:

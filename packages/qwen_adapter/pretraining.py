@@ -1,9 +1,8 @@
 """Training all of a model's weights on many tasks, on one device or several."""
 
 import hashlib
-import itertools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +15,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from arc_optim import generator
-from arc_optim.lightning import ignore_advice, quiet_trainer
+from arc_optim.lightning import EndlessLoader, ignore_advice, quiet_trainer
 from arc_tasks import SYMMETRIES, Augmentation, InputError, Task
 from qwen_adapter.model import GridModel
 from qwen_adapter.settings import NUMERICS, PretrainingSettings
@@ -82,7 +81,7 @@ class Pretraining(LightningModule):
         return torch.optim.AdamW(groups, self.settings.learning_rate, (0.9, 0.95), foreach=True)
 
     def train_dataloader(self) -> Any:
-        return _Steps()
+        return EndlessLoader()
 
     def on_train_batch_end(self, *_: Any) -> None:
         self.trainer.should_stop |= self.global_step >= self.settings.steps
@@ -159,19 +158,6 @@ class _Saver(Callback):
         trainer.save_checkpoint(draft, weights_only=False)
         if trainer.is_global_zero:
             draft.replace(self.path)
-
-
-class _Steps:
-    """An endless loader. Its empty state tells Lightning that a run may resume in the middle of it."""
-
-    def __iter__(self) -> Iterator[int]:
-        return itertools.repeat(0)
-
-    def state_dict(self) -> dict[str, Any]:
-        return {}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        pass
 
 
 def _deal(sequences: list[Tokens], ranks: int) -> list[list[Tokens]]:
