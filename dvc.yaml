@@ -292,6 +292,7 @@ stages:
     deps:
       - results/baseline/runs
       - pipelines/calibration.py
+      - pipelines/estimates.py
       - pipelines/frames.py
       - pipelines/params/claims.py
       - pipelines/params/section.py
@@ -329,6 +330,7 @@ stages:
       - results/qwen_search/runs.csv
       - results/qwen_adapt/runs
       - pipelines/claims
+      - pipelines/estimates.py
       - pipelines/frames.py
       - pipelines/params/claims.py
       - pipelines/params/section.py
@@ -370,6 +372,7 @@ stages:
       - results/qwen_pretrain/curve.csv
       - pipelines/report
       - pipelines/claims
+      - pipelines/estimates.py
       - pipelines/frames.py
       - pipelines/params/claims.py
       - pipelines/params/section.py

@@ -1,6 +1,6 @@
 """`python -m pipelines STAGE [PART]`, as `dvc.yaml` calls it: check all the params, then run one stage.
 
-No stage depends on this file, `params/study.py` or `tracked.py`, so nothing in them may change a table.
+No stage depends on this file, `formats.py`, `params/study.py` or `tracked.py`, so none may change a table.
 """
 
 import argparse
@@ -9,6 +9,7 @@ from importlib import import_module
 
 from arc_tasks import InputError
 from arclab import RunsFailed
+from pipelines.formats import mark_results
 from pipelines.params.study import PARAMS, STAGES, TABLE_STAGES, Study, check, read_yaml
 
 
@@ -29,6 +30,7 @@ def run_stage(study: Study, stage: str, part: str | None = None) -> None:
     parts = study.parts(stage)
     if part not in (parts or [None]):
         raise InputError(f"{stage} takes " + (f"one of the parts {', '.join(parts)}" if parts else "no part"))
+    mark_results()
     module, params = import_module(f"pipelines.{stage}"), study.section(stage)
     if stage in TABLE_STAGES:
         module.main(params, {name: study.parts(name) for name in STAGES})

@@ -19,6 +19,8 @@ TYPES = {
     **dict.fromkeys(("task", "other_task", "arm", "start"), str),  # ids such as 05269061 look like numbers
     **dict.fromkeys(("diverged", "solved", "holds", "scaled", "first_seed", "chosen"), bool),
 }
+RUN = ["task", "dimension", "scaled", "seed"]
+"""The columns that name a run of the subspace stage."""
 
 
 def read_tables(names: Iterable[str], parts: Parts) -> Tables:
@@ -30,6 +32,18 @@ def read_table(name: str, parts: Sequence[str] = ()) -> pd.DataFrame:
     frames = [pd.read_csv(path, dtype=TYPES) for path in paths]
     # The numbers of a part without rows have no type, and would take the others' away.
     return pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
+
+
+def training(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows.split == "arc1/train"]
+
+
+def evaluation(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows.split == "arc1/eval"]
+
+
+def in_subspace(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows.dimension.notna()]
 
 
 def plain(figure: Any) -> Any:

@@ -21,9 +21,9 @@ def pretraining_tasks(params: TaskParams) -> list[Task]:
     for split in params.pretraining.splits:
         answers = arc_tasks.load_answers([split])
         for task in arc_tasks.load_all([split]):
-            examples = _examples(task, answers)
-            if _side(examples) <= params.pretraining.max_side and _claim(examples, taken):
-                tasks.append(Task(task.id, examples, task.test_inputs))
+            whole = _with_answers(task, answers)
+            if whole.longest_side <= params.pretraining.max_side and _claim(whole, taken):
+                tasks.append(whole)
     return tasks
 
 
@@ -37,8 +37,8 @@ def _sample(name: str, sample: Sample, seed: int, taken: set[Example]) -> list[T
     """The first tasks of a seeded order that are small enough, and share no example with an earlier split."""
     answers, chosen, own = arc_tasks.load_answers([sample.split]), [], set[Example]()
     for task in arc_tasks.sample(sample.split, len(answers), seed):
-        examples = _examples(task, answers)
-        if _side(examples) <= sample.max_side and taken.isdisjoint(forms := set(map(canonical, examples))):
+        whole = _with_answers(task, answers)
+        if whole.longest_side <= sample.max_side and taken.isdisjoint(forms := _forms(whole)):
             own |= forms
             chosen.append(task)
             if len(chosen) == sample.tasks:
@@ -49,15 +49,16 @@ def _sample(name: str, sample: Sample, seed: int, taken: set[Example]) -> list[T
     )
 
 
-def _claim(examples: tuple[Example, ...], taken: set[Example]) -> bool:
-    if free := taken.isdisjoint(forms := set(map(canonical, examples))):
+def _claim(task: Task, taken: set[Example]) -> bool:
+    if free := taken.isdisjoint(forms := _forms(task)):
         taken |= forms
     return free
 
 
-def _examples(task: Task, answers: arc_tasks.Answers) -> tuple[Example, ...]:
-    return (*task.demonstrations, *map(Example, task.test_inputs, answers[task.id]))
+def _with_answers(task: Task, answers: arc_tasks.Answers) -> Task:
+    tests = map(Example, task.test_inputs, answers[task.id])
+    return Task(task.id, (*task.demonstrations, *tests), task.test_inputs)
 
 
-def _side(examples: tuple[Example, ...]) -> int:
-    return max(max(len(grid), len(grid[0])) for e in examples for grid in (e.input, e.output))
+def _forms(task: Task) -> set[Example]:
+    return set(map(canonical, task.demonstrations))

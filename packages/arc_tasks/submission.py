@@ -27,9 +27,14 @@ def read_submission(path: str | Path) -> Submission:
 
 
 def write_submission(path: str | Path, submission: Mapping[str, Sequence[Attempts]]) -> None:
-    """Write a submission atomically. Ids are sorted, so equal submissions are equal files."""
+    """Write a submission atomically."""
+    write_atomically(path, f"{submission_text(submission)}\n".encode())
+
+
+def submission_text(submission: Mapping[str, Sequence[Attempts]]) -> str:
+    """Ids are sorted, so equal submissions are equal files."""
     data = {
         id: [{"attempt_1": first, "attempt_2": second} for first, second in outputs]
         for id, outputs in submission.items()
     }
-    write_atomically(path, json.dumps(data, sort_keys=True, separators=(",", ":")).encode() + b"\n")
+    return json.dumps(data, sort_keys=True, separators=(",", ":"))

@@ -39,6 +39,15 @@ class Task:
     test_inputs: tuple[Grid, ...]
 
     @property
+    def grids(self) -> tuple[Grid, ...]:
+        """All that a solver is shown."""
+        return (*(grid for e in self.demonstrations for grid in (e.input, e.output)), *self.test_inputs)
+
+    @property
+    def longest_side(self) -> int:
+        return max(max(len(grid), len(grid[0])) for grid in self.grids)
+
+    @property
     def digest(self) -> str:
         """The SHA-256 of the grids, in hex. The id is no part of it."""
         text = json.dumps(self.to_json(), sort_keys=True, separators=(",", ":"))

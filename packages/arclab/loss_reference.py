@@ -15,7 +15,6 @@ __all__ = ["BOUND", "errors"]
 
 BOUND = 1e-9
 
-_FORMAT = 1
 _CONFIDENT_LOGIT = 6.0
 
 _Comparison = tuple[str, Tensor, Any]
@@ -26,8 +25,6 @@ def errors(document: dict[str, Any]) -> dict[str, float]:
 
     Where the reference is 0 the error is absolute. A NaN on either side is an infinite error.
     """
-    if document.get("format") != _FORMAT:
-        raise ValueError(f"format is {document.get('format')!r}, and only format {_FORMAT} can be read")
     comparisons = [*_printed_figures(document)]
     for family, compare in (("replica", _replica_case), ("focal", _focal_case)):
         for case in document[family]:

@@ -11,14 +11,14 @@ from compressarc.cost import estimated_memory, step_flops
 from compressarc.history import History
 from compressarc.layout import DECODER_SIZE
 from compressarc.settings import SAMPLES, STEPS, Backend, Settings, is_all_black, parameter_count
-from compressarc.solution import Solution
+from compressarc.solution import Samples, Solution
 
 if TYPE_CHECKING:
     from compressarc.callbacks import Snapshots, Vote
     from compressarc.model import Model, choose_backend
     from compressarc.module import CompressARC, EvolvingCompressARC
     from compressarc.outputs import Heads, Output
-    from compressarc.sampling import Samples, sample
+    from compressarc.sampling import sample
     from compressarc.training import Training, solve
 
 _LATE = {
@@ -26,7 +26,7 @@ _LATE = {
     "model": ("Model", "choose_backend"),
     "module": ("CompressARC", "EvolvingCompressARC"),
     "outputs": ("Heads", "Output"),
-    "sampling": ("Samples", "sample"),
+    "sampling": ("sample",),
     "training": ("Training", "solve"),
 }
 

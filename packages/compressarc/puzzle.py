@@ -30,8 +30,7 @@ class Puzzle:
         fixed_output = len({after for _, after in shown}) == 1
         fixed_input = len({before for before, _ in shown} | set(asked)) == 1
 
-        grids = [grid for pair in task.demonstrations for grid in (pair.input, pair.output)]
-        grids += task.test_inputs
+        grids = task.grids
         canvas = (max(len(grid) for grid in grids), max(len(grid[0]) for grid in grids))
         assumed = [size if same_size else shown[0][1] if fixed_output else canvas for size in asked]
         return cls(

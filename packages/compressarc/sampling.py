@@ -1,31 +1,20 @@
 """Asking frozen weights for their answer, many times."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from arc_tasks import Answer
 from compressarc.decoding import unpack
 from compressarc.history import RECONSTRUCTION_WEIGHT
 from compressarc.model import Model
 from compressarc.reconstruction import ANNEALING_STEPS
 from compressarc.recorder import candidates, summary
 from compressarc.settings import SAMPLES
-from compressarc.solution import Solution
-
-
-@dataclass(frozen=True)
-class Samples:
-    answers: tuple[Answer, ...]
-    """One for each sample whose pass was finite."""
-    loss: float
-    """The samples' mean; infinite if a pass wasn't finite."""
-    solution: Solution
-    """The samples' own vote, with the count of distinct answers."""
+from compressarc.solution import Samples, Solution
 
 
 @torch.no_grad()

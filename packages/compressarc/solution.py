@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arc_tasks import Attempts, Task
+from arc_tasks import Answer, Attempts, Task
 from compressarc.decoding import unpack
 from compressarc.puzzle import Puzzle
 
@@ -47,3 +47,15 @@ class Solution:
         puzzle = Puzzle.from_task(task)
         grids = [((0,) * width,) * height for _, (height, width) in puzzle.sizes[puzzle.demonstrations :]]
         return cls(tuple((grid, grid) for grid in grids), (float(puzzle.is_all_black), 0.0))
+
+
+@dataclass(frozen=True)
+class Samples:
+    """What frozen weights give."""
+
+    answers: tuple[Answer, ...]
+    """One for each sample whose pass was finite."""
+    loss: float
+    """The samples' mean; infinite if a pass wasn't finite."""
+    solution: Solution
+    """The samples' own vote, with the count of distinct answers."""

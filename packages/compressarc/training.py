@@ -14,9 +14,9 @@ from compressarc.callbacks import Vote
 from compressarc.history import History
 from compressarc.model import choose_backend
 from compressarc.module import CompressARC, EvolvingCompressARC
-from compressarc.sampling import Samples, sample
+from compressarc.sampling import sample
 from compressarc.settings import SAMPLES, STEPS, Backend, Settings, is_all_black
-from compressarc.solution import Solution
+from compressarc.solution import Samples, Solution
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 

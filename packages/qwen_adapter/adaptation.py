@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from transformers import Conv1D
 
 from arc_optim.lightning import quiet_trainer
+from arc_optim.vectors import split_like
 from arc_tasks import Task
 from qwen_adapter.losses import apply_loss, make_loss
 from qwen_adapter.model import GridModel
@@ -97,10 +98,9 @@ class Adaptation(LightningModule):
     @torch.no_grad()
     def restore(self, state: Mapping[str, Tensor]) -> None:
         self.losses = state["losses"].tolist()
-        sizes = [parameter.numel() for parameter in self._lora]
-        pieces = {name: state[name].split(sizes) for name in ("lora", *_MOMENTS) if name in state}
+        pieces = {name: split_like(state[name], self._lora) for name in ("lora", *_MOMENTS) if name in state}
         for index, parameter in enumerate(self._lora):
-            own = {name: split[index].view_as(parameter).clone() for name, split in pieces.items()}
+            own = {name: split[index].clone() for name, split in pieces.items()}
             parameter.copy_(own.pop("lora"))
             if own:
                 self._adam.state[parameter] = {"step": torch.tensor(float(len(self.losses))), **own}

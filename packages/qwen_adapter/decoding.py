@@ -8,7 +8,7 @@ from statistics import fmean
 from arc_tasks import Augmentation, Grid, Task
 from qwen_adapter.adaptation import Adaptation
 from qwen_adapter.grammar import Grammar
-from qwen_adapter.model import GridModel, longest_side
+from qwen_adapter.model import GridModel
 from qwen_adapter.prediction import Candidate, Prediction, best_first
 from qwen_adapter.predictor import Predictor
 from qwen_adapter.search import above, greedy_first
@@ -54,7 +54,7 @@ def rescore(
 
 def _search(model: GridModel, task: Task, test: int, settings: Settings) -> dict[Grid, bool]:
     found: dict[Grid, bool] = {}
-    side = max(settings.max_side, longest_side(task))
+    side = max(settings.max_side, task.longest_side)
     for number, view in enumerate(decoding_views(task, settings)):
         prompt = _prompt(task, test, view)
         if model.stride:

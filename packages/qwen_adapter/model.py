@@ -54,12 +54,12 @@ class GridModel(nn.Module):
 
     def check(self, task: Task) -> None:
         """Refuses a task unless it fits, however it is turned, with an answer as long as its longest grid."""
-        if self.stride and (side := longest_side(task)) >= self.stride:
+        if self.stride and (side := task.longest_side) >= self.stride:
             raise InputError(f"it has a grid of {side} cells a side, and the model takes {self.stride - 1}")
         need = 0
         for turned in (task, Augmentation(symmetry=TRANSPOSE).task(task)):
             prompt = encode_prompt(turned.demonstrations, max(turned.test_inputs, key=_length))
-            need = max(need, self._span(prompt + encode_grid(max(_grids(turned), key=_length))))
+            need = max(need, self._span(prompt + encode_grid(max(turned.grids, key=_length))))
         if self.context and need > self.context:
             raise InputError(
                 f"it needs a context of {need:,} positions, and the model has {self.context:,}; "
@@ -83,14 +83,6 @@ class GridModel(nn.Module):
 
     def _span(self, tokens: Tokens) -> int:
         return max(aligned_positions(tokens, self.stride)) + 1 if self.stride else len(tokens)
-
-
-def longest_side(task: Task) -> int:
-    return max(max(len(grid), len(grid[0])) for grid in _grids(task))
-
-
-def _grids(task: Task) -> list[Grid]:
-    return [*task.test_inputs, *(grid for e in task.demonstrations for grid in (e.input, e.output))]
 
 
 def _length(grid: Grid) -> int:

@@ -7,9 +7,9 @@ from statistics import median
 import pandas as pd
 
 from arc_diagnostics import competing, stuck_share, within_task_auc, within_task_rank_correlation
-from pipelines.claims.finding import NO_RUNS, Finding, by_task, verdict
-from pipelines.claims.size import RUN, in_subspace
-from pipelines.frames import Tables
+from pipelines.claims.finding import NO_RUNS, Finding, verdict
+from pipelines.estimates import by_task
+from pipelines.frames import RUN, Tables, in_subspace
 from pipelines.params.claims import ClaimsParams
 
 

@@ -5,8 +5,9 @@ from typing import Any
 import pandas as pd
 
 from arc_diagnostics import auc, permutation_p_value
-from pipelines.claims.finding import NO_RUNS, Finding, by_task, share, verdict
-from pipelines.frames import Tables
+from pipelines.claims.finding import NO_RUNS, Finding, verdict
+from pipelines.estimates import by_task, share
+from pipelines.frames import Tables, evaluation, training
 from pipelines.params.claims import ClaimsParams
 
 
@@ -16,7 +17,7 @@ def b1(tables: Tables, params: ClaimsParams) -> Finding:
     train = training(runs)
     rates = {
         "train": share(params, train.solved),
-        "eval": share(params, runs.solved[runs.split == "arc1/eval"]),
+        "eval": share(params, evaluation(runs).solved),
     }
     inside = [rate.low <= getattr(published, split) <= rate.high for split, rate in rates.items() if rate.n]
     milestones = training(tables["baseline/milestones"]).groupby("step").solved
@@ -79,7 +80,3 @@ def solve_rates(tables: Tables, params: ClaimsParams) -> list[dict[str, Any]]:
     return [
         {"step": step, "measured": rate, "published": published.get(step)} for step, rate in rates.items()
     ]
-
-
-def training(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows.split == "arc1/train"]

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from arc_diagnostics import blinks, choose_checkpoints
-from pipelines.claims.finding import NO_RUNS, Finding, paired_gain, share, verdict
+from pipelines.claims.finding import NO_RUNS, Finding, verdict
+from pipelines.estimates import paired_gain, share
 from pipelines.frames import Tables
 from pipelines.params.claims import ClaimsParams
 

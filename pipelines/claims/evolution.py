@@ -1,8 +1,7 @@
 """E1 and E2: search against gradient descent."""
 
 from pipelines.claims.finding import NO_RUNS, Finding, verdict
-from pipelines.claims.size import in_subspace
-from pipelines.frames import Tables
+from pipelines.frames import Tables, in_subspace
 from pipelines.params.claims import ClaimsParams
 
 

@@ -1,16 +1,14 @@
 """What a claim's rule gives, and how `claims.json` holds it."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
-from arc_diagnostics import Estimate, bootstrap_by_task, wilson
+from arc_diagnostics import Estimate
 from pipelines.frames import plain
-from pipelines.params.claims import ClaimsParams
 
 Verdict = Literal["reproduced", "not reproduced", "inconclusive", "not run at this scale"]
 
@@ -43,27 +41,3 @@ NO_RUNS = Finding("inconclusive")
 
 def verdict(met: bool | np.bool_ | None) -> Verdict:
     return "inconclusive" if met is None else "reproduced" if met else "not reproduced"
-
-
-def share(params: ClaimsParams, flags: pd.Series) -> Estimate:
-    """For one flag a task."""
-    return wilson(flags, confidence=params.confidence)
-
-
-def by_task(
-    params: ClaimsParams, statistic: Callable[..., Any], rows: pd.DataFrame, *columns: str
-) -> Estimate:
-    """`statistic(tasks, *columns)`, with an interval from resampling whole tasks."""
-    return bootstrap_by_task(
-        statistic,
-        rows.task,
-        *(rows[column] for column in columns),
-        seed=params.seed,
-        resamples=params.resamples,
-        confidence=params.confidence,
-    )
-
-
-def paired_gain(params: ClaimsParams, rows: pd.DataFrame, first: str, second: str) -> Estimate:
-    """The mean of one column less another."""
-    return by_task(params, lambda _, a, b: a.mean() - b.mean(), rows, first, second)

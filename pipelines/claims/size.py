@@ -2,18 +2,9 @@
 
 import math
 
-import pandas as pd
-
 from pipelines.claims.finding import NO_RUNS, Finding, verdict
-from pipelines.frames import Tables
+from pipelines.frames import RUN, Tables, in_subspace
 from pipelines.params.claims import ClaimsParams
-
-RUN = ["task", "dimension", "scaled", "seed"]
-"""The columns that name a run of the subspace stage."""
-
-
-def in_subspace(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows.dimension.notna()]
 
 
 def s1(tables: Tables, params: ClaimsParams) -> Finding:

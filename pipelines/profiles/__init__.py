@@ -19,7 +19,6 @@ from pipelines.tables import RESULTS, table_path
 
 PROFILES = Path(__file__).resolve().parent
 ROOT = PROFILES.parents[1]
-QUICK = PROFILES / "quick.yaml"
 
 
 def overridden(overrides: Mapping[str, Any]) -> dict[str, Any]:

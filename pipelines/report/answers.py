@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 import arc_tasks
 from arc_tasks.drawing import PALETTE
 from pipelines.claims.answers import competitors
-from pipelines.claims.size import RUN
+from pipelines.frames import RUN
 from pipelines.report.drawing import COLOURS, label, panels
 from pipelines.report.sections import Evidence, Section
 

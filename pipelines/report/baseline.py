@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from pipelines.claims.baseline import training
+from pipelines.frames import training
 from pipelines.report.drawing import BLUE, GREY, label, panels
 from pipelines.report.sections import Evidence, Section, listed
 

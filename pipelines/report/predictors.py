@@ -5,9 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from arc_diagnostics import wilson
-from pipelines.claims.baseline import training
-from pipelines.claims.size import in_subspace
+from pipelines.estimates import share
+from pipelines.frames import in_subspace, training
 from pipelines.report.drawing import BLUE, GREY, ORANGE, label, panels
 from pipelines.report.sections import Evidence, Section, fill
 
@@ -73,11 +72,11 @@ def calibration(evidence: Evidence) -> Section:
     ):
         own = runs[runs.split == split]
         for place, (_, alike) in enumerate(own.groupby(np.digitize(own.chance, _BINS[1:-1]))):
-            chance, share = alike.chance.mean(), wilson(alike.solved, confidence=evidence.params.confidence)
-            axes.plot([chance] * 2, [share.low, share.high], color=colour, linewidth=1)
-            axes.plot(chance, share.value, "o", color=colour, label=None if place else name)
+            chance, solved = alike.chance.mean(), share(evidence.params, alike.solved)
+            axes.plot([chance] * 2, [solved.low, solved.high], color=colour, linewidth=1)
+            axes.plot(chance, solved.value, "o", color=colour, label=None if place else name)
             axes.annotate(
-                str(len(alike)), (chance, share.value), (5, 4), textcoords="offset points", color=colour
+                str(len(alike)), (chance, solved.value), (5, 4), textcoords="offset points", color=colour
             )
     label(axes, "Reliability, with the tasks in each bin", "chance given", "share solved")
 

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pipelines.claims.size import RUN, in_subspace
+from pipelines.frames import RUN, in_subspace
 from pipelines.report.drawing import BLUE, GREY, ORANGE, label, panels
 from pipelines.report.sections import Evidence, Section, listed
 

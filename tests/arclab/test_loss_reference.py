@@ -41,8 +41,3 @@ def test_a_missing_figure_is_refused(document):
     document["focal"][0]["ramp"].pop()
     with pytest.raises(ValueError, match=r"focal/mixed/ramp has shape \(4,\)"):
         errors(document)
-
-
-def test_another_format_is_refused(document):
-    with pytest.raises(ValueError, match="format is 2"):
-        errors({**document, "format": 2})

@@ -67,6 +67,7 @@ def test_verify_a_folder(arclab):
         ("compressarc/one_row.json", lambda d: d.pop("kl"), 2, "missing the key 'kl'"),
         ("compressarc/one_row.json", lambda d: d.update(kl=3), 2, "malformed"),
         ("compressarc/one_row.json", lambda d: d.update(format=2), 2, "format is 2"),
+        ("losses.json", lambda d: d.update(format=2), 2, "format is 2"),
         ("losses.json", lambda d: d["focal"][0].update(focal="n/a"), 2, "focal/mixed/focal must hold"),
         ("losses.json", lambda d: d["focal"][0].update(logits_shape=[10**9, 10**8]), 2, "malformed"),
         ("losses.json", dict.clear, 2, "not a file of reference outputs"),

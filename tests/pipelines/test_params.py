@@ -8,8 +8,9 @@ from ruamel.yaml import YAML
 import arc_tasks
 from arc_tasks import InputError
 from pipelines.__main__ import run_stage
+from pipelines.formats import MARKER, mark_results
 from pipelines.params.study import check, read_yaml
-from pipelines.profiles import QUICK, ROOT, overridden
+from pipelines.profiles import PROFILES, ROOT, overridden
 
 
 def test_the_full_profile_samples_96_and_40_tasks():
@@ -21,7 +22,7 @@ def test_the_full_profile_samples_96_and_40_tasks():
 
 
 def test_the_quick_profile_is_valid_and_frozen():
-    study = check(overridden(read_yaml(QUICK)))
+    study = check(overridden(read_yaml(PROFILES / "quick.yaml")))
     with pytest.raises(ValidationError, match="frozen"):
         study.baseline.steps = 1
 
@@ -94,3 +95,13 @@ def test_one_stage_refuses_anothers_bad_setting_in_one_line_and_writes_nothing(t
 def test_an_unknown_part_is_refused(stage, part):
     with pytest.raises(InputError, match=f"{stage} takes"):
         run_stage(check(overridden({})), stage, part)
+
+
+def test_results_are_marked_with_their_format_and_a_later_one_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mark_results()
+    assert MARKER.read_bytes() == (ROOT / MARKER).read_bytes()
+    MARKER.write_text("2\n")
+    with pytest.raises(InputError, match="the format is '2'"):
+        run_stage(check(overridden({})), "claims")
+    assert [path.name for path in MARKER.parent.iterdir()] == ["format"]

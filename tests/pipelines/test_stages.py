@@ -20,12 +20,12 @@ from pipelines.__main__ import run_stage
 from pipelines.frames import read_table
 from pipelines.measures import solves, spec_of, summarise
 from pipelines.params.study import STAGES, TABLE_STAGES, check, read_yaml
-from pipelines.profiles import QUICK, overridden, summary
+from pipelines.profiles import PROFILES, overridden, summary
 from pipelines.tables import read_rows
 from pipelines.tracked import TrackedLab
 
 TASK, OTHER, STEPS = "6f8cd79b", "8be77c9e", 280  # the first is solved from about step 200 on
-TINY = read_yaml(QUICK) | {
+TINY = read_yaml(PROFILES / "quick.yaml") | {
     "baseline.parts": {"train": {"split": "arc1/train", "tasks": [TASK, OTHER]}},
     "baseline.steps": STEPS,
     "baseline.milestones": [1, 500],

@@ -46,8 +46,7 @@ def plan_all(runner: Runner, specs: Iterable[AdaptationSpec], *, keep_lora: bool
     device = "cuda" if usable_gpus(runner.compute, runner.machine) else "cpu"
     find = cache(find_model)
     plans = [Plan(spec, find(spec.model), device, keep_lora) for spec in specs]
-    unanswered = (plan for plan in plans if not _stored(plan, runner.store.shelf(plan.key)).prediction)
-    for source in dict.fromkeys(plan.source for plan in unanswered):
+    for source in dict.fromkeys(plan.source for plan in plans if not _is_answered(runner, plan)):
         try:
             runner.workers([source.memory(0)])[0].call(in_worker, "check_model", source)
         except WorkerDied as error:
@@ -67,9 +66,7 @@ def adapt(
 ) -> Generator[Report | Failure[Plan] | None, None, None]:
     fitting = []
     for plan in {plan.key: plan for plan in plans}.values():
-        if (lack := runner.lack_of_memory(plan)) and not _stored(
-            plan, runner.store.shelf(plan.key)
-        ).prediction:
+        if (lack := runner.lack_of_memory(plan)) and not _is_answered(runner, plan):
             yield Failure(plan, InputError(f"it {lack}"))
         else:
             fitting.append(plan)
@@ -81,6 +78,10 @@ def in_worker(name: str, *arguments: Any) -> Any:
     from arclab.adapting import stints
 
     return getattr(stints, name)(*arguments)
+
+
+def _is_answered(runner: Runner, plan: Plan) -> bool:
+    return _stored(plan, runner.store.shelf(plan.key)).prediction is not None
 
 
 def _stored(plan: Plan, shelf: Shelf) -> Report:

@@ -1,12 +1,11 @@
 """What decides an adaptation, and its key in the store."""
 
-import hashlib
-import json
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from arc_tasks import Task
+from arclab.execution.store import key_of
 from qwen_adapter.settings import NUMERICS, Settings
 from qwen_adapter.source import DEFAULT_MODEL, Source
 from qwen_adapter.tokens import encode_examples
@@ -44,7 +43,7 @@ class Plan:
             "settings": {name: _spelled(value) for name, value in asdict(self.spec.settings).items()},
             "device": self.device,
         }
-        return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:32]
+        return key_of(description)
 
     @property
     def memory(self) -> int:

@@ -13,6 +13,7 @@ from arc_tasks import Grid, InputError
 from arclab.adapting.spec import Plan
 from arclab.execution.alarm import Alarm
 from arclab.execution.store import Arrays
+from arclab.execution.workers import freeze_imports
 from qwen_adapter.adaptation import Adaptation
 from qwen_adapter.decoding import predict, rescore
 from qwen_adapter.loading import load_files
@@ -23,9 +24,7 @@ from qwen_adapter.source import Source, find_model
 # peft's silent progress bars would make a lock between processes, which a stopped worker is said to leak.
 tqdm.set_lock(threading.RLock())
 
-# The imports' objects are here to stay, and a collection after each run would walk through them all.
-gc.collect()
-gc.freeze()
+freeze_imports()
 
 
 def check_model(source: Source) -> None:

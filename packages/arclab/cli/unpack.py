@@ -1,6 +1,5 @@
 """`arclab unpack`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import typer
 import arc_tasks
 from arc_tasks.errors import located
 from arc_tasks.files import MAX_BYTES
+from arc_tasks.submission import submission_text
 from arclab.cli.messages import refusing, show
 from arclab.cli.options import BackendName, BackendOption
 from arclab.execution.compute import Compute, resolve
@@ -34,4 +34,4 @@ def unpack(
         from arclab.compressing.packed import sample_packed
 
         attempts = on_one_thread(sample_packed, data, task, backend.value).solution.attempts
-    show(json.dumps({task.id: [{"attempt_1": first, "attempt_2": second} for first, second in attempts]}))
+    show(submission_text({task.id: attempts}))

@@ -33,7 +33,7 @@ class Voted(Outcome):
                 self.diverged.add(plan.key)
             elif not plan.is_blank:
                 record = shelf.expect(packed_name(plan) if plan.bits else f"samples-{plan.steps}")
-                self.frozen[plan.key] = samples_from_arrays(record)[2]
+                self.frozen[plan.key] = samples_from_arrays(record).solution
                 if plan.bits:
                     files[f".seed{plan.spec.settings.seed}.arcq"] = record["file"].tobytes()
                     self.sizes[plan.key] = record["file"].size

@@ -10,17 +10,13 @@ packed-N-B        the weights after N updates as a file of B bits a number, with
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from arc_tasks import Answer
 from arclab.compressing.spec import RunSpec, run_key
 from arclab.execution.store import Arrays, Shelf
-from compressarc import History, Solution, estimated_memory, is_all_black, step_flops
-
-if TYPE_CHECKING:
-    from compressarc import Samples
+from compressarc import History, Samples, Solution, estimated_memory, is_all_black, step_flops
 
 NO_HISTORY = History(np.zeros(0), np.zeros(0), np.zeros((0, 2), np.int32), np.zeros((0, 2)), ())
 
@@ -79,7 +75,7 @@ def read_history(shelf: Shelf) -> History:
     return NO_HISTORY if arrays is None else History.from_arrays(arrays)
 
 
-def samples_to_arrays(samples: "Samples") -> Arrays:
+def samples_to_arrays(samples: Samples) -> Arrays:
     distinct = list(dict.fromkeys(samples.answers))
     grids = json.dumps([distinct, samples.solution.attempts], separators=(",", ":"))
     return {
@@ -90,11 +86,10 @@ def samples_to_arrays(samples: "Samples") -> Arrays:
     }
 
 
-def samples_from_arrays(arrays: Arrays) -> tuple[tuple[Answer, ...], float, Solution]:
-    """The fields of `Samples`, whose class would bring torch with it."""
+def samples_from_arrays(arrays: Arrays) -> Samples:
     distinct, attempts = _tuples(json.loads(arrays["grids"].tobytes()))
     solution = Solution(attempts, tuple(arrays["shares"].tolist()), len(distinct) or None)
-    return tuple(distinct[choice] for choice in arrays["choices"]), float(arrays["loss"]), solution
+    return Samples(tuple(distinct[choice] for choice in arrays["choices"]), float(arrays["loss"]), solution)
 
 
 def _tuples(value: list[Any]) -> Any:

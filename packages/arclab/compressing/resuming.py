@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from arclab.compressing.records import Plan, Stint, read_history
+from arclab.compressing.records import Plan, Stint, read_history, samples_to_arrays
 from arclab.execution.dispatch import Turn
 from arclab.execution.store import Arrays, Shelf
 from compressarc import History
@@ -130,7 +130,6 @@ def _advance(*arguments: Any) -> Any:
 
 def _round(plan: Plan, weights: Arrays) -> Arrays:
     from arclab.compressing.packed import pack_coordinates, sample_packed
-    from arclab.compressing.records import samples_to_arrays
     from arclab.compressing.stints import free_runs
 
     assert plan.bits

@@ -3,17 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from arclab.compressing.records import Plan, samples_from_arrays
 from arclab.compressing.spec import RunSpec
 from arclab.execution.store import Shelf
-from compressarc import History, Solution, parameter_count
-
-if TYPE_CHECKING:
-    from compressarc import Samples
+from compressarc import History, Samples, Solution, parameter_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,21 +23,19 @@ class Run:
     history: History
     coordinates: np.ndarray
     """The trained numbers at the end: θ, or v in a subspace."""
-    samples: "Samples"
+    samples: Samples
     """100 seeded samples of the final weights."""
-    checkpoints: "Mapping[int, Samples]"
+    checkpoints: Mapping[int, Samples]
     """Samples by update, the last included."""
     solution: Solution
     """The vote of the whole run."""
 
 
 def read_run(plan: Plan, shelf: Shelf, history: History) -> Run:
-    from compressarc import Samples
-
     spec = plan.spec
     nothing = Samples((), math.inf, Solution.blank(spec.task))
     checkpoints = {
-        n: Samples(*samples_from_arrays(shelf.expect(f"samples-{n}"))) if n <= len(history) else nothing
+        n: samples_from_arrays(shelf.expect(f"samples-{n}")) if n <= len(history) else nothing
         for n in plan.checkpoints
     }
     if plan.is_blank:

@@ -1,13 +1,13 @@
 """A run is a value: all that decides it hashes to its key in the store."""
 
 import hashlib
-import json
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
 from arc_tasks import Task
+from arclab.execution.store import key_of
 from compressarc import DECODER_SIZE, Backend, Settings
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def run_key(spec: RunSpec, *, backend: str, device: str) -> str:
         "backend": backend,
         "device": device,
     }
-    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:32]
+    return key_of(description)
 
 
 def _canonical(settings: Settings) -> Settings:

@@ -10,15 +10,14 @@ from arclab.compressing.records import Plan, Stint, samples_to_arrays
 from arclab.compressing.spec import shift_tensor
 from arclab.execution.alarm import Alarm
 from arclab.execution.store import Arrays
+from arclab.execution.workers import freeze_imports
 from compressarc import Model, Training
 
 _live: dict[tuple[str, str, int], Training] = {}
 """The last stint's run, by key, device and updates, so that the next needn't be sent or built."""
 _uncollected: WeakSet[Model] = WeakSet()
 
-# The imports' objects are here to stay, and a collection after each run would walk through them all.
-gc.collect()
-gc.freeze()
+freeze_imports()
 
 
 def advance(

@@ -1,6 +1,7 @@
 """The run store: a folder for each run, of records that are whole or absent. Reading one runs no code."""
 
 import hashlib
+import json
 import logging
 import re
 from collections.abc import Mapping
@@ -19,6 +20,11 @@ Arrays = Mapping[str, np.ndarray]
 
 _DRAFT = re.compile(r"\.[0-9a-f]{32}\.tmp")
 _log = logging.getLogger("arclab")
+
+
+def key_of(description: Mapping[str, object]) -> str:
+    """The name of a run's folder, from all that decides the run."""
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:32]
 
 
 class Store:

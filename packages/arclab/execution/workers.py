@@ -3,6 +3,7 @@
 A `ProcessPoolExecutor` fails every job when one worker dies, and hangs if it dies while sending a result.
 """
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -101,6 +102,12 @@ def on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
 
     torch.set_num_threads(1)
     return function(*arguments)
+
+
+def freeze_imports() -> None:
+    """Their objects are here to stay, and a collection after each run would walk through them all."""
+    gc.collect()
+    gc.freeze()
 
 
 def _serve(pipe: Connection) -> None:

@@ -1,0 +1,31 @@
+"""The `arclab` commands in the README and the docs run, in the order of their page."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+# These need the reader's own cluster or model, or are forms. CI runs `verify` in full.
+NOT_RUN = re.compile(r"HOST|my-pretrained|\[TASK|verify")
+
+
+def commands(page):
+    lines = re.findall(r"^(?: {4}|\.venv/bin/)arclab ([^#>\n]+)", page.read_text("utf-8"), re.M)
+    return [shlex.split(line) for line in lines if not NOT_RUN.search(line)]
+
+
+PAGES = [page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))] if commands(page)]
+
+
+def test_the_commands_are_found():
+    assert {"README", "solving", "qwen"} <= {page.stem for page in PAGES}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_a_page_runs(page, arclab):
+    Path("results").symlink_to(ROOT / "results")
+    for command in commands(page):
+        done = arclab(*command, *(("--steps", 2) if command[0] == "solve" else ()))
+        assert done.status == 0, done.err
