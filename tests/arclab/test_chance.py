@@ -1,6 +1,9 @@
 import json
+from pathlib import Path
 
 import pytest
+
+from arclab.cli.chance import FIT
 
 
 @pytest.fixture(autouse=True)
@@ -9,6 +12,10 @@ def fit(tmp_path, monkeypatch):
     coefficients = {"intercept": 1.0986, "confidence": 0.0, "distinct": 0.0}
     (path := tmp_path / "fit.json").write_text(json.dumps({"steps": 2, "coefficients": coefficients}))
     monkeypatch.setattr("arclab.cli.chance.FIT", path)
+
+
+def test_the_command_has_the_fit_that_the_study_made():
+    assert FIT.read_bytes() == (Path(__file__).parents[2] / "results/calibration/fit.json").read_bytes()
 
 
 def test_a_run_like_those_of_the_fit_is_given_its_chance_on_any_seed(arclab, tiny_file):

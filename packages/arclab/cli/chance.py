@@ -16,7 +16,7 @@ FIT = Path(__file__).with_name("calibration.json")
 def chance_of(plan: Plan, *, confidence: float, distinct: int) -> float | None:
     """That one of the two attempts is right. None unless the run is the published method, on any seed."""
     fit, settings = _fit(FIT), replace(plan.spec.settings, seed=0)
-    if not fit or (settings, plan.steps, plan.bits) != (Settings(), fit["steps"], None):
+    if (settings, plan.steps, plan.bits) != (Settings(), fit["steps"], None):
         return None
     from arc_diagnostics import Calibration  # SciPy would slow the command's start
 
@@ -25,4 +25,4 @@ def chance_of(plan: Plan, *, confidence: float, distinct: int) -> float | None:
 
 @cache
 def _fit(path: Path) -> Any:
-    return json.loads(path.read_bytes()) if path.exists() else None
+    return json.loads(path.read_bytes())
