@@ -23,6 +23,15 @@ def chance_of(plan: Plan, *, confidence: float, distinct: int) -> float | None:
     return float(Calibration(**fit["coefficients"]).chance([confidence], [distinct])[0])
 
 
+def percent(chance: float) -> str:
+    """Never rounded to a certainty.
+
+    >>> [percent(chance) for chance in (0.002, 0.75, 0.998)]
+    ['<1%', '75%', '>99%']
+    """
+    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
+
+
 @cache
 def _fit(path: Path) -> Any:
     return json.loads(path.read_bytes())

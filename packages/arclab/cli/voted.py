@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from arc_tasks import Answer, Attempts
-from arclab.cli.chance import chance_of
+from arclab.cli.chance import chance_of, percent
 from arclab.cli.outcome import Outcome, span
 from arclab.compressing.records import Plan, samples_from_arrays
 from arclab.compressing.resuming import Report, packed_name
@@ -79,7 +79,7 @@ class Voted(Outcome):
             "attempt 1\nvote": first,
             "attempt 2\nvote": second,
             f"distinct\nin {SAMPLES}": span(vote.distinct for vote in self.frozen.values() if vote.distinct),
-            **({} if (chance := self.chance) is None else {"chance\nright": f"{chance:.0%}"}),
+            **({} if (chance := self.chance) is None else {"chance\nright": percent(chance)}),
             **({"bytes": span(self.sizes.values())} if self.sizes else {}),
         }
 
