@@ -38,11 +38,13 @@ def a2(tables: Tables, params: ClaimsParams) -> Finding:
     runs = runs[runs.dimension.isna()].sort_values(["settled_step", "seed"], na_position="last")
     if runs.empty:
         return NO_RUNS
-    run = runs.iloc[len(runs) // 2]
-    fall = round(1 - run.score / run.settled_score, 9)
+    falls = (1 - runs.score / runs.settled_score).round(9)
+    run, fall = runs.iloc[len(runs) // 2], falls.iloc[len(runs) // 2]
     measured = {
         "median_step": run.settled_step,
         "fall_after": fall,
+        "least_fall": falls.min(),
+        "greatest_fall": falls.max(),
         "earliest_step": runs.settled_step.min(),
         "latest_step": runs.settled_step.max(),
         "runs_settled": runs.settled_step.count(),

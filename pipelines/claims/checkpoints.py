@@ -27,7 +27,8 @@ def c3(tables: Tables, params: ClaimsParams) -> Finding:
     rows = []
     for task, run in tables["checkpoints/checkpoints"].sort_values("step").groupby("task"):
         kept = choose_checkpoints(run.distinct, run.score, seed=params.seed, run=task)
-        rows.append({"task": task, **{rule: run.holds.iloc[index] for rule, index in kept._asdict().items()}})
+        holding = {rule: run.holds.iloc[index] for rule, index in kept._asdict().items()}
+        rows.append({"task": task, "average": run.holds.mean(), **holding})
     if not rows:
         return NO_RUNS
     held = pd.DataFrame(rows)
@@ -35,6 +36,7 @@ def c3(tables: Tables, params: ClaimsParams) -> Finding:
         "gain": paired_gain(params, held, "fewest_distinct", "last"),
         "gain_over_lowest_score": paired_gain(params, held, "fewest_distinct", "lowest_score"),
         "gain_over_random": paired_gain(params, held, "fewest_distinct", "random"),
-        **{rule: share(params, held[rule]) for rule in held.columns.drop("task")},
+        "gain_over_average": paired_gain(params, held, "fewest_distinct", "average"),
+        **{rule: share(params, held[rule]) for rule in held.columns.drop(["task", "average"])},
     }
     return Finding(verdict(measured["gain"].above(params.C3.above)), len(held), measured)

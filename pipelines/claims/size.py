@@ -40,11 +40,15 @@ def s2(tables: Tables, params: ClaimsParams) -> Finding:
             hurt += default.all() and not scaled.any()
     if runs.solved.any() and not compared:  # there was a difference to look for, but too few seeds to see it
         return NO_RUNS
+    later = runs[~runs.first_seed]  # the first seed chose the dimension, so it favours the step that solved
     measured = {
         "tasks_split": helped + hurt,
         "tasks_helped": helped,
         "tasks_hurt": hurt,
         "tasks_repeated": compared,
+        "later_pairs": later.scaled.sum(),
+        "later_solved_default": later.solved[~later.scaled].sum(),
+        "later_solved_scaled": later.solved[later.scaled].sum(),
     }
     return Finding(verdict(helped + hurt > 0), runs.task.nunique(), measured)
 

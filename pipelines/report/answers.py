@@ -24,8 +24,8 @@ def score_and_accuracy(evidence: Evidence) -> Section:
             own.score / own.score.min(), own.cell_accuracy, "o", color=colour, markersize=4, label=task
         )
     label(ranks, "Competing runs", "score, over the task's best", "share of cells right")
-    for ((seed, dimension), run), colour in zip(
-        steps.fillna(0).groupby(["seed", "dimension"]), cycle(COLOURS)
+    for ((dimension, seed), run), colour in zip(
+        steps.fillna(0).groupby(["dimension", "seed"]), cycle(COLOURS)
     ):
         smooth = run[["loss", "cell_accuracy"]].rolling(_SMOOTHING, min_periods=1).mean()
         accuracy.plot(run.step, smooth.cell_accuracy, color=colour, linewidth=1)
@@ -51,7 +51,8 @@ def score_and_accuracy(evidence: Evidence) -> Section:
         + evidence.measured(
             "A2",
             "In the full space, {runs_settled} of {n} runs settle on the exact answer, at steps "
-            "{earliest_step} to {latest_step}. ",
+            "{earliest_step} to {latest_step}. Their scores then fall by {least_fall:.0%} to "
+            "{greatest_fall:.0%}; the rule looks at the median run alone.\n\n",
         )
         + evidence.measured(
             "A3",
@@ -95,7 +96,7 @@ def stalled_cells(evidence: Evidence) -> Section:
     findings = evidence.measured(
         "A4",
         "In the median of the {n} unsolved competing runs, {stuck_share:.0%} of the errors are in cells "
-        f"that are wrong at {evidence.params.A4.stuck_rate:.0%} of those steps or more. The median run has "
-        "{stuck_cells} such cells.",
+        f"that are wrong at {evidence.params.A4.stuck_rate:.0%} of those steps or more. The median count "
+        "of such cells is {stuck_cells}.",
     )
     return Section("Stalled cells", ("A4",), "subspace", method, figure, findings)

@@ -15,6 +15,7 @@ _RIVALS = {
     "the last": "gain",
     "the one with the lowest score": "gain_over_lowest_score",
     "a random one": "gain_over_random",
+    "a random one, averaged over every draw": "gain_over_average",
 }
 
 

@@ -1,7 +1,7 @@
 """R1 and T1."""
 
 from pipelines.report.drawing import GREY, estimates, label, panels
-from pipelines.report.sections import Evidence, Section, listed, table
+from pipelines.report.sections import Evidence, Section, listed, number, table
 
 
 def replica(evidence: Evidence) -> Section:
@@ -21,11 +21,21 @@ def replica(evidence: Evidence) -> Section:
     )
     columns = {"demonstration grids": "demonstration_grids", "test grids": "test_grids"}
     columns |= {"changed test cells": "test_changed_cells"}
+    rates = runs.groupby("arm").learning_rate.first()
     rows = [
-        [_words(arm), *(evidence.measured("R1", f"{{{arm}_{name}:.1%}}") for name in columns.values())]
+        [
+            _words(arm),
+            number(rates[arm]),
+            *(evidence.measured("R1", f"{{{arm}_{name}:.1%}}") for name in columns.values()),
+        ]
         for arm in arms
     ]
-    return Section("Replica losses", ("R1",), "replica", method, figure, table(["right", *columns], rows))
+    findings = [
+        evidence.measured("R1", "Circular targets gain {gain!i:+.1%} of changed test cells over one-hot. ")
+        + "The last three columns are the shares that are right.",
+        table(["", "learning rate", *columns], rows),
+    ]
+    return Section("Replica losses", ("R1",), "replica", method, figure, "\n\n".join(findings))
 
 
 def wrong_token(evidence: Evidence) -> Section:

@@ -30,8 +30,10 @@ def dimension_and_bits(evidence: Evidence) -> Section:
         )
         + evidence.measured(
             "S2",
-            "Of the {tasks_repeated} that were repeated, the larger step solves on every seed and the "
-            "default on none for {tasks_helped}, and the reverse holds for {tasks_hurt}. ",
+            "The rule asks that one step size solve on every seed and the other on none. Of the "
+            "{tasks_repeated} tasks that were repeated, the larger step wins so on {tasks_helped} and the "
+            "default on {tasks_hurt}. On the later seeds alone, the larger step solves {later_solved_scaled} "
+            "of {later_pairs} runs and the default {later_solved_default}.\n\n",
         )
         + evidence.measured(
             "Q1",

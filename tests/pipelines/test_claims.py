@@ -92,7 +92,9 @@ def first_seed_solves(count):
 def step_sizes(default, scaled):
     outcomes = [(False, default), (True, scaled)]
     rows = [
-        {"scaled": s, "seed": n, "solved": c == "+"} for s, marks in outcomes for n, c in enumerate(marks)
+        {"scaled": s, "seed": n, "first_seed": n == 0, "solved": c == "+"}
+        for s, marks in outcomes
+        for n, c in enumerate(marks)
     ]
     return {"subspace/runs": rows}
 
@@ -339,6 +341,18 @@ def test_without_runs_no_claim_is_decided():
     [
         ("B1", rates(24, 8), 136, {"train": 0.25, "eval": 0.2, "only_we_solved": 10, "agreement": 14 / 96}),
         ("S2", step_sizes("+++", "---"), 1, {"tasks_helped": 0, "tasks_hurt": 1}),
+        (
+            "S2",
+            step_sizes("+-+", "-++"),
+            1,
+            {"later_pairs": 2, "later_solved_default": 1, "later_solved_scaled": 2},
+        ),
+        (
+            "A2",
+            settling((300, 100), (200, 120), (100, 180)),
+            3,
+            {"fall_after": 0.25, "least_fall": 0.1, "greatest_fall": 0.5},
+        ),
         ("Q1", roundings(4, 6, 99), 3, {"smallest_file_bits": 40000, "full_space_bits": 3}),
         ("E1", searches(1.25), 8, {"lowest_ratio": 1, "highest_ratio": 1.25}),
         ("E2", descents(True, False), 2, {"tasks_solved": 1, "share_of_computation": 0.25}),
@@ -352,6 +366,8 @@ def test_without_runs_no_claim_is_decided():
             {"auc": 44.5 / 78, "clears_bar": False, "first_auc": 2 / 3, "few_runs": 5, "first_few_runs": 1},
         ),
         ("C3", checkpoints("-P-", "-P-", "N-+"), 3, {"gain": 1 / 3, "last": 1 / 3, "fewest_distinct": 2 / 3}),
+        ("C3", checkpoints("-P--", "N+++"), 2, {"gain_over_average": 0}),
+        ("C3", checkpoints("-P--", "-P++"), 2, {"gain_over_average": 0.5}),
         ("L4", starts(better=2), 5, {"better_than_random": 2, "tasks_lost": 5}),
         ("T1", adaptations(4, 2), 120, {"gain": 2 / 120, "wrong_token_top_two": 4, "adaptation_helps": True}),
         ("T1", adaptations(0, 0), 120, {"wrong_token_changed_cells_gain": 0.5, "copy_changed_cells": 0.25}),
