@@ -35,7 +35,8 @@ def solve_rate(evidence: Evidence) -> Section:
         "B1",
         "It solves {train!i:.1%} of the training tasks and {eval!i:.1%} of the evaluation tasks. The rule "
         "sets these samples against whole splits, so a hard sample fails it too: the manual gives [the "
-        "authors' own result on the full profile's evaluation tasks](../docs/study.md#claims).\n\n"
+        "authors' own result on the full profile's evaluation tasks]"
+        "(../docs/study.md#where-the-results-differ-from-the-sources).\n\n"
         "Task by task, it agrees with the authors' own run on {agreement!i:.0%} of the training tasks. ",
     ) + (
         f"Solved only here: {listed(train.task[train.solved & ~theirs])}. "

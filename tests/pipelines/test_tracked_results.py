@@ -1,4 +1,4 @@
-"""What is derived from the tracked tables follows from them."""
+"""The published verdicts and report follow from the tracked tables."""
 
 import shutil
 from pathlib import Path
@@ -14,6 +14,8 @@ from pipelines.tables import RESULTS, table_path
 ROOT = Path(__file__).parents[2]
 DERIVED = {
     "calibration": ("calibration/fit.json", "calibration/runs.csv"),
+    "claims": ("claims.json", "metrics.json", "solve_rates.csv"),
+    "report": ("report.md",),  # its pictures' bytes depend on the version of Matplotlib
 }
 
 
@@ -42,4 +44,4 @@ def test_one_wrong_cell_in_a_table_is_caught():
     runs = pd.read_csv(path, dtype=TYPES)
     runs.loc[0, "solved"] = not runs.solved[0]
     runs.to_csv(path, index=False)
-    assert "fit.json" in changed_by_rerunning("calibration")
+    assert "claims.json" in changed_by_rerunning("claims")
