@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from pipelines.report.sections import anchor_of
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [
@@ -30,9 +32,7 @@ def test_an_example_runs(code, tmp_path, monkeypatch):
 
 
 def anchors(page):
-    """As GitHub names a page's headings."""
-    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
-    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+    return [anchor_of(heading) for heading in re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)]
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "results" / "report.md"], ids=lambda page: page.stem)

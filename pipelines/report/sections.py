@@ -38,8 +38,12 @@ class Section:
 
     @property
     def anchor(self) -> str:
-        """As GitHub makes it of the heading."""
-        return re.sub(r"[^\w -]", "", self.title).lower().replace(" ", "-")
+        return anchor_of(self.title)
+
+
+def anchor_of(heading: str) -> str:
+    """As GitHub makes it."""
+    return re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
 
 
 def fill(template: str, figures: Mapping[str, Any], intervals: Mapping[str, Any] | None = None) -> str:
