@@ -44,4 +44,5 @@ def test_one_wrong_cell_in_a_table_is_caught():
     runs = pd.read_csv(path, dtype=TYPES)
     runs.loc[0, "solved"] = not runs.solved[0]
     runs.to_csv(path, index=False)
+    assert "fit.json" in changed_by_rerunning("calibration")
     assert "claims.json" in changed_by_rerunning("claims")
