@@ -9,6 +9,7 @@ from arc_tasks.drawing import draw
 from arc_tasks.errors import InputError
 from arc_tasks.files import file_name, write_atomically
 from arc_tasks.loading import load, load_all, load_answers
+from arc_tasks.prediction import Candidate, Evidence, Prediction
 from arc_tasks.public import SPLITS, sample
 from arc_tasks.scoring import Scores, score
 from arc_tasks.submission import read_submission, write_submission
@@ -21,9 +22,12 @@ __all__ = [
     "Answers",
     "Attempts",
     "Augmentation",
+    "Candidate",
+    "Evidence",
     "Example",
     "Grid",
     "InputError",
+    "Prediction",
     "Scores",
     "Submission",
     "Task",
