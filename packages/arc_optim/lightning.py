@@ -5,21 +5,23 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
-from lightning.pytorch import LightningModule, Trainer
+from lightning.pytorch import Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.warnings import PossibleUserWarning
 from torch import Tensor, nn
 
+from arc_optim.checkpoints import RestorableModule
 from arc_optim.evolution import Candidate, EvolutionSettings, candidates, estimate_gradient
+from arc_optim.projection import Projection
 from arc_optim.vectors import split_like, trainable
 
 __all__ = ["EvolutionModule"]
 
 
-class EvolutionModule(LightningModule):
+class EvolutionModule(RestorableModule):
     """Evolves the trainable parameters of `model` in place, one generation to a step.
 
     `loss(model, candidate)` is called without gradients while the model holds the candidate's weights. It
@@ -30,6 +32,9 @@ class EvolutionModule(LightningModule):
     A step logs `loss`, the population's mean, and `forward_passes`, and hands callbacks its `losses`.
     """
 
+    run_kind = "EvolutionModule"
+    settings_type: ClassVar[Any] = EvolutionSettings
+
     def __init__(
         self, model: nn.Module, loss: Callable[[Any, Candidate], Tensor | float], settings: EvolutionSettings
     ) -> None:
@@ -37,6 +42,11 @@ class EvolutionModule(LightningModule):
         self.model = model
         self.loss = loss
         self.settings = settings
+
+    def describe_run(self) -> dict[str, Any]:
+        # A subspace's directions are in no state dict: they are drawn again from their seed.
+        seeds = [module.seed for module in self.model.modules() if isinstance(module, Projection)]
+        return {"settings": self.settings, "subspace seeds": seeds}
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(trainable(self.model).values(), lr=self.settings.learning_rate)

@@ -37,6 +37,7 @@ class Projection(nn.Module):
     def __init__(self, size: int, dimension: int, *, seed: int, like: Tensor) -> None:
         super().__init__()
         check_dimension(size, dimension)
+        self.seed = seed
         # Drawn on the CPU, so that a seed names the same matrix on every device.
         with torch.device("cpu"):
             tables = _draw_tables(size, dimension, generator(seed, "projection"))

@@ -1,12 +1,13 @@
 """CompressARC as Lightning modules: one trained by Adam, and one by evolution strategies."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
-from lightning.pytorch import LightningModule
 from torch import Tensor
 
 from arc_optim import Candidate, EvolutionSettings, step_scale
+from arc_optim.checkpoints import RestorableModule
 from arc_optim.lightning import EvolutionModule
 from arc_tasks import Task
 from compressarc.graphs import Step
@@ -19,11 +20,14 @@ EPOCH = 100
 """The data is the task itself, so an epoch is only a number of steps."""
 
 
-class CompressARC(LightningModule):
+class CompressARC(RestorableModule):
     """One task's model under Adam. `fit` needs no data loader, and a `Vote` callback reads off the answer.
 
     A step logs `loss`, `kl` and `reconstruction` unless `log` is false, and hands callbacks its `output`.
     """
+
+    run_kind = "CompressARC"
+    settings_type = Settings
 
     def __init__(
         self,
@@ -42,6 +46,15 @@ class CompressARC(LightningModule):
         """Counted across trainers, since the noise and the annealing depend on it."""
         self._logs = log
         self._pass: Step = self.model
+        self._decoder_shift = None if decoder_shift is None else decoder_shift.detach().clone()
+
+    def describe_run(self) -> dict[str, Any]:
+        digest = self.model.puzzle.task.digest
+        return {"task": digest[:16], "settings": self.settings, "decoder_shift": self._decoder_shift}
+
+    @classmethod
+    def restored_arguments(cls, run: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+        return {"settings": run["settings"], "decoder_shift": run["decoder_shift"], **given}
 
     @property
     def step_scale(self) -> float:
@@ -97,6 +110,8 @@ class EvolvingCompressARC(EvolutionModule):
     A mirrored pair shares its noise. What callbacks see of a generation is one more pass, at its centre.
     """
 
+    run_kind = "EvolvingCompressARC"
+    settings_type = Settings
     model: CompressARC
 
     def __init__(self, model: CompressARC) -> None:
@@ -107,6 +122,16 @@ class EvolvingCompressARC(EvolutionModule):
             seed=model.settings.seed,
         )
         super().__init__(model, _member_loss, settings)
+
+    def describe_run(self) -> dict[str, Any]:
+        return self.model.describe_run()
+
+    @classmethod
+    def restored_arguments(cls, run: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+        """Takes the `model`, or the arguments to make one with, such as `task`."""
+        if "model" in given:
+            return dict(given)
+        return {"model": CompressARC(**CompressARC.restored_arguments(run, given))}
 
     @property
     def global_step(self) -> int:

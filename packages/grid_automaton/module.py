@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 from jaxtyping import Float, Int64
-from lightning.pytorch import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from arc_losses.functional import decode_colours
+from arc_optim.checkpoints import RestorableModule
 from arc_optim.seeds import generator
 from arc_tasks import Grid
 from grid_automaton.arms import make_arm
@@ -22,11 +22,13 @@ WARM_UP_STEPS = 20
 WEIGHT_DECAY = 0.3
 
 
-class GridAutomaton(LightningModule):
+class GridAutomaton(RestorableModule):
     """Trains on batches of (inputs, outputs): int64 colours, `(grids, height, width)`, padded with -100.
 
     For one seed, every arm starts from the same body and meets the same noise.
     """
+
+    run_kind = "GridAutomaton"
 
     def __init__(self, arm: str, *, seed: int = 0, learning_rate: float = 0.02) -> None:
         super().__init__()
@@ -39,6 +41,9 @@ class GridAutomaton(LightningModule):
         head = torch.randn(classes, CHANNELS, generator=generator(seed, "automaton/head"))
         self.head = nn.Parameter(0.1 * head / CHANNELS**0.5)
         self.head_bias = nn.Parameter(torch.zeros(classes))
+
+    def describe_run(self) -> dict[str, Any]:
+        return dict(self.hparams)
 
     def forward(
         self, grids: Int64[Tensor, "grids height width"], noise: torch.Generator | None = None

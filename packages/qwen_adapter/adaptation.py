@@ -1,20 +1,21 @@
 """A fresh LoRA, trained on one task's demonstrations."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 from jaxtyping import Float
-from lightning.pytorch import Callback, LightningModule
+from lightning.pytorch import Callback
 from peft import LoraConfig, get_peft_model
 from torch import Tensor, nn
 from transformers import Conv1D
 
+from arc_optim.checkpoints import RestorableModule
 from arc_optim.lightning import quiet_trainer
 from arc_optim.vectors import split_like
 from arc_tasks import Task
-from qwen_adapter.losses import apply_loss, make_loss
+from qwen_adapter.losses import apply_loss, describe_loss, make_loss
 from qwen_adapter.model import GridModel
 from qwen_adapter.seeding import seeded
 from qwen_adapter.settings import Settings
@@ -25,12 +26,16 @@ from qwen_adapter.views import training_view
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
-class Adaptation(LightningModule):
+class Adaptation(RestorableModule):
     """`model` is never changed, so nothing carries over to the next task. `fit` needs no loader.
 
     `loss` takes the place of the one that the settings name: a module of `arc_losses`, or any that is
     called as cross-entropy is.
     """
+
+    run_kind = "Adaptation"
+    settings_type = Settings
+    free_settings = ("views", "cutoff", "least_candidates", "max_side")
 
     def __init__(
         self, model: GridModel, task: Task, settings: Settings, *, loss: nn.Module | None = None
@@ -69,7 +74,28 @@ class Adaptation(LightningModule):
         return self._adam
 
     def train_dataloader(self) -> Any:
-        return range(len(self.losses), self.settings.steps)
+        return _StepsLeft(self)
+
+    def describe_run(self) -> dict[str, Any]:
+        return {
+            "task": self.task.digest[:16],
+            "settings": self.settings,
+            "loss": describe_loss(self.loss),
+            "stride": self.model.stride,
+        }
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        checkpoint["losses"] = list(self.losses)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        # Loading writes into the frozen weights, which the caller's model shares.
+        for name, weight in self.model.named_parameters("model"):
+            saved = checkpoint["state_dict"].get(name, weight)
+            if not weight.requires_grad and not torch.equal(saved.to(weight), weight):
+                raise ValueError(f"the checkpoint adapts another model: {name} differs")
+        self.losses = list(checkpoint.get("losses", self.losses))
 
     def on_train_epoch_end(self) -> None:
         self.trainer.should_stop = True
@@ -104,6 +130,25 @@ class Adaptation(LightningModule):
             parameter.copy_(own.pop("lora"))
             if own:
                 self._adam.state[parameter] = {"step": torch.tensor(float(len(self.losses))), **own}
+
+
+class _StepsLeft:
+    """Its length is the whole run's, since a Trainer that resumes counts the earlier steps against it."""
+
+    def __init__(self, adaptation: Adaptation) -> None:
+        self.adaptation = adaptation
+
+    def __len__(self) -> int:
+        return self.adaptation.settings.steps
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(len(self.adaptation.losses), len(self)))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        pass
 
 
 def _flat(tensors: Sequence[Tensor]) -> Float[Tensor, " numbers"]:

@@ -20,6 +20,13 @@ def make_loss(settings: Settings) -> nn.Module:
     }[settings.loss]
 
 
+def describe_loss(loss: nn.Module) -> dict[str, object]:
+    """Its class and its plain options. Its tensors, such as class weights, are in its state dict."""
+    options = {name: value for name, value in vars(loss).items() if isinstance(value, int | float | str)}
+    options = {name: value for name, value in options.items() if name != "training" and name[0] != "_"}
+    return {"class": type(loss).__name__, **options}
+
+
 def apply_loss(
     loss: nn.Module,
     logits: Float[Tensor, "places vocabulary"],

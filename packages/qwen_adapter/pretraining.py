@@ -10,11 +10,12 @@ from typing import Any
 
 import torch
 from jaxtyping import Float
-from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch import Callback, Trainer
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from arc_optim import generator
+from arc_optim.checkpoints import RestorableModule
 from arc_optim.lightning import EndlessLoader, ignore_advice, quiet_trainer
 from arc_tasks import SYMMETRIES, Augmentation, InputError, Task
 from qwen_adapter.model import GridModel
@@ -26,11 +27,14 @@ CHECKPOINT_FORMAT = 1
 WEIGHT_DECAY = 0.1
 
 
-class Pretraining(LightningModule):
+class Pretraining(RestorableModule):
     """Learns the tasks' demonstrations. A step's data depends on its number alone, so `fit` needs no loader.
 
     Under DDP each rank takes a share of the step's sequences, and the update is that of one process.
     """
+
+    run_kind = "Pretraining"
+    settings_type = PretrainingSettings
 
     def __init__(self, model: GridModel, tasks: Sequence[Task], settings: PretrainingSettings) -> None:
         super().__init__()
@@ -86,10 +90,16 @@ class Pretraining(LightningModule):
     def on_train_batch_end(self, *_: Any) -> None:
         self.trainer.should_stop |= self.global_step >= self.settings.steps
 
+    def describe_run(self) -> dict[str, Any]:
+        tasks = hashlib.sha256("".join(task.digest for task in self.tasks).encode()).hexdigest()
+        return {"tasks": tasks[:16], "settings": self.settings, "stride": self.model.stride}
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
         checkpoint.update(format=CHECKPOINT_FORMAT, losses=self.losses)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
         if checkpoint["format"] > CHECKPOINT_FORMAT:
             raise InputError(f"the checkpoint has format {checkpoint['format']}; upgrade arclab")
         self.losses = list(checkpoint["losses"])
