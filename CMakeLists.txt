@@ -15,6 +15,16 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS packages/compressarc/kernels/*.cpp)
 
+# With these checksums, compressarc/builds.py notices a source that was edited after the build.
+file(GLOB headers CONFIGURE_DEPENDS packages/compressarc/kernels/*.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources} ${headers})
+foreach(source IN LISTS sources headers)
+  file(SHA256 ${source} checksum)
+  string(APPEND checksums "${checksum}\n")
+endforeach()
+file(WRITE ${CMAKE_BINARY_DIR}/kernels.sha256 ${checksums})
+install(FILES ${CMAKE_BINARY_DIR}/kernels.sha256 DESTINATION compressarc/fused)
+
 # A library for each vector path, so that the linker can never mix their copies of an inline function.
 function(add_vector_path name)
   add_library(${name} MODULE ${sources})

@@ -15,8 +15,7 @@ from rich.progress import track
 import arc_tasks
 from arclab import Compute, Lab, Run, RunSpec
 from arclab.adapting import AdaptationLab
-from arclab.execution.compute import usable_gpus
-from arclab.execution.machine import this_machine
+from arclab.execution.workers import Workers
 from arclab.tracking import Record, Tracker
 from pipelines.measures import summarise
 from pipelines.tables import RUNS, Row
@@ -51,9 +50,8 @@ class TrackedLab:
 
     def devices(self) -> tuple[str, int]:
         """The kind and the number of this machine's devices, for one model that is trained on them all."""
-        machine = this_machine()
-        gpus = usable_gpus(self._compute, machine)
-        return ("cuda", len(gpus)) if gpus else ("cpu", self._compute.jobs or machine.cores)
+        here = Workers(self._compute)
+        return ("cuda", len(here.gpus)) if here.gpus else ("cpu", self._compute.jobs or here.machine.cores)
 
     def run_all(self, specs: Sequence[RunSpec], *, steps: int, sample_every: int | None = None) -> list[Run]:
         runs = self.compressing.run_all(specs, steps=steps, sample_every=sample_every)

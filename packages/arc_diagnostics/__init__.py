@@ -11,7 +11,13 @@ from arc_diagnostics.ranking import (
     within_task_auc,
     within_task_rank_correlation,
 )
-from arc_diagnostics.uncertainty import Estimate, bootstrap_by_task, permutation_p_value, wilson
+from arc_diagnostics.uncertainty import (
+    Estimate,
+    bootstrap_by_task,
+    paired_difference,
+    permutation_p_value,
+    wilson,
+)
 
 __all__ = [
     "Calibration",
@@ -27,6 +33,7 @@ __all__ = [
     "distinct_answers",
     "error_rates",
     "holds",
+    "paired_difference",
     "permutation_p_value",
     "rank_correlation",
     "settled_from",

@@ -43,6 +43,26 @@ def wilson(successes: Column, *, confidence: float = 0.95) -> Estimate:
     return Estimate(float(flags.mean()), float(low), float(high), len(flags))
 
 
+def paired_difference(gains: Column, *, confidence: float = 0.95) -> Estimate:
+    """The mean of each task's gain in its chance of being solved, which is from -1 to 1.
+
+    The interval is Wald's after one win and one loss are added, as Bonett and Price (2012) do for paired
+    proportions. So a few wins, or no difference on a few tasks, never give a sure verdict.
+
+    >>> few, many = (paired_difference([1] * wins + [0] * 20) for wins in (3, 10))
+    >>> few.above(0), many.above(0), round(many.low, 3), round(many.high, 3)
+    (None, True, 0.13, 0.495)
+    """
+    _check_confidence(confidence)
+    [values] = as_columns(gains)
+    if not len(values):
+        return Estimate(math.nan, math.nan, math.nan, 0)
+    padded = np.append(values, [1.0, -1.0])
+    margin = scipy.stats.norm.ppf((1 + confidence) / 2) * padded.std() / math.sqrt(len(padded))
+    low, high = np.clip([padded.mean() - margin, padded.mean() + margin], -1, 1).tolist()
+    return Estimate(float(values.mean()), low, high, len(values))
+
+
 def bootstrap_by_task(
     statistic: Statistic,
     tasks: Column,

@@ -115,25 +115,32 @@ def ignore_advice() -> None:
 
 
 @contextmanager
-def quiet_trainer(device: torch.device, **options: Any) -> Iterator[Trainer]:
-    """A Trainer on `device` that writes nothing, and holds back the banners that a study would repeat."""
+def quietly() -> Iterator[None]:
+    """Holds back Lightning's banners and advice, which a study would repeat for every run."""
     names = ("pytorch.utilities.rank_zero", "fabric.utilities.rank_zero", "pytorch.accelerators.cuda")
     levels = {log: log.level for log in (logging.getLogger(f"lightning.{name}") for name in names)}
-    silent: dict[str, Any] = dict.fromkeys(
-        ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
-    )
-    defaults: dict[str, Any] = silent | {"devices": 1 if device.index is None else [device.index]}
     try:
         for log in levels:
             log.setLevel(logging.WARNING)
         with warnings.catch_warnings():
             ignore_advice()
-            yield Trainer(
-                accelerator=device.type,
-                # Otherwise Lightning takes the independent processes of a SLURM job for the ranks of one fit.
-                plugins=[LightningEnvironment()],
-                **(defaults | options),
-            )
+            yield
     finally:
         for log, level in levels.items():
             log.setLevel(level)
+
+
+@contextmanager
+def quiet_trainer(device: torch.device, **options: Any) -> Iterator[Trainer]:
+    """A Trainer on `device` that writes nothing, inside `quietly`."""
+    silent: dict[str, Any] = dict.fromkeys(
+        ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
+    )
+    defaults: dict[str, Any] = silent | {"devices": 1 if device.index is None else [device.index]}
+    with quietly():
+        yield Trainer(
+            accelerator=device.type,
+            # Otherwise Lightning takes the independent processes of a SLURM job for the ranks of one fit.
+            plugins=[LightningEnvironment()],
+            **(defaults | options),
+        )

@@ -8,7 +8,7 @@ from arc_tasks.checks import Grid
 from arc_tasks.drawing import draw
 from arc_tasks.errors import InputError
 from arc_tasks.files import file_name, write_atomically
-from arc_tasks.loading import load, load_all, load_answers
+from arc_tasks.loading import known_answers, load, load_all, load_answers
 from arc_tasks.prediction import Candidate, Evidence, Prediction
 from arc_tasks.public import SPLITS, sample
 from arc_tasks.scoring import Scores, score
@@ -34,6 +34,7 @@ __all__ = [
     "canonical",
     "draw",
     "file_name",
+    "known_answers",
     "load",
     "load_all",
     "load_answers",

@@ -1,6 +1,8 @@
 """Tasks and, apart from them, their answers, from public names, files and folders."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 
 from arc_tasks.checks import Grid, filled_list, parse_grid
 from arc_tasks.errors import InputError, counted, describe, located
@@ -98,3 +100,17 @@ def _test_outputs(entry: Entry) -> tuple[Grid, ...]:
     if not any(test.get("output") is not None for test in tests):
         return ()
     return tuple(grid_at(test, "output", f"test[{i}]") for i, test in enumerate(tests))
+
+
+def known_answers(sources: Source | Iterable[Source]) -> Answers:
+    """Those that the sources hold. Unlike `load_answers`, it passes over whatever gives none."""
+    answers: Answers = {}
+    for source in as_sources(sources):
+        if Path(source).is_fifo():  # it has been read for its tasks, and can't be read again
+            continue
+        with suppress(InputError):
+            for entry in _entries([source], ("task", "challenges", "solutions"), "answers"):
+                with suppress(InputError):
+                    if outputs := _test_outputs(entry):
+                        answers.setdefault(entry.id, outputs)
+    return answers

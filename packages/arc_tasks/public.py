@@ -12,6 +12,9 @@ from arc_tasks.task import Task
 
 SPLITS = ("arc1/train", "arc1/eval", "arc2/train", "arc2/eval")
 
+_PARTS_OF_TRAINING = ("arc1/design", "arc1/check")
+"""Solvers are tuned on the first, and checked on the second: the study's sample of 96 training tasks."""
+
 # Each is named for the commit of the official repository that it copies.
 _FILES = {"arc1": "arcagi_aa922be.json", "arc2": "arcagi2_f3283f7.json"}
 _TASK_NAME = re.compile(r"(?P<prefix>arc[12]/(train/|eval/)?)?(?P<id>[0-9a-f]{8})")
@@ -32,6 +35,10 @@ def find_public(name: str) -> dict[str, tuple[str, Any]]:
     """The split and JSON of each task that `name` stands for, by id; nothing if it is no public name."""
     if name in SPLITS:
         return {id: (name, data) for id, data in sorted(_read_split(name).items())}
+    if name in _PARTS_OF_TRAINING:
+        check = {task.id for task in sample("arc1/train", 96, seed=0)}
+        tasks = find_public("arc1/train")
+        return {id: found for id, found in tasks.items() if (id in check) == (name == "arc1/check")}
     if match := _TASK_NAME.fullmatch(name):
         id, prefix = match["id"], match["prefix"] or ""
         for split in SPLITS:

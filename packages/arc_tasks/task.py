@@ -48,6 +48,10 @@ class Task:
         return max(max(len(grid), len(grid[0])) for grid in self.grids)
 
     @property
+    def cells(self) -> int:
+        return sum(len(grid) * len(grid[0]) for grid in self.grids)
+
+    @property
     def digest(self) -> str:
         """The SHA-256 of the grids, in hex. The id is no part of it."""
         text = json.dumps(self.to_json(), sort_keys=True, separators=(",", ":"))

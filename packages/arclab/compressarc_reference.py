@@ -11,10 +11,10 @@ from torch import Tensor
 
 import arc_tasks
 from compressarc import DECODER_SIZE, Backend, Model
+from compressarc.architecture import LAYERS, SPACELESS, TENSORS
 from compressarc.history import Guess
-from compressarc.layout import LAYERS, SPACELESS, TENSORS
 from compressarc.recorder import Recorder
-from compressarc.weights import adam
+from compressarc.weights import make_optimizer
 
 BOUNDS = {
     torch.float64: {"losses": 1e-9, "outputs": 1e-9, "stages": 1e-9, "gradients": 1e-7, "trajectory": 1e-6},
@@ -104,7 +104,7 @@ class _Case:
         # Adam's first update is the sign of the gradient, so in float32 the later steps can't be held to it.
         steps = steps[: None if self.dtype == torch.float64 else 1]
         theta = self.theta().requires_grad_()
-        optimizer, recorder = adam([theta]), Recorder(self.model.puzzle)
+        optimizer, recorder = make_optimizer([theta], self.model.settings), Recorder(self.model.puzzle)
         for step in range(len(steps)):
             output = self.model(theta, self.noise(step), step)
             recorder.observe(output)

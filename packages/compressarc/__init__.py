@@ -4,9 +4,11 @@ To learn the method, read `network.py`, then `latents.py`, `layers.py`, `scans.p
 Names that need torch or Lightning load on first use, so that importing this package is instant.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import lazy_loader
+
+from compressarc.architecture import layer_step
 from compressarc.cost import estimated_memory, step_flops
 from compressarc.history import History
 from compressarc.layout import DECODER_SIZE
@@ -21,14 +23,17 @@ if TYPE_CHECKING:
     from compressarc.sampling import sample
     from compressarc.training import Training, solve
 
-_LATE = {
-    "callbacks": ("Snapshots", "Vote"),
-    "model": ("Model", "choose_backend"),
-    "module": ("CompressARC", "EvolvingCompressARC"),
-    "outputs": ("Heads", "Output"),
-    "sampling": ("sample",),
-    "training": ("Training", "solve"),
-}
+__getattr__, _, _ = lazy_loader.attach(
+    __name__,
+    submod_attrs={
+        "callbacks": ["Snapshots", "Vote"],
+        "model": ["Model", "choose_backend"],
+        "module": ["CompressARC", "EvolvingCompressARC"],
+        "outputs": ["Heads", "Output"],
+        "sampling": ["sample"],
+        "training": ["Training", "solve"],
+    },
+)
 
 __all__ = [
     "DECODER_SIZE",
@@ -50,15 +55,9 @@ __all__ = [
     "choose_backend",
     "estimated_memory",
     "is_all_black",
+    "layer_step",
     "parameter_count",
     "sample",
     "solve",
     "step_flops",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _LATE.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,13 +1,32 @@
-"""Which builds of the kernels are installed, and which to run. Finding out doesn't import torch."""
+"""Which builds of the kernels are installed, and whether they still follow the source. It needs no torch."""
 
 import ctypes
+import hashlib
 import os
 import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from arc_tasks.code import edits
+from compressarc.architecture import LAYER_STEPS
+
 VECTOR_PATHS = ("portable", "avx2", "avx512")
+
+_DEFINITION = (
+    "architecture",
+    "canvas",
+    "directions",
+    "latents",
+    "layers",
+    "multitensor",
+    "network",
+    "reconstruction",
+    "scans",
+)
+"""The modules whose function the kernels compute."""
+_STEP_PARTS = {f"{file}:{step}": step for file in ("layers.py", "scans.py") for step in LAYER_STEPS}
 
 
 def kernel_file(path: str) -> Path | None:
@@ -40,20 +59,47 @@ def vector_path() -> str:
     return path
 
 
+def steps_with_kernels() -> set[str]:
+    """The steps whose Python function is unedited. PyTorch runs the others, between the kernels."""
+    return set(LAYER_STEPS) - {_STEP_PARTS.get(part) for part in edits("compressarc")}
+
+
+def _edits_beyond_steps() -> list[str]:
+    edited = (part for part in edits("compressarc") if part not in _STEP_PARTS)
+    return [part for part in edited if part.partition(".")[0] in _DEFINITION]
+
+
+@cache
+def _changed_since_build(library: Path) -> list[str]:
+    """The build leaves a list of its sources' checksums beside the libraries."""
+    built = library.with_name("kernels.sha256").read_text().split()
+    sources = sorted(Path(__file__).with_name("kernels").iterdir())
+    return [
+        path.name
+        for path in sources
+        if path.suffix in (".cpp", ".h") and hashlib.sha256(path.read_bytes()).hexdigest() not in built
+    ]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Kernels:
     """Whether a machine can run the fused back end, as a value that can be sent to another."""
 
     built: bool = True
+    """For the model as its source now defines it."""
     fault: str | None = None
     """Why it can't."""
 
     @classmethod
     def here(cls) -> "Kernels":
         try:
-            vector_path()
+            library = kernel_file(vector_path())
         except ValueError as error:
             return cls(built=bool(vector_paths()), fault=str(error))
+        if parts := _edits_beyond_steps():
+            return cls(built=False, fault=f"the kernels don't follow the edit to compressarc/{parts[0]}")
+        if changed := _changed_since_build(library):
+            return cls(fault=f"kernels/{changed[0]} has changed since the build: run `make setup`")
         return cls()
 
     def choose(self, backend: str) -> Literal["torch", "fused"]:

@@ -18,25 +18,30 @@ class Vote(Callback):
 
     def __init__(self, task: Task) -> None:
         self._task = task
-        self._recorder = Recorder(Puzzle.from_task(task))
+        self.recorder = Recorder(Puzzle.from_task(task))
 
     @property
     def history(self) -> History:
-        return self._recorder.history
+        return self.recorder.history
 
     @property
     def solution(self) -> Solution:
         return Solution.from_ballots(self._task, self.history.ballots())
 
+    def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
+        for part in module.modules():
+            if isinstance(part, CompressARC):
+                self.recorder.settings = part.settings
+
     def on_train_batch_end(self, trainer: Trainer, module: LightningModule, outputs: Any, *_: Any) -> None:
-        self._recorder.observe(outputs["output"])
-        trainer.should_stop |= self._recorder.diverged
+        self.recorder.observe(outputs["output"])
+        trainer.should_stop |= self.recorder.diverged
 
     def state_dict(self) -> dict[str, Tensor]:
-        return self._recorder.state_dict()
+        return self.recorder.state_dict()
 
     def load_state_dict(self, state_dict: dict[str, Tensor]) -> None:
-        self._recorder.load_state_dict(state_dict)
+        self.recorder.load_state_dict(state_dict)
 
 
 class Snapshots(Callback):

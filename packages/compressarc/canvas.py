@@ -7,8 +7,8 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
+from compressarc.architecture import AXES, TENSORS
 from compressarc.directions import COUPLING, lines, orbits, predecessors
-from compressarc.layout import AXES, TENSORS
 from compressarc.multitensor import Features, Unfolded
 from compressarc.puzzle import Puzzle
 
@@ -68,7 +68,10 @@ class Canvas:
         )
 
     def unfold(self, x: Features, axes: str) -> Unfolded:
-        return x.view(-1, *(self.lengths[axis] if axis in axes else 1 for axis in AXES))
+        return x.reshape(-1, *(self.lengths[axis] if axis in axes else 1 for axis in AXES))
+
+    def with_axes(self, x: Float[Tensor, "positions channels"], axes: str) -> Float[Tensor, "... channels"]:
+        return x.unflatten(0, [self.lengths[axis] for axis in axes])
 
     def channels_last(self, x: Features, axes: str) -> Float[Tensor, "... channels"]:
-        return x.T.unflatten(0, [self.lengths[axis] for axis in axes])
+        return self.with_axes(x.T, axes)

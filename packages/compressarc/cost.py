@@ -3,37 +3,37 @@
 import math
 
 from arc_tasks import Task
-from compressarc.layout import LATENT_CHANNELS, Layout, channels
-from compressarc.puzzle import Puzzle
+from compressarc.architecture import LAYER_STEPS, LAYERS, channels
+from compressarc.settings import Settings, layout_of
 
 _PROCESS_BYTES = 450_000_000
 _BYTES_PER_FEATURE = {"fused": 230, "torch": 700}
-"""Peak memory of training and sampling, by number in the multitensor. Rounded up from `arclab bench`."""
+"""Peak memory of the published model, by number in the multitensor. Rounded up from `arclab bench`."""
 
 
-def estimated_memory(task: Task, *, backend: str = "fused") -> int:
+def estimated_memory(task: Task, *, backend: str = "fused", settings: Settings | None = None) -> int:
     """The bytes that a process needs to train on this task, with torch and Lightning loaded."""
-    layout = Layout(Puzzle.from_task(task))
-    features = sum(_positions(layout, s) * channels(s) for s in layout.latents)
-    return _PROCESS_BYTES + _BYTES_PER_FEATURE[backend] * features
+    layout = layout_of(task, settings)
+    features = sum(layout.positions(s) * channels(s) for s in layout.latents)
+    stages = [stage for layer in layout.architecture.stages for stage in layer]
+    per_feature = sum(_BYTES_PER_FEATURE[backend if s.step in LAYER_STEPS else "torch"] for s in stages)
+    scaled = per_feature // (LAYERS * len(LAYER_STEPS))
+    return _PROCESS_BYTES + max(scaled, _BYTES_PER_FEATURE[backend]) * features
 
 
-def step_flops(task: Task) -> int:
+def step_flops(task: Task, settings: Settings | None = None) -> int:
     """The operations in one training step's matrix products, as the model defines them.
 
     A product costs two for each weight and position forward, and twice that backward. The fused kernels
     reach the same values with fewer.
     """
-    layout = Layout(Puzzle.from_task(task))
+    layout = layout_of(task, settings)
     total = 0
     for group, tensors in layout.groups.items():
-        for s, roles in tensors.items():
-            shapes = [layout.shapes[name] for role, name in roles.items() if role in ("in", "out", "weight")]
+        for s, roles in tensors.items() if group != "latent" else ():
+            weights = sum(
+                math.prod(shape) for name in roles.values() if len(shape := layout.shapes[name]) > 1
+            )
             # Each position of a direction_share meets eight matrices of its stack.
-            weights = sum(8 * 64 if "direction" in group else math.prod(shape) for shape in shapes)
-            total += 6 * weights * _positions(layout, s)
+            total += 6 * (8 * 64 if ".direction_share" in group else weights) * layout.positions(s)
     return total
-
-
-def _positions(layout: Layout, tensor: str) -> int:
-    return math.prod(layout.latents[tensor]) // LATENT_CHANNELS

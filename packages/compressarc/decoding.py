@@ -1,6 +1,6 @@
 """Reading answers off the heads."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +21,17 @@ class Candidate(NamedTuple):
         return -10 * self.uncertainty
 
 
+@lru_cache(maxsize=4096)
+def _row(cells: bytes) -> tuple[int, ...]:
+    """A run's answers are much alike, so they share their rows."""
+    return tuple(cells)
+
+
 def unpack(packed: bytes) -> Answer:
     grids = []
     while packed:
         height, width = packed[:2]
-        grids.append(tuple(tuple(packed[2 + row * width : 2 + (row + 1) * width]) for row in range(height)))
+        grids.append(tuple(_row(packed[2 + row * width : 2 + (row + 1) * width]) for row in range(height)))
         packed = packed[2 + height * width :]
     return tuple(grids)
 

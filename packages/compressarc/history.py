@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 from jaxtyping import Float, Int
 
-from arc_tasks import Answer
+from arc_tasks import Answer, Candidate, Prediction
 from compressarc.decoding import unpack
+from compressarc.settings import LOSS_WEIGHTS
 
-RECONSTRUCTION_WEIGHT = 10
 Guess = Literal["sample", "average", "leader"]
 
 
@@ -27,13 +27,14 @@ class History:
     candidates: tuple[bytes, ...]
     """The distinct answers, packed, in the order in which they were first seen."""
     diverged: bool = False
+    loss_weights: tuple[float, float] = LOSS_WEIGHTS
 
     def __len__(self) -> int:
         return len(self.kl)
 
     @property
     def loss(self) -> Float[np.ndarray, " step"]:
-        return self.kl + RECONSTRUCTION_WEIGHT * self.reconstruction
+        return self.loss_weights[0] * self.kl + self.loss_weights[1] * self.reconstruction
 
     def until(self, steps: int) -> "History":
         """The history that a run of only this many steps has."""
@@ -45,11 +46,27 @@ class History:
             self.scores[:steps],
             self.candidates[: choices.max(initial=-1) + 1],
             self.diverged and steps > len(self),
+            self.loss_weights,
         )
 
     def ballots(self) -> Iterator[tuple[bytes, float]]:
         for choice, score in zip(self.choices.ravel().tolist(), self.scores.ravel().tolist(), strict=True):
             yield self.candidates[choice], score
+
+    def prediction(self, most: int = 100) -> Prediction:
+        """The vote's leading answers. It starts with one sure ballot for none of them.
+
+        So an answer's weight stays small until many confident guesses have agreed on it.
+        """
+        totals = np.full(len(self.candidates), -np.inf)
+        np.logaddexp.at(totals, self.choices.ravel(), self.scores.ravel())
+        votes = np.exp(totals)
+        support = 1 + float(votes.sum())
+        answers = [
+            [Candidate(grid, float(votes[place]) / support) for grid in unpack(self.candidates[place])]
+            for place in np.argsort(-totals, kind="stable")[:most]
+        ]
+        return Prediction(tuple(zip(*answers, strict=True)), support=support, joint=True)
 
     def guesses(self, kind: Guess = "average") -> list[Answer]:
         """Each step's sample, average, or the vote's leader once that step has voted."""
@@ -74,6 +91,7 @@ class History:
             "candidates": np.frombuffer(b"".join(self.candidates), dtype=np.uint8),
             "candidate_ends": np.cumsum([len(packed) for packed in self.candidates], dtype=np.int64),
             "diverged": np.array(self.diverged),
+            **({} if self.loss_weights == LOSS_WEIGHTS else {"loss_weights": np.array(self.loss_weights)}),
         }
 
     @classmethod
@@ -86,4 +104,5 @@ class History:
             arrays["scores"],
             tuple(packed[start:end] for start, end in zip([0, *ends], ends, strict=False)),
             bool(arrays["diverged"]),
+            tuple(arrays["loss_weights"].tolist()) if "loss_weights" in arrays else LOSS_WEIGHTS,
         )

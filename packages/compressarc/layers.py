@@ -6,8 +6,8 @@ from itertools import combinations
 import torch
 import torch.nn.functional as F
 
+from compressarc.architecture import AXES, TENSORS, Stage, own_step
 from compressarc.canvas import Canvas
-from compressarc.layout import AXES, TENSORS
 from compressarc.multitensor import DIM, Multitensor, Unfolded, Weights, add_projected, norm, project
 from compressarc.scans import cummax, shift
 
@@ -83,3 +83,26 @@ def _add_normed(x: Multitensor, y: Multitensor, weights: Weights) -> Multitensor
 LAYER: dict[str, Callable[[Multitensor, Weights, Canvas], Multitensor]] = {
     step.__name__: step for step in (share_up, softmax, cummax, shift, direction_share, nonlinear, share_down)
 }
+
+
+def apply(stage: Stage, x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+    if stage.step in LAYER:
+        return LAYER[stage.step](x, weights, canvas)
+    return _transposed(apply_channels_last(stage, _transposed(x), weights, canvas))
+
+
+def apply_channels_last(stage: Stage, x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+    """On tensors with a row for each position, as the kernels hold them and as a user's step takes them."""
+    if stage.step in LAYER:
+        return _transposed(apply(stage, _transposed(x), weights, canvas))
+    updated = own_step(stage.step).function(dict(x), weights, canvas)
+    for s, tensor in updated.items():
+        if s not in weights:
+            raise ValueError(f"the step {stage.step} returned {s}, for which its shapes are None")
+        if tensor.shape != x[s].shape:
+            raise ValueError(f"the step {stage.step} turned {s} from {x[s].shape} into {tensor.shape}")
+    return updated
+
+
+def _transposed(x: Multitensor) -> Multitensor:
+    return {s: tensor.T for s, tensor in x.items()}

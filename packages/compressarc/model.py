@@ -10,7 +10,8 @@ from torch import Tensor
 
 from arc_optim import generator
 from arc_tasks import Task
-from compressarc.builds import Kernels
+from compressarc.architecture import LAYER_STEPS
+from compressarc.builds import Kernels, steps_with_kernels
 from compressarc.fused import FusedNetwork
 from compressarc.graphs import Step, graphed
 from compressarc.layout import Layout
@@ -18,7 +19,7 @@ from compressarc.network import TorchNetwork, Watcher
 from compressarc.outputs import Output
 from compressarc.parameters import initial_parameters, named_views
 from compressarc.puzzle import Puzzle
-from compressarc.settings import Backend
+from compressarc.settings import Backend, Settings
 
 _warn_once = cache(logging.getLogger("compressarc").warning)
 
@@ -36,6 +37,8 @@ def choose_backend(
     kernels = Kernels.here()
     if backend == "auto" and not kernels.built:
         _warn_once(kernels.fallback_warning)
+    elif backend == "auto" and (edited := sorted(set(LAYER_STEPS) - steps_with_kernels())):
+        _warn_once(f"PyTorch runs the edited {', '.join(edited)} between the kernels, which is slower")
     return kernels.choose(backend)
 
 
@@ -51,11 +54,12 @@ class Model:
     torch.Size([5, 9, 3, 3, 2])
     """
 
-    def __init__(self, task: Task, *, backend: Backend = "auto") -> None:
+    def __init__(self, task: Task, settings: Settings | None = None, *, backend: Backend = "auto") -> None:
         self.puzzle = Puzzle.from_task(task)
         if self.puzzle.is_all_black:
             raise ValueError(f"task {task.id!r} is all black, so there is nothing to model")
-        self.layout = Layout(self.puzzle)
+        self.settings = settings or Settings()
+        self.layout = Layout(self.puzzle, self.settings.architecture)
         self.backend = backend
         self._networks: dict[tuple[torch.device, torch.dtype], TorchNetwork | FusedNetwork] = {}
         self._graphs: dict[TorchNetwork, Step] = {}
@@ -74,14 +78,19 @@ class Model:
                 f"this task takes {self.layout.size} parameters and {self.layout.noise_size} noise values, "
                 f"not {tuple(theta.shape)} and {tuple(noise.shape)}"
             )
-        return self.network(theta)(theta, noise.to(theta), step, watch)
+        return self._weighed(self.network(theta)(theta, noise.to(theta), step, watch))
 
     def network(self, like: Tensor) -> TorchNetwork | FusedNetwork:
         key = (like.device, like.dtype)
         if key not in self._networks:
             fused = choose_backend(self.backend, device=like.device.type, dtype=like.dtype) == "fused"
             with torch.inference_mode(False):  # or the network's constants couldn't be trained with later
-                self._networks[key] = FusedNetwork(self.puzzle) if fused else TorchNetwork(self.puzzle, like)
+                puzzle, architecture = self.puzzle, self.layout.architecture
+                self._networks[key] = (
+                    FusedNetwork(puzzle, architecture=architecture)
+                    if fused
+                    else TorchNetwork(puzzle, like, architecture)
+                )
         return self._networks[key]
 
     def for_training(self, theta: Tensor) -> Step:
@@ -91,11 +100,12 @@ class Model:
             return self
         if network not in self._graphs:
             self._graphs[network] = graphed(network, theta)
-        return self._graphs[network]
+        return lambda *arguments: self._weighed(self._graphs[network](*arguments))
 
     def initial_parameters(self, *, seed: int, decoder_seed: int | None = None) -> Tensor:
         decoder_seed = seed if decoder_seed is None else decoder_seed
-        return initial_parameters(self.layout, seed=seed, decoder_seed=decoder_seed)
+        capacity = self.settings.initial_capacity
+        return initial_parameters(self.layout, seed=seed, decoder_seed=decoder_seed, capacity=capacity)
 
     def noise(self, like: Tensor, *, seed: int, step: int, purpose: str = "noise") -> Tensor:
         """The standard normal noise of one pass, on the device of `like`."""
@@ -104,6 +114,10 @@ class Model:
 
     def views(self, theta: Float[Tensor, " parameters"]) -> dict[str, Tensor]:
         return named_views(self.layout, theta)
+
+    def _weighed(self, output: Output) -> Output:
+        output.loss_weights = self.settings.loss_weights
+        return output
 
     def __getstate__(self) -> dict[str, object]:
         """A copy builds its own networks, since the kernels' memory can't be shared or pickled."""

@@ -14,7 +14,7 @@ from compressarc.graphs import Step
 from compressarc.model import Model
 from compressarc.outputs import Output
 from compressarc.settings import Backend, Settings
-from compressarc.weights import adam, initial_weights
+from compressarc.weights import initial_weights, make_optimizer
 
 EPOCH = 100
 """The data is the task itself, so an epoch is only a number of steps."""
@@ -40,10 +40,12 @@ class CompressARC(RestorableModule):
     ) -> None:
         super().__init__()
         self.settings = settings or Settings()
-        self.model = Model(task, backend=backend)
+        self.model = Model(task, self.settings, backend=backend)
         self.weights = initial_weights(self.model, self.settings, decoder_shift=decoder_shift)
         self.updates = 0
         """Counted across trainers, since the noise and the annealing depend on it."""
+        self.kept_optimizer: torch.optim.Optimizer | None = None
+        """If set, each fit goes on with this one, and makes none of its own."""
         self._logs = log
         self._pass: Step = self.model
         self._decoder_shift = None if decoder_shift is None else decoder_shift.detach().clone()
@@ -78,7 +80,14 @@ class CompressARC(RestorableModule):
         return {"loss": loss, "output": output}
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return adam(self.parameters(), self.settings.learning_rate * self.step_scale)
+        return self.kept_optimizer or make_optimizer(self.parameters(), self.settings, self.step_scale)
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        """The schedule is a function of the update, so it has no state to resume."""
+        if self.settings.warmup_steps or self.settings.schedule != "constant":
+            share = self.settings.rate_share(self.updates - 1)
+            for group in optimizer.param_groups:
+                group["lr"] = self.settings.learning_rate * self.step_scale * share
 
     def train_dataloader(self) -> Any:
         return range(EPOCH)
@@ -88,14 +97,6 @@ class CompressARC(RestorableModule):
 
     def teardown(self, stage: str) -> None:
         self._pass = self.model
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        # Lightning sets the first of these forty times a step, and nn.Module's checks on that cost 3% of a
-        # small task's time.
-        if name in ("_current_fx_name", "updates"):
-            self.__dict__[name] = value
-        else:
-            super().__setattr__(name, value)
 
     def get_extra_state(self) -> int:
         return self.updates
@@ -143,6 +144,12 @@ class EvolvingCompressARC(EvolutionModule):
             centre = self.model()
         self.model.updates += 1
         return {**generation, "output": centre}
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return self.model.kept_optimizer or super().configure_optimizers()
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        self.model.on_before_optimizer_step(optimizer)
 
     def on_train_start(self) -> None:
         super().on_train_start()

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
-from compressarc.layout import AXES
+from compressarc.architecture import AXES
 
 Features = Float[Tensor, "_channels positions"]
 Unfolded = Float[Tensor, "channels _e _c _d _h _w"]

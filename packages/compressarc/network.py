@@ -11,10 +11,11 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
+from compressarc.architecture import PUBLISHED, TENSORS, Architecture
 from compressarc.canvas import Canvas
 from compressarc.latents import decode_latent
-from compressarc.layers import LAYER
-from compressarc.layout import LAYERS, TENSORS, Layout
+from compressarc.layers import apply
+from compressarc.layout import Layout
 from compressarc.multitensor import Multitensor, Weights, norm
 from compressarc.outputs import Heads, Output
 from compressarc.parameters import named_views
@@ -28,8 +29,8 @@ Watcher = Callable[[str, dict[str, Tensor]], None]
 class TorchNetwork:
     """One puzzle's network, for parameters of the device and precision of `like`."""
 
-    def __init__(self, puzzle: Puzzle, like: Tensor) -> None:
-        self.layout = Layout(puzzle)
+    def __init__(self, puzzle: Puzzle, like: Tensor, architecture: Architecture = PUBLISHED) -> None:
+        self.layout = Layout(puzzle, architecture)
         self.canvas = Canvas.of(puzzle, like)
         self.reconstruction = Reconstruction(puzzle, like)
         self.beyond_grids = {
@@ -52,12 +53,11 @@ class TorchNetwork:
         parameters = named_views(self.layout, theta)
         x, kl = self.latents(parameters, noise)
         seen("decode", x)
-        for layer in range(LAYERS):
-            for name, apply in LAYER.items():
-                stage = f"layer{layer}.{name}"
-                updated = seen(stage, apply(x, self.weights(parameters, stage), self.canvas))
-                x = x | updated
-            x = {s: norm(tensor) for s, tensor in updated.items()}
+        architecture = self.layout.architecture
+        for layer, stages in enumerate(architecture.stages):
+            for stage in stages:
+                x = x | seen(stage.name, apply(stage, x, self.weights(parameters, stage.name), self.canvas))
+            x = {s: norm(x[s]) for s in architecture.read_after(layer)}
         heads = self.heads(parameters, x)
         return Output(kl, self.reconstruction(heads, theta.new_zeros(()) + step), heads)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from jaxtyping import Float
 from torch import Tensor
 
-from compressarc.history import RECONSTRUCTION_WEIGHT
+from compressarc.settings import LOSS_WEIGHTS
 
 
 class Heads(NamedTuple):
@@ -16,11 +16,18 @@ class Heads(NamedTuple):
     column_scores: Float[Tensor, "e w 2"]
 
 
-class Output(NamedTuple):
+class _Terms(NamedTuple):
     kl: Float[Tensor, "18"]
     reconstruction: Float[Tensor, ""]
     heads: Heads
 
+
+class Output(_Terms):
+    loss_weights: tuple[float, float] = LOSS_WEIGHTS
+    """Set by the model. It is no field, so that an output unpacks into three."""
+
     @property
     def loss(self) -> Float[Tensor, ""]:
-        return self.kl.sum() + RECONSTRUCTION_WEIGHT * self.reconstruction
+        of_kl, of_reconstruction = self.loss_weights
+        kl = self.kl.sum()
+        return (kl if of_kl == 1 else of_kl * kl) + of_reconstruction * self.reconstruction

@@ -5,7 +5,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from arc_optim import generator
-from compressarc.layout import DECODER, Layout
+from compressarc.layout import Layout
 
 
 def named_views(layout: Layout, theta: Float[Tensor, " parameters"]) -> dict[str, Tensor]:
@@ -14,18 +14,23 @@ def named_views(layout: Layout, theta: Float[Tensor, " parameters"]) -> dict[str
     return {name: piece.view(shape) for (name, shape), piece in pieces}
 
 
-def initial_parameters(layout: Layout, *, seed: int, decoder_seed: int) -> Float[Tensor, " parameters"]:
+def initial_parameters(
+    layout: Layout, *, seed: int, decoder_seed: int, capacity: float = 0.0
+) -> Float[Tensor, " parameters"]:
     """The start of training. The decoder depends on `decoder_seed` alone, so tasks can share it."""
     theta = torch.zeros(layout.size, dtype=torch.float32)
     views = named_views(layout, theta)
 
     decoder = generator(decoder_seed, "decoder")
-    for name in DECODER:
-        rows = DECODER[name.replace("bias", "weight")][-2]
-        views[name].normal_(std=rows**-0.5, generator=decoder)
+    for name in layout.architecture.decoder:
+        # A bias is drawn as its weight is. Any other vector or number stays at zero.
+        matrix = layout.shapes.get(name.replace(".bias", ".weight"), layout.shapes[name])
+        if len(matrix) > 1:
+            views[name].normal_(std=matrix[-2] ** -0.5, generator=decoder)
     views["head.weight"][:, 1] = views["head.weight"][:, 0]
 
     latents = generator(seed, "latents")
     for s in layout.latents:
         views[f"latent.{s}.mean"].normal_(std=0.01, generator=latents)
+        views[f"latent.{s}.capacity"].fill_(capacity)
     return theta

@@ -10,9 +10,8 @@ from torch import Tensor
 
 from compressarc.fused import FusedNetwork
 from compressarc.fused.library import Pass
-from compressarc.fused.plan import Kernel
-from compressarc.layers import LAYER
-from compressarc.layout import LAYERS
+from compressarc.fused.network import Link, launch
+from compressarc.layers import apply
 from compressarc.model import Model
 from compressarc.multitensor import Multitensor, norm
 from compressarc.network import TorchNetwork
@@ -43,15 +42,15 @@ def breakdown(model: Model, theta: Tensor, *, passes: int = 1) -> dict[str, floa
 
 
 def _time_kernels(network: FusedNetwork, theta: Tensor, noise: Tensor, clock: _Clock) -> None:
-    def launch(kernel: Kernel, direction: str, shared: Pass) -> None:
+    def timed(kernel: Link, direction: str, shared: Pass) -> None:
         with clock.timing(kernel.step):
             kernel.run(direction, shared)
 
-    network.launch = launch
+    network.launch = timed
     try:
         network(theta, noise, 0).loss.backward()
     finally:
-        network.launch = Kernel.run
+        network.launch = launch
 
 
 def _time_functions(network: TorchNetwork, views: dict[str, Tensor], noise: Tensor, clock: _Clock) -> None:
@@ -60,16 +59,15 @@ def _time_functions(network: TorchNetwork, views: dict[str, Tensor], noise: Tens
     with clock.timing("decode"):
         x, kl = network.latents(parameters, noise)
         _differentiate([*x.values(), kl])
-    for layer in range(LAYERS):
-        for name, apply in LAYER.items():
-            with clock.timing(name):
-                updated = apply(
-                    _leaves(x), network.weights(parameters, f"layer{layer}.{name}"), network.canvas
-                )
+    architecture = network.layout.architecture
+    for layer, stages in enumerate(architecture.stages):
+        for stage in stages:
+            with clock.timing(stage.step):
+                updated = apply(stage, _leaves(x), network.weights(parameters, stage.name), network.canvas)
                 _differentiate(updated.values())
             x |= updated
         with clock.timing("norm"):
-            x = {s: norm(tensor) for s, tensor in _leaves(updated).items()}
+            x = {s: norm(x[s].detach().requires_grad_()) for s in architecture.read_after(layer)}
             _differentiate(x.values())
     with clock.timing("heads"):
         heads = network.heads(parameters, _leaves(x))

@@ -11,10 +11,11 @@ from compressarc.decoding import Candidate, decode
 from compressarc.history import History
 from compressarc.outputs import Output
 from compressarc.puzzle import Puzzle
+from compressarc.settings import Settings
 
 AVERAGE_DECAY = 0.97
 AVERAGE_PENALTY = 4
-EARLY_STEPS, EARLY_PENALTY = 150, 10
+EARLY_PENALTY = 10
 BATCH = 25
 """Passes wait on their device and are decoded together, so that the vote doesn't hold up each step."""
 
@@ -36,6 +37,7 @@ def candidates(puzzle: Puzzle, summaries: Float[np.ndarray, "passes numbers"]) -
 class Recorder:
     def __init__(self, puzzle: Puzzle) -> None:
         self.puzzle = puzzle
+        self.settings = Settings()
         self.diverged = False
         self._waiting: list[Tensor] = []
         self._average = np.zeros(1)
@@ -55,7 +57,8 @@ class Recorder:
         kl, reconstruction = np.array(self._losses).reshape(-1, 2).T.copy()
         choices = np.array(self._choices, dtype=np.int32).reshape(-1, 2)
         scores = np.array(self._scores).reshape(-1, 2)
-        return History(kl, reconstruction, choices, scores, tuple(self._places), self.diverged)
+        places, weights = tuple(self._places), self.settings.loss_weights
+        return History(kl, reconstruction, choices, scores, places, self.diverged, weights)
 
     def state_dict(self) -> dict[str, Tensor]:
         arrays = self.history.to_arrays() | {"average": self._average}
@@ -83,7 +86,7 @@ class Recorder:
             average[:] = self._average = AVERAGE_DECAY * self._average + (1 - AVERAGE_DECAY) * average
         for candidate in candidates(self.puzzle, guesses):
             step, is_average = divmod(len(self._scores), 2)
-            penalty = EARLY_PENALTY * (step < EARLY_STEPS) + AVERAGE_PENALTY * is_average
+            penalty = EARLY_PENALTY * (step < self.settings.early_steps) + AVERAGE_PENALTY * is_average
             self._scores.append(candidate.score - penalty)
             self._choices.append(self._places.setdefault(candidate.packed, len(self._places)))
         self._losses += samples[:, :2].tolist()

@@ -9,7 +9,6 @@ from jaxtyping import Float
 from torch import Tensor
 
 from compressarc.decoding import unpack
-from compressarc.history import RECONSTRUCTION_WEIGHT
 from compressarc.model import Model
 from compressarc.reconstruction import ANNEALING_STEPS
 from compressarc.recorder import candidates, summary
@@ -32,5 +31,5 @@ def sample(
     ballots = [(candidate.packed, candidate.score) for candidate in candidates(model.puzzle, finite)]
     answers = tuple(unpack(packed) for packed, _ in ballots)
     solution = replace(Solution.from_ballots(model.puzzle.task, ballots), distinct=len(set(answers)) or None)
-    loss = float((finite[:, :2] @ (1, RECONSTRUCTION_WEIGHT)).mean()) if len(finite) == count else math.inf
+    loss = float((finite[:, :2] @ model.settings.loss_weights).mean()) if len(finite) == count else math.inf
     return Samples(answers, loss, solution)

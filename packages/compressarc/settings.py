@@ -2,20 +2,30 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, get_args
 
-from arc_tasks import Task
+from arc_tasks import Task, code
+from compressarc.architecture import LAYER_STEPS, LAYERS, Architecture, own_step
 from compressarc.layout import Layout
 from compressarc.puzzle import Puzzle
 
 Backend = Literal["auto", "torch", "fused"]
-Optimizer = Literal["adam", "es"]
+Schedule = Literal["constant", "linear", "cosine"]
 
 STEPS = 2000
 """The published length of a run."""
 
 SAMPLES = 100
 """How many samples frozen weights are asked for."""
+
+LOSS_WEIGHTS = (1.0, 10.0)
+"""The published ones: of the KL, and of the reconstruction."""
+
+MOST_LAYERS = 64
+
+NUMERICS = 1
+"""Raised whenever settings come to give other numbers, beyond rounding. Older runs are then not reused."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,8 +35,26 @@ class Settings:
     seed: int = 0
     decoder_seed: int | None = None
     """The seed of the decoder's start, if it isn't `seed`."""
-    optimizer: Optimizer = "adam"
+
+    layers: int = LAYERS
+    layer_steps: tuple[str, ...] = LAYER_STEPS
+    """In order: built-in steps by name, `published` for all seven, and your own as `FILE.py:NAME`."""
+    kl_weight: float = LOSS_WEIGHTS[0]
+    reconstruction_weight: float = LOSS_WEIGHTS[1]
+    initial_capacity: float = 0.0
+    """Each latent channel starts with 10,000 · exp(10 · this) nats."""
+    early_steps: int = 150
+    """The guesses of so many first steps count for almost nothing in the vote."""
+
+    optimizer: str = "adam"
+    """`adam`, `es`, or a torch optimiser as `MODULE:NAME` or `FILE.py:NAME`."""
     learning_rate: float = 0.01
+    betas: tuple[float, float] = (0.5, 0.9)
+    """Of `adam`."""
+    warmup_steps: int = 0
+    schedule: Schedule = "constant"
+    schedule_steps: int = STEPS
+    """A falling rate reaches zero here, however long the run is."""
     subspace: int | None = None
     """Train in this many random directions only."""
     scale_steps: bool = False
@@ -37,24 +65,81 @@ class Settings:
     """Evolution strategies' noise: the standard deviation for each trained number."""
 
     def __post_init__(self) -> None:
-        if self.optimizer not in get_args(Optimizer):
-            raise ValueError(f"optimizer must be adam or es, not {self.optimizer!r}")
-        for name in ("learning_rate", "perturbation"):
-            if not 0 < (value := getattr(self, name)) < math.inf:
-                raise ValueError(f"{name} must be a positive number, not {value}")
-        if self.subspace is not None and self.subspace < 1:
-            raise ValueError(f"subspace must be at least 1, not {self.subspace}")
-        if self.population < 2 or self.population % 2:
-            raise ValueError(f"population must be even and at least 2, not {self.population}")
+        groups = (LAYER_STEPS if step == "published" else [step] for step in self.layer_steps)
+        object.__setattr__(self, "layer_steps", tuple(step for group in groups for step in group))
+        object.__setattr__(self, "betas", tuple(self.betas))
+        rules = {
+            "layers": (1 <= self.layers <= MOST_LAYERS, f"from 1 to {MOST_LAYERS}"),
+            "layer_steps": (len(self.layer_steps) > 0, "one step or more"),
+            "kl_weight": (0 <= self.kl_weight < math.inf, "0 or more"),
+            "initial_capacity": (-5 <= self.initial_capacity <= 5, "from -5 to 5"),
+            "optimizer": (
+                self.optimizer in ("adam", "es") or ":" in self.optimizer,
+                "adam, es or MODULE:NAME",
+            ),
+            "betas": (len(self.betas) == 2 and all(0 <= b < 1 for b in self.betas), "two numbers in [0, 1)"),
+            "schedule": (self.schedule in get_args(Schedule), "constant, linear or cosine"),
+            "schedule_steps": (self.schedule_steps >= 1, "at least 1"),
+            "subspace": (self.subspace is None or self.subspace >= 1, "at least 1"),
+            "population": (self.population >= 2 and self.population % 2 == 0, "even and at least 2"),
+        }
+        for name in ("learning_rate", "perturbation", "reconstruction_weight"):
+            rules[name] = (0 < getattr(self, name) < math.inf, "a positive number")
+        for name in ("early_steps", "warmup_steps"):
+            rules[name] = (getattr(self, name) >= 0, "0 or more")
+        for name, (holds, wanted) in rules.items():
+            if not holds:
+                raise ValueError(f"{name} must be {wanted}, not {getattr(self, name)!r}")
+        if self.optimizer != "adam" and self.betas != Settings.betas:
+            raise ValueError(f"betas belong to the optimizer adam, not to {self.optimizer}")
+        if self.schedule == "constant" and self.schedule_steps != STEPS:
+            raise ValueError("schedule_steps needs a schedule: linear or cosine")
+        for step in self.layer_steps:
+            if step not in LAYER_STEPS:
+                own_step(step)
+        if ":" in self.optimizer:
+            code.load(self.optimizer)
+
+    @property
+    def architecture(self) -> Architecture:
+        return _architecture(self.layers, self.layer_steps)
+
+    @property
+    def loss_weights(self) -> tuple[float, float]:
+        return float(self.kl_weight), float(self.reconstruction_weight)
+
+    def rate_share(self, step: int) -> float:
+        """The share of the learning rate that the update after `step` earlier ones takes.
+
+        >>> [Settings(schedule="linear", schedule_steps=4, warmup_steps=2).rate_share(n) for n in range(6)]
+        [0.5, 0.75, 0.5, 0.25, 0.0, 0.0]
+        """
+        gone = min(step / self.schedule_steps, 1.0)
+        fall = {"constant": 1.0, "linear": 1 - gone, "cosine": (1 + math.cos(math.pi * gone)) / 2}
+        return fall[self.schedule] * min((step + 1) / max(self.warmup_steps, 1), 1.0)
 
     def check(self, task: Task) -> None:
         """Refuses settings that this task can't be trained with."""
-        if self.subspace and not is_all_black(task) and self.subspace > (size := parameter_count(task)):
+        if self.subspace and not is_all_black(task) and self.subspace > (size := parameter_count(task, self)):
             raise ValueError(f"subspace is {self.subspace}, but task {task.id!r} has only {size} parameters")
 
 
-def parameter_count(task: Task) -> int:
-    return Layout(Puzzle.from_task(task)).size
+_architecture = cache(Architecture)
+
+
+def check_packable(settings: Settings, bits: int = 1) -> None:
+    if not 1 <= bits <= 16:
+        raise ValueError(f"bits must be from 1 to 16, not {bits}")
+    if not set(settings.layer_steps) <= set(LAYER_STEPS):
+        raise ValueError("a run with a step of your own can't be packed: a packed file holds no code")
+
+
+def layout_of(task: Task, settings: Settings | None = None) -> Layout:
+    return Layout(Puzzle.from_task(task), (settings or Settings()).architecture)
+
+
+def parameter_count(task: Task, settings: Settings | None = None) -> int:
+    return layout_of(task, settings).size
 
 
 def is_all_black(task: Task) -> bool:

@@ -1,24 +1,26 @@
 """A run that can stop and go on, and `solve`, which is one such run from start to end."""
 
 import gc
+import math
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import torch
-from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch import Callback, Trainer
 from torch import Tensor
 
-from arc_optim.lightning import quiet_trainer
+from arc_optim.lightning import quiet_trainer, quietly
 from arc_tasks import Task
 from compressarc.callbacks import Vote
 from compressarc.history import History
 from compressarc.model import choose_backend
 from compressarc.module import CompressARC, EvolvingCompressARC
+from compressarc.recorder import BATCH
 from compressarc.sampling import sample
 from compressarc.settings import SAMPLES, STEPS, Backend, Settings, is_all_black
 from compressarc.solution import Samples, Solution
-
-_MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
 class Training:
@@ -33,12 +35,16 @@ class Training:
         device: str = "auto",
         decoder_shift: Tensor | None = None,
     ) -> None:
-        use_gpu = backend != "fused" and torch.cuda.is_available()
-        self.device = torch.device(device if device != "auto" else "cuda" if use_gpu else "cpu")
+        self.device = torch.device("cpu" if device == "auto" else device)
         backend = choose_backend(backend, device=self.device.type)
         self.module = CompressARC(task, settings, backend=backend, decoder_shift=decoder_shift, log=False)
         self.vote = Vote(task)
-        self._moments = _Moments(self.module)
+        self.vote.recorder.settings = self.module.settings
+        evolving = self.module.settings.optimizer == "es"
+        self._fitted = EvolvingCompressARC(self.module) if evolving else self.module
+        self.optimizer = self.module.kept_optimizer = self._fitted.configure_optimizers()
+        with quiet_trainer(self.device, max_epochs=-1) as trainer:
+            self._trainer: Any = trainer
 
     @property
     def updates(self) -> int:
@@ -53,48 +59,72 @@ class Training:
         """A copy of the parameter vector as it is now, on the run's device."""
         return self.module.weights().detach().to(self.device, copy=True)
 
-    def advance(self, steps: int, *, callbacks: Sequence[Callback] = ()) -> None:
-        """Trains until `steps` updates are made in all, the run diverges, or a callback stops the trainer."""
+    def advance(self, steps: int, *, callbacks: Sequence[Callback] = (), until: float = math.inf) -> None:
+        """Trains until `steps` updates are made in all, the run diverges, or a callback stops the trainer.
+
+        It also stops, after one update at least, when `time.monotonic()` reaches `until`.
+        """
         if steps > self.updates and not self.history.diverged:
-            evolving = self.module.settings.optimizer == "es"
-            module = EvolvingCompressARC(self.module) if evolving else self.module
-            callbacks = [self._moments, self.vote, *callbacks]
-            with quiet_trainer(self.device, max_steps=steps - self.updates, callbacks=callbacks) as trainer:
-                trainer.fit(module)
+            unwatched = not callbacks and self._fitted is self.module
+            self._trainer.callbacks = [self.vote, _Pace(self, steps, until, BATCH * unwatched), *callbacks]
+            self._trainer.should_stop = False
+            with quietly():
+                self._trainer.fit(self._fitted)
+
+    def update(self) -> None:
+        """What one of Lightning's batches does, without its hooks."""
+        step = self.module.training_step(None)
+        self.optimizer.zero_grad()
+        step["loss"].backward()
+        self.module.on_before_optimizer_step(self.optimizer)
+        self.optimizer.step()
+        self.vote.recorder.observe(step["output"])
 
     def sample(self, count: int = SAMPLES) -> Samples:
         return sample(self.module.model, self.theta, count=count, seed=self.module.settings.seed)
 
     def state_dict(self) -> dict[str, Tensor]:
         """A copy, on the CPU, of all that a run has changed. A callback may take it at the end of a batch."""
+        coordinates = self.module.weights.coordinates
         state = {
-            "updates": torch.tensor(self.updates),
-            "coordinates": self.module.weights.coordinates,
-            **self._moments.moments,
+            "updates": self.updates,
+            "coordinates": coordinates,
+            **{name: v for name, v in self.optimizer.state.get(coordinates, {}).items() if name != "step"},
             **{f"vote.{name}": tensor for name, tensor in self.vote.state_dict().items()},
         }
-        return {name: tensor.detach().to("cpu", copy=True) for name, tensor in state.items()}
+        return {name: torch.as_tensor(value).detach().to("cpu", copy=True) for name, value in state.items()}
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
-        self.module.weights.load_state_dict({"coordinates": state["coordinates"]})
-        self.module.updates = int(state["updates"])
-        self._moments.moments = {name: state[name].clone() for name in _MOMENTS}
-        self.vote.load_state_dict({n.removeprefix("vote."): t for n, t in state.items() if "vote." in n})
+        rest = {name: tensor.clone() for name, tensor in state.items()}
+        self.module.weights.load_state_dict({"coordinates": rest.pop("coordinates")})
+        self.module.updates = int(rest.pop("updates"))
+        self.vote.load_state_dict({n.removeprefix("vote."): rest.pop(n) for n in state if "vote." in n})
+        moments = {0: {"step": self.updates, **rest}} if self.updates else {}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
 
 
-class _Moments(Callback):
-    """Carries Adam's state from one trainer to the next, in a form that doesn't depend on Lightning's."""
+class _Pace(Callback):
+    """Stops the trainer in time. Between batches it makes `extra` updates, for which no hook is called.
 
-    def __init__(self, module: CompressARC) -> None:
-        self.module = module
-        self.moments = {name: torch.zeros_like(module.weights.coordinates) for name in _MOMENTS}
+    Lightning's hooks take a tenth of a small task's step.
+    """
 
-    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        [optimizer] = trainer.optimizers
-        state = {"step": self.module.updates, **self.moments}
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": {0: state}})
-        live = optimizer.state[self.module.weights.coordinates]
-        self.moments = {name: live[name] for name in _MOMENTS}
+    def __init__(self, training: Training, steps: int, until: float, extra: int) -> None:
+        self.training, self.steps, self.until, self.extra = training, steps, until, extra
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        for _update in range(self.extra):
+            if not self._is_over():
+                self.training.update()
+        trainer.should_stop |= self._is_over()
+
+    def _is_over(self) -> bool:
+        training = self.training
+        return (
+            training.updates >= self.steps
+            or training.vote.recorder.diverged
+            or time.monotonic() >= self.until
+        )
 
 
 def solve(

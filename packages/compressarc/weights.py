@@ -7,6 +7,8 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from arc_optim import Subspace
+from arc_tasks import code
+from compressarc.architecture import PUBLISHED
 from compressarc.layout import DECODER_SIZE
 from compressarc.model import Model
 from compressarc.settings import Settings
@@ -28,9 +30,16 @@ def initial_weights(
     settings.check(model.puzzle.task)
     origin = model.initial_parameters(seed=settings.seed, decoder_seed=settings.decoder_seed)
     if decoder_shift is not None:
+        if settings.architecture != PUBLISHED:
+            raise ValueError("a decoder_shift fits only the published layers")
         origin[:DECODER_SIZE] += decoder_shift
     return Subspace(origin, settings.subspace, seed=settings.seed) if settings.subspace else FullSpace(origin)
 
 
-def adam(parameters: Iterable[Tensor], learning_rate: float = Settings.learning_rate) -> torch.optim.Adam:
-    return torch.optim.Adam(parameters, lr=learning_rate, betas=(0.5, 0.9), eps=1e-8, fused=True)
+def make_optimizer(
+    parameters: Iterable[Tensor], settings: Settings, scale: float = 1.0
+) -> torch.optim.Optimizer:
+    rate = settings.learning_rate * scale
+    if ":" in settings.optimizer:
+        return code.load(settings.optimizer)(list(parameters), lr=rate)
+    return torch.optim.Adam(parameters, lr=rate, betas=settings.betas, eps=1e-8, fused=True)

@@ -4,8 +4,9 @@ To learn the method, read `tokens.py`, then `adaptation.py` and `decoding.py`.
 Names that need torch or transformers load on first use, so that importing this package is instant.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+import lazy_loader
 
 from qwen_adapter.prediction import Candidate, Prediction
 from qwen_adapter.settings import LOSSES, PretrainingSettings, Settings, Shape
@@ -19,14 +20,17 @@ if TYPE_CHECKING:
     from qwen_adapter.model import GridModel
     from qwen_adapter.pretraining import Pretraining, pretrain
 
-_LATE = {
-    "adaptation": ("Adaptation",),
-    "creation": ("create",),
-    "decoding": ("predict", "rescore", "solve"),
-    "loading": ("load", "save"),
-    "model": ("GridModel",),
-    "pretraining": ("Pretraining", "pretrain"),
-}
+__getattr__, _, _ = lazy_loader.attach(
+    __name__,
+    submod_attrs={
+        "adaptation": ["Adaptation"],
+        "creation": ["create"],
+        "decoding": ["predict", "rescore", "solve"],
+        "loading": ["load", "save"],
+        "model": ["GridModel"],
+        "pretraining": ["Pretraining", "pretrain"],
+    },
+)
 
 __all__ = [
     "DEFAULT_MODEL",
@@ -47,10 +51,3 @@ __all__ = [
     "save",
     "solve",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _LATE.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,10 +4,10 @@ import pytest
 import torch
 
 from compressarc import Heads, Model
+from compressarc.architecture import TENSORS, channels
 from compressarc.fused.library import Pass
 from compressarc.fused.plan import Plan
 from compressarc.layers import LAYER
-from compressarc.layout import TENSORS, channels
 from compressarc.multitensor import channels_first, norm
 
 

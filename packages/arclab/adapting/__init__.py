@@ -1,6 +1,5 @@
-"""Runs of `qwen_adapter`, through the same store and workers as CompressARC's. This doesn't import torch."""
+"""The study's view of `qwen_adapter`'s runs: their losses, scores and LoRAs. This doesn't import torch."""
 
-from arclab.adapting.lab import AdaptationLab, AdaptedRun
-from arclab.adapting.spec import AdaptationSpec
+from arclab.adapting.lab import AdaptationLab, AdaptationSpec, AdaptedRun
 
 __all__ = ["AdaptationLab", "AdaptationSpec", "AdaptedRun"]

@@ -10,11 +10,14 @@ import typer
 
 from arc_tasks import InputError
 from arclab.cli.bench import bench
-from arclab.cli.messages import BAD_INPUT, INTERRUPTED, SayHandler, say
+from arclab.cli.compare import compare
+from arclab.cli.messages import BAD_INPUT, FAILED, INTERRUPTED, SayHandler, cause_of, is_out_of_memory, say
 from arclab.cli.score import score
 from arclab.cli.solve import solve
+from arclab.cli.store import store
 from arclab.cli.unpack import unpack
 from arclab.cli.verify import verify
+from arclab.execution.streams import open_closed_streams
 
 __all__ = ["main"]
 
@@ -27,16 +30,22 @@ _app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (solve, score, verify, bench, unpack):
+for _command in (solve, compare, score, verify, bench, unpack):
     _app.command()(_command)
+_app.add_typer(store, name="store")
+
+_LOGS = [logging.getLogger(name) for name in ("arclab", "arc_tasks", "compressarc")]
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exits with 0, with 1 if some work failed, with 2 for bad input, or with 130 if interrupted."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    open_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    logging.getLogger("arclab").addHandler(handler := SayHandler())
+    handler = SayHandler()
+    for log in _LOGS:
+        log.addHandler(handler)
     try:
         command = typer.main.get_command(_app)
         status = command.main(list(arguments) or ["--help"], prog_name="arclab", standalone_mode=False)
@@ -45,6 +54,12 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         status = BAD_INPUT
     except (KeyboardInterrupt, typer.Abort):
         status = INTERRUPTED
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        say(cause_of(error))
+        status = FAILED
     finally:
-        logging.getLogger("arclab").removeHandler(handler)
+        for log in _LOGS:
+            log.removeHandler(handler)
     sys.exit(status or 0)

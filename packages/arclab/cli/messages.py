@@ -1,45 +1,93 @@
 """What the command says, and how it exits. Users' ids and paths are never markup."""
 
 import logging
-import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from arc_tasks import InputError
-from arc_tasks.errors import printable
+from arc_tasks.errors import printable, shorten
+from arclab.execution.result import Result
+from arclab.execution.streams import Lenient, discard
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
+_STYLES = {"done": "green", "yes": "green", "better": "green", "failed": "bold red", "worse": "red"}
+
 
 def say(text: str) -> None:
-    sys.stderr.write(f"arclab: {printable(text)}\n")
+    Lenient(sys.stderr).write(f"arclab: {printable(text)}\n")
 
 
-def show(text: str) -> None:
-    with showing():
-        print(text)
+def say_failure(result: Result) -> None:
+    say(f"task {result.task.id!r} failed: {cause_of(result.error)}")
 
 
-@contextmanager
-def showing() -> Iterator[None]:
-    """Around the printing of a result. A reader that leaves early, as `head` does, changes nothing else."""
+def cause_of(error: BaseException | None) -> str:
+    if is_out_of_memory(error):
+        return "out of memory; try fewer --jobs or a smaller task, or raise the limit"
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """torch and the loader of shared libraries report it in errors of other kinds."""
+    signs = ("allocate memory", "failed to map segment", "can't start new thread", "bad_alloc")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+
+
+def show(text: str, *, as_one_line: bool = False) -> None:
+    """Prints a result. A reader that leaves early, as `head` does, changes nothing else."""
     try:
-        yield
-        sys.stdout.flush()
+        print(printable(text) if as_one_line else text, flush=True)
     except OSError as error:
-        # Otherwise Python meets the same error when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
         if not isinstance(error, BrokenPipeError):
             say(f"standard output: {error.strerror}")
             raise typer.Exit(FAILED) from None
 
 
+def show_table(rows: Sequence[Mapping[str, str]], *, words: int) -> None:
+    """The first `words` columns are text, and the others figures. A row may lack some."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    titles = list(dict.fromkeys(title for row in sorted(rows, key=len, reverse=True) for title in row))
+    for place, title in enumerate(titles):
+        heading = Text("\n".join(map(printable, title.split("\n"))))
+        table.add_column(heading, justify="left" if place < words else "right", overflow="fold")
+    for row in rows:
+        cells = (row.get(title, "-") for title in titles)
+        table.add_row(*(Text(shorten(printable(cell), 100), style=_STYLES.get(cell, "")) for cell in cells))
+    console = Console(width=None if sys.stdout.isatty() else 1000)
+    with console.capture() as rendered:  # its own write would exit on a broken pipe
+        console.print(table)
+    show(rendered.get().rstrip("\n"))
+
+
+def percent(chance: float) -> str:
+    """Never rounded to a certainty.
+
+    >>> [percent(chance) for chance in (0.002, 0.75, 0.998)]
+    ['<1%', '75%', '>99%']
+    """
+    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
+
+
 class SayHandler(logging.Handler):
+    """Says each warning once, though files are read for their tasks and again for their answers."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+        if (message := record.getMessage()) not in self._said:
+            self._said.add(message)
+            say(message)
 
 
 @contextmanager

@@ -1,11 +1,16 @@
 """The arguments that several commands take."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated
 
 import typer
+from typer import Option
 
-TASK_HELP = "A public id, a split (arc1/train, arc1/eval, arc2/train, arc2/eval), a JSON file or a folder."
+from arc_tasks import InputError
+
+TASK_HELP = "A public id, a split (arc1/train, arc1/eval, arc2/train, arc2/eval), a file or a folder."
+MOST_STEPS, MOST_SEEDS = 10_000_000, 1000
 
 
 class BackendName(StrEnum):
@@ -14,5 +19,31 @@ class BackendName(StrEnum):
     fused = "fused"
 
 
-BackendOption = Annotated[BackendName, typer.Option(help="fused is C++ for CPUs; torch runs anywhere.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+class DeviceName(StrEnum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+
+
+Tasks = Annotated[list[str], typer.Argument(metavar="TASK...", help=TASK_HELP)]
+Steps = Annotated[int | None, Option(min=1, max=MOST_STEPS, metavar="N", help="By default the method's own.")]
+Jobs = Annotated[
+    int | None, Option(min=1, metavar="N", help="Runs at once. By default the cores, within the memory.")
+]
+Out = Annotated[str, Option(metavar="DIR", help="For the results and the run store.")]
+Device = Annotated[DeviceName, Option(help="auto is the CPU; for qwen, the GPUs if there are any.")]
+SchedulerAddress = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+BackendOption = Annotated[BackendName, Option(help="fused is C++ for CPUs; torch runs anywhere.")]
+JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def assignments(texts: Iterable[str]) -> dict[str, str]:
+    """Settings by name, from texts like `layers=6`."""
+    settings: dict[str, str] = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not (key and equals):
+            raise InputError(f"{text!r} is no setting: write KEY=VALUE, and join the items of a list with +")
+        if settings.setdefault(key.replace("-", "_"), value) != value:
+            raise InputError(f"{key} is given twice")
+    return settings

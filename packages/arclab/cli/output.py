@@ -1,69 +1,84 @@
-"""The folder that `solve` writes to, and the table that it prints."""
+"""The folder that a command writes to, with the lab whose store is inside it."""
 
 import io
-import sys
-from collections.abc import Iterable, Sequence
+import json
+import signal
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import typer
 from filelock import FileLock
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 import arc_tasks
-from arc_tasks.errors import printable, shorten
-from arclab.cli.messages import showing
-from arclab.cli.outcome import Outcome, span
+from arc_tasks import InputError
+from arclab.cli.messages import FAILED, refusing, say
+from arclab.execution.lab import BaseLab
+from arclab.execution.machine import Compute
 from arclab.execution.store import remove_drafts
 
-_STATUS_STYLES = {"done": "green", "all black": "green", "failed": "bold red"}
+STORE = ".runs"
+"""Hidden, since folders of tasks are read recursively."""
+FORMAT = 1
+"""Of `results.json` and `comparison.json`."""
 
 
 class OutputFolder:
     """Commands may share it, so each writes under a lock, and a draft found under the lock is dead."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.submission = path / "submission.json"
-        self.store = path / ".runs"  # hidden, since folders of tasks are read recursively
-        self._lock = FileLock(self.store / "output.lock")
+    def __init__(self, name: str) -> None:
+        if not name:
+            raise InputError("--out is empty; name a folder")
+        self.path = Path(name)
+        self._lock = FileLock(self.path / STORE / "output.lock")
 
-    def clear_drafts(self) -> None:
+    @contextmanager
+    def lab(self, **compute: Any) -> Iterator[BaseLab]:
+        """Inside it, a full disk is one line, and SIGTERM is Ctrl-C: batch systems stop a job with it."""
+        with self._refusing_unwritable(), refusing():
+            lab = BaseLab(self.path / STORE, Compute(**compute))
+        earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            with lab:
+                yield lab
+        except OSError as error:
+            say(f"{self.path}: {error.strerror or error}; what is saved is kept, so run the command again")
+            raise typer.Exit(FAILED) from None
+        finally:
+            signal.signal(signal.SIGTERM, earlier)
+
+    def prepare(self, *names: str) -> None:
+        """Refuses a folder in which these files can't be written. Until this, nothing on disk is changed."""
+        with self._refusing_unwritable():
+            if self.path.exists() and not self.path.is_dir():
+                raise InputError(f"--out {self.path}: is a file, not a folder")
+            for name in (name for name in names if (self.path / name).is_dir()):
+                raise InputError(f"--out {self.path}: its {name} is a folder")
+            for place in (self.path, self.path / STORE):
+                place.mkdir(parents=True, exist_ok=True)
+                tempfile.TemporaryFile(dir=place).close()
+            with self._lock:
+                remove_drafts(self.path)
+
+    def write(self, name: str, data: bytes) -> None:
         with self._lock:
-            remove_drafts(self.path)
+            arc_tasks.write_atomically(self.path / name, data)
 
-    def write_submission(self, outcomes: Iterable[Outcome]) -> None:
-        submission = {outcome.task.id: outcome.attempts for outcome in outcomes}
-        with self._lock:
-            arc_tasks.write_submission(self.submission, submission)
-
-    def write_picture(self, outcome: Outcome) -> None:
-        figure = arc_tasks.draw(outcome.task, outcome.attempts, captions=outcome.captions)
-        figure.savefig(picture := io.BytesIO(), format="png")
-        self.write_for(outcome.task, ".png", picture.getvalue())
-
-    def write_for(self, task: arc_tasks.Task, ending: str, data: bytes) -> None:
-        with self._lock:
-            arc_tasks.write_atomically(self.path / f"{arc_tasks.file_name(task.id)}{ending}", data)
-
-
-def print_summary(outcomes: Sequence[Outcome]) -> None:
-    rows = [{"steps": span(outcome.steps.values()), **outcome.figures} for outcome in outcomes]
-    titles = dict.fromkeys(title for row in rows for title in row)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column("task", overflow="fold")
-    table.add_column("status", no_wrap=True)
-    for title in titles:
-        table.add_column(title, justify="right", no_wrap=True)
-    for outcome, row in zip(outcomes, rows, strict=True):
-        table.add_row(
-            Text(shorten(printable(outcome.task.id), 100)),
-            Text(outcome.status, style=_STATUS_STYLES.get(outcome.status, "yellow")),
-            *(row.get(title, "-") for title in titles),
+    def write_json(self, name: str, data: dict[str, Any]) -> str:
+        self.write(
+            name, (text := json.dumps({"arclab_format": FORMAT, **data}, default=repr)).encode() + b"\n"
         )
-    console = Console()
-    with showing():
-        with console.capture() as rendered:  # its own write would exit on a broken pipe
-            console.print(table)
-        sys.stdout.write(rendered.get())
+        return text
+
+    def write_picture(self, name: str, figure: Any) -> None:
+        figure.savefig(picture := io.BytesIO(), format="png")
+        self.write(name, picture.getvalue())
+
+    @contextmanager
+    def _refusing_unwritable(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"--out {self.path}: cannot be written ({error.strerror})") from None

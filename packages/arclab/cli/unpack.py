@@ -11,9 +11,7 @@ from arc_tasks.files import MAX_BYTES
 from arc_tasks.submission import submission_text
 from arclab.cli.messages import refusing, show
 from arclab.cli.options import BackendName, BackendOption
-from arclab.execution.compute import Compute, resolve
-from arclab.execution.machine import this_machine
-from arclab.execution.workers import on_one_thread
+from compressarc.builds import Kernels
 
 
 def unpack(
@@ -24,14 +22,17 @@ def unpack(
     """Print the answer of a packed run, as a submission."""
     task = arc_tasks.load(source)
     with refusing():
-        resolve(backend, Compute(accelerator="cpu"), this_machine())
+        Kernels.here().choose(backend)
     with located(path), refusing():
         try:
             with Path(path).open("rb") as file:
                 data = file.read(MAX_BYTES)
         except OSError as error:
             raise ValueError(f"cannot be read ({error.strerror})") from None
-        from arclab.compressing.packed import sample_packed
+        import torch
 
-        attempts = on_one_thread(sample_packed, data, task, backend.value).solution.attempts
+        from compressarc.packing import sample_packed
+
+        torch.set_num_threads(1)  # as in the worker that packed it
+        attempts = sample_packed(data, task, backend.value).solution.attempts
     show(submission_text({task.id: attempts}))

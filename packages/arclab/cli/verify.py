@@ -12,8 +12,7 @@ from arc_tasks.errors import describe, located, printable
 from arc_tasks.files import read_json
 from arclab.cli.messages import FAILED, refusing, show
 from arclab.cli.options import BackendName
-from arclab.execution.compute import Compute, resolve
-from arclab.execution.machine import this_machine
+from compressarc.builds import Kernels
 
 _Kind = Literal["compressarc", "losses", "published"]
 _KEYS: dict[_Kind, set[str]] = {
@@ -35,7 +34,7 @@ def verify(
     if all(kind == "published" for kind, _ in files.values()):
         raise InputError(f"{', '.join(paths)}: no file of reference outputs, so there is nothing to check")
     with refusing():
-        fastest, _ = resolve(backend, Compute(accelerator="cpu"), this_machine())
+        fastest = Kernels.here().choose(backend)
     ways = [("torch", "float64"), ("torch", "float32")] * (backend != "fused")
     ways += [("fused", "float32")] * (fastest == "fused")
 

@@ -1,1 +1,1 @@
-"""Runs of CompressARC: what decides one, what it stores, and how it goes on."""
+"""The study's view of CompressARC's runs: their histories, weights and samples."""

@@ -1,11 +1,11 @@
-"""Ask for CompressARC's specs, and get runs back."""
+"""A lab that also gives CompressARC's runs whole."""
 
 from collections.abc import Iterable
 
-from arclab.compressing.batch import plan_all, train
 from arclab.compressing.run import Run, read_run
 from arclab.compressing.spec import RunSpec
-from arclab.execution.lab import BaseLab, last_reports
+from arclab.execution.lab import BaseLab
+from arclab.execution.machine import check_count
 from compressarc import STEPS
 
 
@@ -16,8 +16,10 @@ class Lab(BaseLab):
         self, specs: Iterable[RunSpec], *, steps: int = STEPS, sample_every: int | None = None
     ) -> list[Run]:
         """The runs, in order. What is stored isn't computed again, and a shorter run is continued."""
-        plans = plan_all(self._runner, specs, steps=steps, sample_every=sample_every)
+        if sample_every is not None:
+            check_count("sample_every", sample_every)
+        specs = list(specs)
+        results = self.finish(self.plan((spec.method(steps, sample_every), spec.task) for spec in specs))
         return [
-            read_run(plan, self._runner.store.shelf(plan.key), report.history)
-            for plan, report in zip(plans, last_reports(plans, train(self._runner, plans)), strict=True)
+            read_run(spec, result.jobs[0], self.store) for spec, result in zip(specs, results, strict=True)
         ]

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arclab.compressing.records import Plan, samples_from_arrays
 from arclab.compressing.spec import RunSpec
-from arclab.execution.store import Shelf
-from compressarc import History, Samples, Solution, parameter_count
+from arclab.execution.job import Job
+from arclab.execution.store import Store
+from arclab.methods.compressarc_records import CompressARCRecords
+from compressarc import History, Samples, Solution, is_all_black, parameter_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +32,22 @@ class Run:
     """The vote of the whole run."""
 
 
-def read_run(plan: Plan, shelf: Shelf, history: History) -> Run:
-    spec = plan.spec
+def read_run(spec: RunSpec, job: Job, store: Store) -> Run:
+    records = CompressARCRecords(job.method, job.task, store.run(job.key))
+    history, steps = records.history(), job.method.steps
     nothing = Samples((), math.inf, Solution.blank(spec.task))
     checkpoints = {
-        n: samples_from_arrays(shelf.expect(f"samples-{n}")) if n <= len(history) else nothing
-        for n in plan.checkpoints
+        n: records.samples(f"samples-{n}") if n <= len(history) else nothing
+        for n in records.method.checkpoints
     }
-    if plan.is_blank:
+    if is_all_black(spec.task):
         coordinates = np.zeros(0, dtype=np.float32)
     elif history.diverged:
-        coordinates = np.full(spec.settings.subspace or parameter_count(spec.task), np.nan, dtype=np.float32)
+        coordinates = np.full(
+            spec.settings.subspace or parameter_count(spec.task, spec.settings), np.nan, dtype=np.float32
+        )
     else:
-        coordinates = shelf.expect(f"weights-{plan.steps}")["coordinates"]
-    samples = checkpoints[plan.steps]
+        coordinates = records.folder.expect(f"weights-{steps}")["coordinates"]
+    samples = checkpoints[steps]
     vote = replace(Solution.from_ballots(spec.task, history.ballots()), distinct=samples.solution.distinct)
-    return Run(spec, plan.key, plan.steps, history, coordinates, samples, checkpoints, vote)
+    return Run(spec, job.key, steps, history, coordinates, samples, checkpoints, vote)

@@ -1,24 +1,19 @@
-"""A run is a value: all that decides it hashes to its key in the store."""
+"""All that decides a run of CompressARC, but for its length."""
 
 import hashlib
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
 from arc_tasks import Task
-from arclab.execution.store import key_of
+from arclab.methods.compressarc import CompressARCMethod
 from compressarc import DECODER_SIZE, Backend, Settings
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from arc_optim import Subspace
     from compressarc import Model
     from compressarc.weights import FullSpace
-
-NUMERICS = 1
-"""Raised whenever a spec comes to give other numbers, beyond rounding. Older runs are then not reused."""
 
 
 @dataclass(frozen=True)
@@ -41,38 +36,16 @@ class RunSpec:
             object.__setattr__(self, "decoder_shift", shift)
             object.__setattr__(self, "_shift_digest", hashlib.sha256(shift.tobytes()).hexdigest())
 
-
-def run_key(spec: RunSpec, *, backend: str, device: str) -> str:
-    """The hash of a spec, with the back end and the kind of device that it runs on. Ids are no part of it."""
-    description = {
-        "method": "compressarc",
-        "numerics": NUMERICS,
-        "task": spec.task.digest,
-        "settings": asdict(_canonical(spec.settings)),
-        "decoder_shift": spec._shift_digest,
-        "backend": backend,
-        "device": device,
-    }
-    return key_of(description)
-
-
-def _canonical(settings: Settings) -> Settings:
-    """Settings that give one run are spelled one way, so that they share it."""
-    evolution = settings if settings.optimizer == "es" else Settings()
-    return replace(
-        settings,
-        decoder_seed=settings.seed if settings.decoder_seed is None else settings.decoder_seed,
-        learning_rate=float(settings.learning_rate),
-        scale_steps=bool(settings.scale_steps and settings.subspace),
-        population=evolution.population,
-        perturbation=float(evolution.perturbation),
-    )
-
-
-def shift_tensor(spec: RunSpec) -> "Tensor | None":
-    import torch
-
-    return None if spec.decoder_shift is None else torch.tensor(spec.decoder_shift)
+    def method(self, steps: int, sample_every: int | None = None) -> CompressARCMethod:
+        return CompressARCMethod(
+            **vars(self.settings),
+            steps=steps,
+            backend=self.backend,
+            _sample_every=sample_every,
+            _needs_weights=True,
+            _shift=self.decoder_shift,
+            _shift_digest=self._shift_digest,
+        )
 
 
 def rebuild(spec: RunSpec) -> "tuple[Model, FullSpace | Subspace]":
@@ -80,8 +53,11 @@ def rebuild(spec: RunSpec) -> "tuple[Model, FullSpace | Subspace]":
 
     `weights()` is θ0, and `weights(torch.tensor(run.coordinates))` is a run's final θ.
     """
+    import torch
+
     from compressarc import Model
     from compressarc.weights import initial_weights
 
-    model = Model(spec.task, backend=spec.backend)
-    return model, initial_weights(model, spec.settings, decoder_shift=shift_tensor(spec))
+    model = Model(spec.task, spec.settings, backend=spec.backend)
+    shift = None if spec.decoder_shift is None else torch.tensor(spec.decoder_shift)
+    return model, initial_weights(model, spec.settings, decoder_shift=shift)

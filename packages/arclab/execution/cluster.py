@@ -1,54 +1,53 @@
 """The workers of a Dask cluster. They share no disk with the client, which alone has the store."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from arclab.execution.machine import Machine, this_machine
-from arclab.execution.workers import Result, WorkerDied, on_one_thread
+import cloudpickle
+
+from arclab.execution.machine import Compute
+from arclab.execution.workers import Result, Worker, WorkerDied, Workers
 
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 300
 
 
-class Cluster:
-    def __init__(self, address: str) -> None:
+class Cluster(Workers):
+    def __init__(self, compute: Compute) -> None:
+        super().__init__(compute)
         try:
             import dask
             from distributed import Client
         except ImportError:
             raise ValueError("a scheduler needs Dask: install arclab[cluster]") from None
-        # A run's state travels inside its job, so that the scheduler can hand it on if a worker dies.
+        # A run's state travels inside its call, so that the scheduler can hand it on if a worker dies.
         dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"})
         try:
-            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            self._client = Client(compute.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise ValueError(f"scheduler {address!r} can't be reached: {error}") from None
+            raise ValueError(f"scheduler {compute.scheduler!r} can't be reached: {error}") from None
 
-    def workers(self) -> list["DaskWorker"]:
+    def ask_each_machine(self, function: Callable[[], Result]) -> list[Result]:
+        """A worker that can't answer is passed over here. It fails its first calls, and is then retired."""
+        replies = self._client.run(function, workers=self._addresses(), on_error="return").values()
+        if not (answers := [reply for reply in replies if not isinstance(reply, Exception)]):
+            raise ValueError(f"install this release of arclab on each Dask worker: {next(iter(replies))}")
+        return answers
+
+    def take(self, needs: Sequence[int], device: str = "cpu") -> Sequence[Worker]:
         """One for each worker process that is there now. Those of one machine are neighbours."""
+        return [DaskWorker(self._client, address) for address in self._addresses()[: self.compute.jobs]]
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _addresses(self) -> list[str]:
         try:
             self._client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
         except TimeoutError:
             raise ValueError(f"the scheduler has had no workers for {FIRST_WORKER_SECONDS} s") from None
-        return [DaskWorker(self._client, address) for address in sorted(self._client.nthreads())]
-
-    def weakest_machine(self) -> Machine:
-        """What every worker has, since a run may move to any of them."""
-        self.workers()
-        try:
-            machines = self._client.run(this_machine).values()
-        except ImportError as error:
-            raise ValueError(f"install this release of arclab on each Dask worker: {error}") from None
-        return Machine(
-            cores=min(machine.cores for machine in machines),
-            memory=min(machine.memory for machine in machines),
-            free_memory=min(machine.free_memory for machine in machines),
-            gpus=tuple(map(min, zip(*(machine.gpus for machine in machines), strict=False))),
-            kernels=min((machine.kernels for machine in machines), key=lambda k: (k.built, not k.fault)),
-        )
-
-    def close(self) -> None:
-        self._client.close()
+        return sorted(self._client.nthreads())
 
 
 class DaskWorker:
@@ -64,12 +63,10 @@ class DaskWorker:
 
         if self._stopped:
             raise WorkerDied("its worker was stopped")
+        # As bytes, or Dask would search the arguments for its own keys and rebuild dataclasses.
+        request = cloudpickle.dumps(partial(function, *arguments))
         self._future = self._client.submit(
-            _Call(function, arguments),
-            key=None,
-            pure=False,
-            workers=[self._address],
-            allow_other_workers=True,
+            _on_one_thread, request, pure=False, workers=[self._address], allow_other_workers=True
         )
         try:
             return self._future.result()
@@ -84,12 +81,9 @@ class DaskWorker:
             future.cancel()
 
 
-class _Call:
-    """Hides the arguments from Dask, which would search them for its own keys and rebuild dataclasses."""
+def _on_one_thread(request: bytes) -> Any:
+    """Sums round by how they are split over threads, so only one thread gives the same result everywhere."""
+    import torch
 
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        self.function, self.arguments = function, arguments
-        self.__name__ = getattr(function, "__name__", "call")
-
-    def __call__(self) -> Any:
-        return on_one_thread(self.function, *self.arguments)
+    torch.set_num_threads(1)
+    return cloudpickle.loads(request)()

@@ -1,15 +1,30 @@
-"""What the labs of all methods have: workers for the length of a block, and one way to report failures."""
+"""A run store and its workers: plans any method's jobs, and runs them."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing
+import logging
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
-from arclab.execution.compute import Compute
-from arclab.execution.dispatch import Failure, Item, Turn, dispatch
+from arc_tasks import InputError, Prediction, Task
+from arclab.execution.cluster import Cluster
+from arclab.execution.dispatch import Dispatcher, Event, Failed, Reported, Tick, Turn
+from arclab.execution.job import Advanced, Job, take_turn
+from arclab.execution.machine import Compute, check_count
+from arclab.execution.method import Method
 from arclab.execution.progress import BatchProgress
-from arclab.execution.runner import Plan, Report, Runner
-from arclab.execution.workers import Result, Worker
+from arclab.execution.records import Progress
+from arclab.execution.result import Result
+from arclab.execution.scheduling import Entry, Scheduler, equal_shares
+from arclab.execution.store import Store
+from arclab.execution.workers import Worker, Workers
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
 
 _CALL_BYTES = 1_000_000_000
 """The memory allowed for one call of `map`, whose real need isn't known."""
@@ -27,59 +42,148 @@ class BaseLab:
     """Use it in a `with` block. Workers start when there is work for them, and end with the block."""
 
     def __init__(self, store_folder: str | Path, compute: Compute | None = None) -> None:
-        self._runner = Runner(store_folder, compute or Compute())
+        self.store = Store(store_folder)
+        self.workers = Cluster(compute) if compute and compute.scheduler else Workers(compute or Compute())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._runner.close()
+        self.workers.close()
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """`function` of each item, in order, from the same workers. It must be picklable."""
+    def solve(
+        self, method: Method, tasks: Iterable[Task], *, seeds: int = 1, time_limit: float = math.inf
+    ) -> list[Result]:
+        """A result for each task, in order. If some fail, the others finish and `RunsFailed` is raised."""
+        deadline = time.monotonic() + time_limit
+        return self.finish(self.plan(((method, task) for task in tasks), seeds=seeds), deadline)
+
+    def plan(self, pairs: Iterable[tuple[Method, Task]], *, seeds: int = 1) -> list[Result]:
+        """Each pair's result as the store has it. Refuses whatever can't run, and writes nothing."""
+        check_count("seeds", seeds)
+        placed: dict[str, tuple[Method, str]] = {}
+        results, to_do = [], defaultdict(list)
+        for method, task in pairs:
+            if (name := repr(replace(method, seed=0))) not in placed:
+                placed[name] = method.place(self.workers)
+            settled, device = placed[name]
+            jobs = [Job(replace(settled, seed=method.seed + n), task, device) for n in range(seeds)]
+            results.append(result := Result(task, jobs, [self._stored(job) for job in jobs]))
+            if not result.finished:
+                to_do[name].append(task)
+        for name, tasks in to_do.items():
+            placed[name][0].check_batch(tasks, self.workers, placed[name][1])
+        if edited := sorted({part for method, _ in placed.values() for part in Method.edits(method)}):
+            logging.getLogger("arclab").warning(
+                "the source is edited (%s), so the edited code runs, and only its own stored runs are reused",
+                ", ".join(edited[:3]) + ", ..." * (len(edited) > 3),
+            )
+        return results
+
+    def run(
+        self,
+        results: Sequence[Result],
+        *,
+        deadline: float = math.inf,
+        watch: Callable[[Sequence[Result]], None] = lambda changed: None,
+        scheduler: Scheduler = equal_shares,
+    ) -> None:
+        """Keeps planned results up to date until they are finished, or until a monotonic deadline.
+
+        `watch` is shown the results that have changed, or none in a quiet moment. A failure is left in
+        its result.
+        """
+        self.store.create()
+        owners, entries = defaultdict(list), {}  # tasks with the same grids share their runs
+        for result in results:
+            for n, (job, stored) in enumerate(zip(result.jobs, result.runs, strict=True)):
+                if not stored.finished:
+                    owners[job.request].append((result, n))
+                    entries[job.request] = Entry(
+                        job, job.cost.work * job.method.steps, latest=Advanced(stored, 0)
+                    )
+
+        def work(job: Job, turn: Turn) -> bool:
+            if lack := self.workers.lack_of_memory(job.cost.memory, job.device):
+                raise InputError(f"it {lack}")
+            return take_turn(job, turn, self.store, self.workers.device_of(turn.place, job.device))
+
+        def take(event: Event) -> None:
+            match event:
+                case Reported(job, Advanced(progress, steps, new_steps, seconds)):
+                    length = job.method.steps or 1
+                    done = 1 if progress.finished else steps / length
+                    bar.update(
+                        job.request, done, worked=new_steps / length, took=seconds, finished=progress.finished
+                    )
+                    for result, n in owners[job.request]:
+                        result.runs[n] = progress
+                case Failed(job, error):
+                    bar.update(job.request, 1, finished=True)
+                    for result, _ in owners[job.request]:
+                        result.error = error
+            watch([] if isinstance(event, Tick) else [result for result, _ in owners[event.item.request]])
+            bar.show()
+
+        jobs = [entry.item for entry in entries.values()]
+        device = "cuda" if any(job.device == "cuda" for job in jobs) else "cpu"
+        workers = self.workers.take([job.cost.memory for job in jobs], device) if jobs else []
+        try:
+            with BatchProgress({key: e.work for key, e in entries.items()}, "runs", deadline=deadline) as bar:
+                Dispatcher(work, workers, take, scheduler).run(list(entries.values()), deadline)
+        finally:
+            for result in results:
+                result.cpu_seconds = self._cpu_seconds(result)
+
+    def finish(self, results: list[Result], deadline: float = math.inf) -> list[Result]:
+        """Runs them, and then raises if any failed."""
+        self.run(results, deadline=deadline)
+        errors = {place: result.error for place, result in enumerate(results) if result.error}
+        _raise_failures(errors, [f"task {result.task.id!r}" for result in results])
+        return results
+
+    def map(self, function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+        """`function` of each item, in order, from the same workers. The results aren't stored."""
         inputs = list(items)
-        workers = self._runner.workers([_CALL_BYTES] * len(inputs))
+        workers = self.workers.take([_CALL_BYTES] * len(inputs))
         return self._call_each(lambda i, turn: turn.worker.call(function, inputs[i]), workers, len(inputs))
 
     def _call_each(
-        self, call: Callable[[int, Turn], Result], workers: Sequence[Worker], count: int
-    ) -> list[Result]:
-        results: dict[int, Result] = {}
+        self, call: Callable[[int, Turn], Value], workers: Sequence[Worker], count: int
+    ) -> list[Value]:
+        values: dict[int, Any] = {}
         errors: dict[int, Exception] = {}
 
-        def work(place: int, turn: Turn) -> Generator[int, None, bool]:
-            results[place] = call(place, turn)
-            yield place
+        def work(place: int, turn: Turn) -> bool:
+            values[place] = call(place, turn)
+            turn.report(place)
             return True
 
-        with (
-            BatchProgress(dict.fromkeys(range(count), 1), "calls") as progress,
-            closing(dispatch(work, range(count), workers)) as reports,
-        ):
-            for report in reports:
-                if isinstance(report, Failure):
-                    errors[report.item] = report.error
-                elif report is not None:
-                    progress.update(report, 1, worked=1, finished=True)
-                progress.show()
+        def take(event: Event) -> None:
+            if isinstance(event, Failed):
+                errors[event.item] = event.error
+            elif isinstance(event, Reported):
+                bar.update(event.item, 1, worked=1, finished=True)
+            bar.show()
+
+        with BatchProgress(dict.fromkeys(range(count), 1), "calls") as bar:
+            Dispatcher(work, workers, take).run([Entry(place) for place in range(count)])
         _raise_failures(errors, [f"item {place}" for place in range(count)])
-        return [results[place] for place in range(count)]
+        return [values[place] for place in range(count)]
 
+    def _stored(self, job: Job) -> Progress:
+        with suppress(OSError):  # the job's own turn will meet it, and fail alone
+            return job.records(self.store).progress()
+        return Progress(0, "not started", Prediction.blank(job.task))
 
-def last_reports(
-    plans: Sequence[Plan], reports: Generator[Report | Failure[Plan] | None, None, None]
-) -> list[Report]:
-    """The report with which each plan finished. If any failed, raises once the others have finished."""
-    finished, errors = {}, {}
-    with closing(reports):
-        for report in reports:
-            if isinstance(report, Failure):
-                errors[report.item.key] = report.error
-            elif report and report.finished:
-                finished[report.plan.key] = report
-    failed = {i: errors[plan.key] for i, plan in enumerate(plans) if plan.key in errors}
-    _raise_failures(failed, [f"task {plan.spec.task.id!r}" for plan in plans])
-    return [finished[plan.key] for plan in plans]
+    def _cpu_seconds(self, result: Result) -> float | None:
+        total = 0.0
+        for job, run in zip(result.jobs, result.runs, strict=True):
+            about = self.store.run(job.key).about()
+            if run.steps and not about.get("steps_made"):
+                return None
+            total += run.steps and about["cpu_seconds"] * run.steps / about["steps_made"]
+        return total
 
 
 def _raise_failures(errors: dict[int, Exception], names: Sequence[str]) -> None:

@@ -1,76 +1,109 @@
-"""What a process may use of its machine. Without a GPU driver, finding out doesn't import torch."""
+"""What a machine has, and what the user asks of it. Without a GPU driver, finding out needs no torch."""
 
 import ctypes
 import math
-import os
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
+from typing import Literal, get_args
 
+import loky
 import psutil
 
-from compressarc.builds import Kernels
+Accelerator = Literal["auto", "cpu", "cuda"]
+
+RUNS_PER_GPU = 4
+"""One run's small operations leave most of a GPU idle."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compute:
+    accelerator: Accelerator = "auto"
+    devices: int | None = None
+    """How many GPUs of a machine to use. All by default."""
+    jobs: int | None = None
+    """Worker processes. By default the cores that this process may use, within its memory."""
+    scheduler: str | None = None
+    """A Dask scheduler's address. Its workers then do the work."""
+
+    def __post_init__(self) -> None:
+        if self.accelerator not in get_args(Accelerator):
+            raise ValueError(f"accelerator must be auto, cpu or cuda, not {self.accelerator!r}")
+        for name in ("devices", "jobs"):
+            if (value := getattr(self, name)) is not None:
+                check_count(name, value)
+        if self.scheduler is not None and not (isinstance(self.scheduler, str) and self.scheduler):
+            raise ValueError(f"scheduler must be an address like tcp://host:8786, not {self.scheduler!r}")
+
+
+def check_count(name: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, int) or value < 1:
+        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Machine:
     cores: int
-    memory: int
-    free_memory: int
-    gpus: tuple[int, ...] = ()
-    """The memory of each."""
-    kernels: Kernels = field(default_factory=Kernels)
+    memory: float
+    free_memory: float
+    process_memory: float = math.inf
+    """What `ulimit -v` or `ulimit -d` leaves to each process."""
+
+    def default_jobs(self, needs: Sequence[int], gpus: Sequence[int] = ()) -> int:
+        """A worker for each core, or as many as can hold the largest runs, of `needs` bytes each, at once.
+
+        >>> Machine(cores=8, memory=16, free_memory=10).default_jobs([1, 6, 3, 2, 1])
+        2
+        """
+        largest = sorted(needs, reverse=True)
+        limits = [self.cores, sum(total <= self.free_memory for total in accumulate(largest))]
+        if gpus:
+            on_one = sum(total <= min(gpus) for total in accumulate(largest[:RUNS_PER_GPU]))
+            limits.append(len(gpus) * max(1, on_one))
+        return max(1, min(limits))
+
+    def lack_of_memory(self, need: int, gpus: Sequence[int] = ()) -> str | None:
+        """Why a run doesn't fit, on these GPUs if any, or None.
+
+        >>> Machine(cores=1, memory=25.31e9, free_memory=0).lack_of_memory(25_340_000_000)
+        'needs about 25.4 GB of memory, but the machine has 25.3 GB'
+        """
+        limits = {"the machine has": self.memory, "ulimit allows a process": self.process_memory}
+        holder, limit = ("the GPU has", min(gpus)) if gpus else min(limits.items(), key=lambda item: item[1])
+        if need <= limit:
+            return None
+        # Rounded apart, so that they never look equal.
+        return f"needs about {math.ceil(need / 1e8) / 10} GB of memory, but {holder} {limit // 1e8 / 10} GB"
 
 
 def this_machine() -> Machine:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quota, limit = cgroup_limits()
-    memory = psutil.virtual_memory()
+    memory, limit, soft_limits = psutil.virtual_memory(), cgroup_memory(), []
+    if hasattr(psutil, "RLIMIT_AS"):
+        soft_limits = [psutil.Process().rlimit(kind)[0] for kind in (psutil.RLIMIT_AS, psutil.RLIMIT_DATA)]
     return Machine(
-        cores=max(1, round(min(cores, quota))),
-        memory=int(min(memory.total, limit)),
-        free_memory=int(min(memory.available, limit)),
-        gpus=_gpus(),
-        kernels=Kernels.here(),
+        cores=loky.cpu_count(),
+        memory=min(memory.total, limit),
+        free_memory=min(memory.available, limit),
+        process_memory=min((soft for soft in soft_limits if soft >= 0), default=math.inf),
     )
 
 
-def cgroup_limits(root: Path = Path("/")) -> tuple[float, float]:
-    """The cores and bytes that a container or a batch system allows, by cgroups of either version."""
-    cores = memory = math.inf
-    for group in _cgroups(root):
-        quota = _numbers(group / "cpu.max") or [
-            *_numbers(group / "cpu.cfs_quota_us"),
-            *_numbers(group / "cpu.cfs_period_us"),
-        ]
-        if len(quota) == 2:
-            cores = min(cores, quota[0] / quota[1])
-        memory = min([memory, *_numbers(group / "memory.max"), *_numbers(group / "memory.limit_in_bytes")])
-    return cores, memory
+def cgroup_memory(root: Path = Path("/")) -> float:
+    """The bytes that a container or a batch system allows, which psutil doesn't know."""
+    limits = [math.inf]
+    for line in path.read_text().splitlines() if (path := root / "proc/self/cgroup").exists() else ():
+        _, controllers, group = line.split(":", 2)
+        for level in (own := Path(group.lstrip("/")), *own.parents):  # a limit on any group above binds too
+            for name in ("memory.max", "memory.limit_in_bytes"):
+                with suppress(OSError, ValueError):  # no limit is written as `max`
+                    limits.append(int((root / "sys/fs/cgroup" / controllers / level / name).read_text()))
+    return min(limits)
 
 
-def _cgroups(root: Path) -> Iterator[Path]:
-    """This process's groups and all above them, since a limit on any of them binds."""
-    for line in _text(root / "proc/self/cgroup").splitlines():
-        _, controllers, name = line.split(":", 2)
-        group = Path(name.lstrip("/"))
-        yield from (root / "sys/fs/cgroup" / controllers / level for level in (group, *group.parents))
-
-
-def _numbers(path: Path) -> list[int]:
-    """No limit is written as `max` or -1."""
-    return [int(word) for word in _text(path).split() if word.isdecimal()]
-
-
-def _text(path: Path) -> str:
-    try:
-        return path.read_text()
-    except OSError:
-        return ""
-
-
-def _gpus() -> tuple[int, ...]:
+def gpu_memories() -> tuple[int, ...]:
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:

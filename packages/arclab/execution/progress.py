@@ -1,12 +1,15 @@
 """How far a batch is, and how long it has left: a bar on a terminal, and a line now and then elsewhere."""
 
 import math
+import sys
 import time
 from collections.abc import Hashable, Mapping
-from typing import Self
+from typing import Self, TextIO, cast
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
+
+from arclab.execution.streams import Lenient
 
 _LINE_SECONDS = 30
 
@@ -20,7 +23,7 @@ class BatchProgress:
         self._finished = 0
         self._began = self._last_line = self._first_work = self._last_work = time.monotonic()
         self._worked = 0.0
-        self._console = Console(stderr=True)
+        self._console = Console(file=cast(TextIO, Lenient(sys.stderr)))
         self._bar = Progress(
             BarColumn(bar_width=24),
             TextColumn("{task.description}", markup=False),

@@ -4,8 +4,10 @@ import hashlib
 import json
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -24,7 +26,16 @@ _log = logging.getLogger("arclab")
 
 def key_of(description: Mapping[str, object]) -> str:
     """The name of a run's folder, from all that decides the run."""
-    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps(description, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+
+
+def json_array(value: object) -> np.ndarray:
+    text = json.dumps(value, separators=(",", ":"), default=lambda array: array.tolist())
+    return np.frombuffer(text.encode(), dtype=np.uint8)
+
+
+def from_json_array(array: np.ndarray) -> Any:
+    return json.loads(array.tobytes())
 
 
 class Store:
@@ -39,8 +50,11 @@ class Store:
         if self._marked_format() is None:
             write_atomically(self._marker, b"%d\n" % FORMAT)
 
-    def shelf(self, key: str) -> "Shelf":
-        return Shelf(self.folder / key)
+    def run(self, key: str) -> "RunFolder":
+        return RunFolder(self.folder / key)
+
+    def runs(self) -> list["RunFolder"]:
+        return [RunFolder(path) for path in sorted(self.folder.glob("[0-9a-f]" * 32)) if path.is_dir()]
 
     def _marked_format(self) -> int | None:
         try:
@@ -49,29 +63,50 @@ class Store:
             return None
 
 
-class Shelf:
-    """One run's records, each a set of named arrays. Anyone may read them; only a claimant writes."""
+class RunFolder:
+    """One run's records, each a set of named arrays. Anyone may read them; writing needs the lock."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._lock = FileLock(folder / "lock", thread_local=False)
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = FileLock(path / "lock", thread_local=False)
 
-    def claim(self) -> bool:
-        """False while another holds the run. The system frees the claim of a process that dies."""
-        self.folder.mkdir(parents=True, exist_ok=True)
+    @contextmanager
+    def locked(self) -> Iterator[bool]:
+        """Gives False if another command has the lock. The system frees the lock of a process that dies."""
+        self.path.mkdir(parents=True, exist_ok=True)
         try:
             self._lock.acquire(blocking=False)
         except Timeout:
-            return False
-        remove_drafts(self.folder)
-        return True
+            yield False
+            return
+        try:
+            remove_drafts(self.path)
+            yield True
+        finally:
+            self._lock.release()
 
-    def release(self) -> None:
-        self._lock.release()
+    def about(self) -> dict[str, Any]:
+        """The run's task, method and cost so far, for people. No answer depends on it. It may be empty."""
+        try:
+            return json.loads((self.path / "about.json").read_bytes())
+        except (OSError, ValueError):
+            return {}
+
+    def write_about(self, about: Mapping[str, Any]) -> None:
+        write_atomically(
+            self.path / "about.json", json.dumps({"format": FORMAT, **about}, default=repr).encode()
+        )
+
+    def latest(self, kind: str, at_most: int) -> tuple[int, Arrays | None]:
+        """The whole record `kind-n` with the largest n, or 0 and None."""
+        for n in reversed(self.numbers(kind)):
+            if n <= at_most and (record := self.read(f"{kind}-{n}")) is not None:
+                return n, record
+        return 0, None
 
     def numbers(self, kind: str) -> list[int]:
         """Each n that has a record `kind-n`, in rising order."""
-        suffixes = (path.stem.removeprefix(f"{kind}-") for path in self.folder.glob(f"{kind}-*.safetensors"))
+        suffixes = (path.stem.removeprefix(f"{kind}-") for path in self.path.glob(f"{kind}-*.safetensors"))
         return sorted(int(suffix) for suffix in suffixes if suffix.isdecimal())
 
     def write(self, name: str, arrays: Arrays) -> None:
@@ -82,7 +117,7 @@ class Shelf:
         write_atomically(self._path(name), safetensors.numpy.save(record))
 
     def read(self, name: str) -> Arrays | None:
-        """None if the record is absent or damaged. A claimant reports a damaged one, and removes it."""
+        """None if the record is absent or damaged. Under the lock, a damaged one is reported and removed."""
         try:
             record = safetensors.numpy.load(self._path(name).read_bytes())
             checksum = record.pop(".checksum")
@@ -101,18 +136,18 @@ class Shelf:
 
     def expect(self, name: str) -> Arrays:
         if (arrays := self.read(name)) is None:
-            raise OSError(f"{self.folder}: the record {name} was lost just after it was checked; run again")
+            raise OSError(f"{self.path}: the record {name} was lost just after it was checked; run again")
         return arrays
 
     def remove(self, name: str) -> None:
         self._path(name).unlink(missing_ok=True)
 
     def _path(self, name: str) -> Path:
-        return self.folder / f"{name}.safetensors"
+        return self.path / f"{name}.safetensors"
 
     def _checksum(self, name: str, record: Arrays) -> np.ndarray:
         """It covers the record's place too, so that one run's file can't pass for another's."""
-        digest = hashlib.sha256(f"{self.folder.name}/{name}".encode())
+        digest = hashlib.sha256(f"{self.path.name}/{name}".encode())
         for label, array in sorted(record.items()):
             digest.update(f"\n{label} {array.dtype.str} {list(array.shape)}\n".encode())
             digest.update(array.reshape(-1).view(np.uint8).data)

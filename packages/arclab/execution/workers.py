@@ -1,24 +1,27 @@
-"""Long-lived worker processes, each behind a pipe of its own, so that one's death touches no other.
+"""This machine's worker processes. Each is an executor of its own, so that one's death touches no other."""
 
-A `ProcessPoolExecutor` fails every job when one worker dies, and hangs if it dies while sending a result.
-"""
-
-import gc
-import multiprocessing
 import os
-import pickle
 import signal
 import sys
 import threading
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from multiprocessing import resource_tracker
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
+import loky
+import psutil
+from loky.backend import resource_tracker
+
+from arclab.execution.machine import Compute, Machine, gpu_memories, this_machine
+from arclab.execution.streams import Lenient, open_closed_streams
+
 Result = TypeVar("Result")
+
+_ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # loky would take a run's memory for a leak, and end the worker
+}
 
 
 class WorkerDied(RuntimeError):
@@ -27,114 +30,120 @@ class WorkerDied(RuntimeError):
 
 class Worker(Protocol):
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        """Runs a top-level function, and waits for its result or raises its exception."""
+        """Runs a function, and waits for its result or raises its exception."""
 
     def stop(self) -> None:
         """Abandons the call in progress, from any thread, and refuses later ones."""
+
+
+class Workers:
+    """Those that a lab may use, and what their machines have. `cluster.py` has the same for Dask."""
+
+    def __init__(self, compute: Compute) -> None:
+        open_closed_streams()
+        self.compute = compute
+        self._started: list[LocalWorker] = []
+
+    def ask_each_machine(self, function: Callable[[], Result]) -> list[Result]:
+        return [function()]
+
+    def take(self, needs: Sequence[int], device: str = "cpu") -> Sequence[Worker]:
+        """Enough for calls that need these bytes of memory. They start when they are first called."""
+        count = min(len(needs), self.compute.jobs or self.machine.default_jobs(needs, self.gpus_of(device)))
+        self._started = [worker for worker in self._started if not worker.stopped]
+        self._started += [LocalWorker() for _ in range(count - len(self._started))]
+        return self._started[:count]
+
+    def close(self) -> None:
+        for worker in self._started:
+            worker.stop()
+
+    @cached_property
+    def machine(self) -> Machine:
+        """What every machine has, since a run may move to any of them."""
+        each = [vars(machine) for machine in self.ask_each_machine(this_machine)]
+        return Machine(**{name: min(machine[name] for machine in each) for name in each[0]})
+
+    @cached_property
+    def gpus(self) -> tuple[int, ...]:
+        """The memory of each that may be used."""
+        if self.compute.accelerator == "cpu":
+            return ()
+        gpus = tuple(map(min, zip(*self.ask_each_machine(gpu_memories), strict=False)))
+        if self.compute.accelerator == "cuda" and not gpus:
+            raise ValueError("the device is cuda, but torch finds no CUDA GPU; use cpu or auto")
+        if gpus and (self.compute.devices or 0) > len(gpus):
+            raise ValueError(f"devices is {self.compute.devices}, but torch finds only {len(gpus)}")
+        return gpus[: self.compute.devices]
+
+    def gpus_of(self, device: str) -> tuple[int, ...]:
+        return self.gpus if device == "cuda" else ()
+
+    def device(self, *, prefer_gpu: bool) -> str:
+        """The kind that a run gets. Giving a count of devices asks for GPUs, if there are any."""
+        asked = prefer_gpu or self.compute.accelerator == "cuda" or self.compute.devices
+        return "cuda" if asked and self.gpus else "cpu"
+
+    def device_of(self, worker: int, device: str) -> str:
+        """Workers take the GPUs in turn."""
+        return f"cuda:{worker % len(self.gpus)}" if device == "cuda" else device
+
+    def lack_of_memory(self, need: int, device: str) -> str | None:
+        return self.machine.lack_of_memory(need, self.gpus_of(device))
 
 
 class LocalWorker:
     """Its process starts at the first call, and again at the first call after it has died."""
 
     def __init__(self) -> None:
-        self._process: BaseProcess | None = None
         self.stopped = False
+        self._executor: Any = None
         self._guard = threading.Lock()
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        request = pickle.dumps((function, arguments), protocol=5)
-        with self._guard:
-            if self.stopped:
-                raise WorkerDied("its worker was stopped")
-            process = self._process = self._process or self._start()
         try:
-            self._pipe.send_bytes(request)
-            reply = self._pipe.recv_bytes()
-        except (EOFError, OSError):
             with self._guard:
-                process.join()
-                self._process = None
-            code = process.exitcode or 0
+                if self.stopped:
+                    raise WorkerDied("its worker was stopped")
+                self._executor = self._executor or self._start()
+                future = self._executor.submit(function, *arguments)
+            return future.result()
+        except loky.BrokenProcessPool as error:
+            self._executor.shutdown()
+            self._executor, code = None, self._process.exitcode or 0
             cause = f"signal {-code}" if code < 0 else f"exit status {code}"
-            raise WorkerDied(f"its worker process died ({cause})") from None
-        result, error = pickle.loads(reply)
-        if error is not None:
-            raise error
-        return result
+            raise WorkerDied(f"its worker process died ({cause})") from error
 
     def stop(self) -> None:
         with self._guard:
             self.stopped = True
-            if self._process:
+            if executor := self._executor:
                 # A worker owns nothing that needs saving, and Lightning would put off a SIGTERM.
-                self._process.kill()
-                self._process.join()
+                executor.shutdown(kill_workers=True)
 
-    def _start(self) -> BaseProcess:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, far_end = context.Pipe()
-        process = context.Process(target=_serve, args=(far_end,), name="arclab worker", daemon=True)
-        with far_end, _deaf_to_ctrl_c():
-            process.start()
-        return process
-
-
-@contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Ctrl-C reaches the whole process group, but is the parent's to handle.
-
-    A child inherits this thread's mask, so it is deaf from its first instruction.
-    """
-    if sys.platform == "win32":
-        yield
-        return
-    resource_tracker.ensure_running()  # starting it would lift the mask
-    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
-
-
-def on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
-    """Sums round by how they are split over threads, so only one thread gives the same result everywhere."""
-    import torch
-
-    torch.set_num_threads(1)
-    return function(*arguments)
-
-
-def freeze_imports() -> None:
-    """Their objects are here to stay, and a collection after each run would walk through them all."""
-    gc.collect()
-    gc.freeze()
-
-
-def _serve(pipe: Connection) -> None:
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    with suppress(EOFError, OSError):
-        while True:
-            pipe.send_bytes(_answer(pipe.recv_bytes()))
-
-
-def _answer(request: bytes) -> bytes:
-    try:
-        function, arguments = pickle.loads(request)
-        return pickle.dumps((on_one_thread(function, *arguments), None), protocol=5)
-    except Exception as error:
-        trace = traceback.format_exc()
-        error.add_note(f"In the worker:\n{trace}")
+    def _start(self) -> Any:
+        executor = loky.ProcessPoolExecutor(1, initializer=_prepare, initargs=[os.getpid()], env=_ENVIRONMENT)
+        resource_tracker.ensure_running()  # starting it would lift the mask
+        # Ctrl-C reaches the whole process group, but is the parent's to handle. A child inherits the mask.
+        mask: Any = getattr(signal, "pthread_sigmask", lambda *_: set())
+        earlier = mask(getattr(signal, "SIG_BLOCK", 0), {signal.SIGINT})
         try:
-            pickle.loads(reply := pickle.dumps((None, error)))
-        except Exception:
-            return pickle.dumps((None, RuntimeError(trace)))
-        return reply
-    finally:
-        sys.stdout.flush()
+            executor.submit(int)  # starts the process
+        finally:
+            mask(getattr(signal, "SIG_SETMASK", 0), earlier)
+        [self._process] = executor._processes.values()
+        executor._result_queue._writer.close()  # or loky waits for ever if it dies while sending a result
+        return executor
 
 
-def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _prepare(parent: int) -> None:
+    sys.stdout, sys.stderr = Lenient(sys.stdout), Lenient(sys.stderr)
+    threading.Thread(target=_die_with, args=[parent], daemon=True).start()
+
+
+def _die_with(parent: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            threading.Event().wait(0.5)
+    os._exit(1)

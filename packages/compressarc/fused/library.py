@@ -4,8 +4,10 @@ import ctypes
 from ctypes import c_double, c_int32, c_int64, c_void_p
 from functools import cache
 
+from torch import Tensor
+
+from compressarc.architecture import TENSORS
 from compressarc.builds import kernel_file
-from compressarc.layout import TENSORS
 
 
 class Description(ctypes.Structure):
@@ -16,6 +18,10 @@ class Description(ctypes.Structure):
 
 
 class Pass(ctypes.Structure):
+    vector: Tensor
+    d_vector: Tensor
+    """`theta` and `d_theta` as tensors, for the steps that PyTorch runs."""
+
     _fields_ = (
         *((name, c_void_p) for name in ("theta", "noise", "kl", "reconstruction")),
         ("heads", c_void_p * 3),

@@ -8,20 +8,31 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from compressarc.architecture import AXES, PUBLISHED, TENSORS, Architecture, channels
 from compressarc.builds import vector_path
 from compressarc.directions import COUPLING, orbits
 from compressarc.fused.library import Description, Pass, Stage, load
-from compressarc.layout import AXES, TENSORS, Layout, channels
+from compressarc.layout import Layout
 from compressarc.puzzle import Puzzle
 
 MAX_SIDE = 64
+
+_HIDDEN_CHANNELS = {
+    "share_up": 16,
+    "softmax": 2,
+    "cummax": 4,
+    "shift": 4,
+    "direction_share": 8,
+    "nonlinear": 16,
+    "share_down": 8,
+}
 
 
 class Kernel:
     """A kernel with its arguments. `out` holds the tensors that it writes, channels last."""
 
     def __init__(self, name: str, stage: Stage, out: Mapping[str, Tensor], library: ctypes.CDLL) -> None:
-        self.name, self.step, self.out = name, name.rpartition(".")[2], out
+        self.name, self.step, self.out = name, _step_of(name), out
         self._stage = ctypes.pointer(stage)
         self._functions = {way: getattr(library, f"{self.step}_{way}") for way in ("forward", "backward")}
 
@@ -33,10 +44,12 @@ class Kernel:
 class Plan:
     """Owns all the memory that it hands out, so its buffers must not outlive it."""
 
-    def __init__(self, puzzle: Puzzle, path: str | None = None) -> None:
+    def __init__(
+        self, puzzle: Puzzle, path: str | None = None, architecture: Architecture = PUBLISHED
+    ) -> None:
         if (side := max(puzzle.lengths["h"], puzzle.lengths["w"])) > MAX_SIDE:
             raise ValueError(f"the fused back end takes grids of up to {MAX_SIDE} cells a side, not {side}")
-        self.layout = Layout(puzzle)
+        self.layout = Layout(puzzle, architecture)
         self._library = load(path or vector_path())
         self._arrays = [
             np.array([puzzle.lengths[axis] for axis in AXES], dtype=np.int32),
@@ -71,12 +84,26 @@ class Plan:
     ) -> Kernel:
         stage = Stage(self._handle, tape)
         weights = self._weights(name)
+        self._check_shapes(name, weights, {**x, **out, **g})
         for index, s in enumerate(TENSORS):
             for field, tensors in ((stage.x, x), (stage.out, out), (stage.g, g)):
                 field[index] = tensors[s].data_ptr() if s in tensors else None
             starts = [self.layout.starts[parameter] for parameter in weights.get(s, ())]
             stage.weights[index][:] = starts + [-1] * (5 - len(starts))
         return Kernel(name, stage, out, self._library)
+
+    def _check_shapes(
+        self, name: str, weights: Mapping[str, list[str]], buffers: Mapping[str, Tensor]
+    ) -> None:
+        """A kernel takes raw pointers, so with other shapes it would read and write the wrong memory."""
+        for s in TENSORS:
+            k = 8 if "d" in s else 16
+            shapes = [(tuple(buffers[s].shape), (*self.layout.latents[s][:-1], k))] if s in buffers else []
+            if s in weights and (hidden := _HIDDEN_CHANNELS.get(_step_of(name))):
+                shapes.append((self.layout.shapes[weights[s][0]][-2:], (k, hidden)))
+            for given, built in shapes:
+                if given != built:
+                    raise ValueError(f"the kernel {name} is built for the shape {built} in {s}, not {given}")
 
     def _weights(self, name: str) -> dict[str, list[str]]:
         groups = self.layout.groups
@@ -86,6 +113,10 @@ class Plan:
             owners = {"echw": "head", "eh": "size_head", "ew": "size_head"}
             return {s: [f"{head}.weight", f"{head}.bias"] for s, head in owners.items()}
         return {s: list(roles.values()) for s, roles in groups.get(name, {}).items()}
+
+
+def _step_of(name: str) -> str:
+    return name.rpartition(".")[2].partition("#")[0]
 
 
 def _allocated(address: int | None) -> int:
