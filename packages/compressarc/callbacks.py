@@ -31,7 +31,7 @@ class Vote(Callback):
     def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
         for part in module.modules():
             if isinstance(part, CompressARC):
-                self.recorder.settings = part.settings
+                self.recorder.puzzle, self.recorder.settings = part.model.puzzle, part.settings
 
     def on_train_batch_end(self, trainer: Trainer, module: LightningModule, outputs: Any, *_: Any) -> None:
         self.recorder.observe(outputs["output"])

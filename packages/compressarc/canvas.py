@@ -48,6 +48,7 @@ class Canvas:
     predecessors: Int[Tensor, "4 1 1 8 cell"]
     couplings: dict[str, Tensor]
     """For each tensor with directions: by pair of directions, the share of each matrix of the stack."""
+    planes: dict[str, Tensor]
 
     @classmethod
     def of(cls, puzzle: Puzzle, like: Tensor) -> "Canvas":
@@ -65,6 +66,7 @@ class Canvas:
                 for s in TENSORS
                 if "d" in s
             },
+            planes={s: like.new_tensor(np.ascontiguousarray(planes)) for s, planes in puzzle.planes.items()},
         )
 
     def unfold(self, x: Features, axes: str) -> Unfolded:

@@ -41,13 +41,14 @@ def decode(
     logits: Float[np.ndarray, "passes test colour h w"],
     row_scores: Float[np.ndarray, "passes test h"],
     column_scores: Float[np.ndarray, "passes test w"],
+    examples: slice | None = None,
 ) -> list[Candidate]:
-    """A candidate for each pass, from the heads of its test outputs. No pass affects another's."""
+    """A candidate for each pass, from the heads of these examples' outputs: by default the tests'."""
     colours = np.array(puzzle.palette, dtype=np.uint8)[logits.argmax(axis=2)]
     doubt = np.log(np.exp(logits - logits.max(axis=2, keepdims=True)).sum(axis=2))
 
     packed, uncertainty = [b""] * len(logits), [0.0] * len(logits)
-    tests = puzzle.sizes[puzzle.demonstrations :]
+    tests = puzzle.sizes[examples or slice(puzzle.demonstrations, None)]
     for test, (_, assumed) in enumerate(tests):
         height, width = assumed if puzzle.output_size_certain else (None, None)
         rows = best_windows(row_scores[:, test], height).tolist()

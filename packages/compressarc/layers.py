@@ -85,6 +85,11 @@ LAYER: dict[str, Callable[[Multitensor, Weights, Canvas], Multitensor]] = {
 }
 
 
+def read_planes(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+    """The conditioned solver's input layer, on tensors with a row for each position."""
+    return {s: torch.addmm(x[s], canvas.planes[s], w["weight"]) for s, w in weights.items()}
+
+
 def apply(stage: Stage, x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
     if stage.step in LAYER:
         return LAYER[stage.step](x, weights, canvas)
@@ -95,7 +100,8 @@ def apply_channels_last(stage: Stage, x: Multitensor, weights: Weights, canvas: 
     """On tensors with a row for each position, as the kernels hold them and as a user's step takes them."""
     if stage.step in LAYER:
         return _transposed(apply(stage, _transposed(x), weights, canvas))
-    updated = own_step(stage.step).function(dict(x), weights, canvas)
+    function = read_planes if stage.step == "read_planes" else own_step(stage.step).function
+    updated = function(dict(x), weights, canvas)
     for s, tensor in updated.items():
         if s not in weights:
             raise ValueError(f"the step {stage.step} returned {s}, for which its shapes are None")

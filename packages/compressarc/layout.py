@@ -4,7 +4,7 @@ import math
 from functools import cached_property
 from itertools import accumulate
 
-from compressarc.architecture import LATENT_CHANNELS, PUBLISHED, TENSORS, Architecture, twin
+from compressarc.architecture import LATENT_CHANNELS, PUBLISHED, TENSORS, Architecture, Stage, channels, twin
 from compressarc.puzzle import Puzzle
 
 DECODER = PUBLISHED.decoder
@@ -13,7 +13,10 @@ DECODER_SIZE = sum(map(math.prod, DECODER.values()))
 
 
 class Layout:
-    """A puzzle's parameters in order: the decoder, which is laid out alike for all, then the latents."""
+    """A puzzle's parameters in order: the decoder, which is laid out alike for all, then the latents.
+
+    An input layer, if the puzzle has planes for one, comes last.
+    """
 
     def __init__(self, puzzle: Puzzle, architecture: Architecture = PUBLISHED) -> None:
         self.architecture = architecture
@@ -23,6 +26,9 @@ class Layout:
             for s, shape in self.latents.items()
             for role in ("mean", "offset", "capacity")
         }
+        weights = {s: {"weight": (planes.shape[1], channels(s))} for s, planes in puzzle.planes.items()}
+        self.input_layer = (Stage("input", "read_planes", weights),) if weights else ()
+        self.shapes |= {f"input.{s}.weight": roles["weight"] for s, roles in weights.items()}
         self.sizes = [math.prod(shape) for shape in self.shapes.values()]
         self.size = sum(self.sizes)
         self.noise_sizes = [math.prod(shape) for shape in self.latents.values()]
@@ -39,7 +45,7 @@ class Layout:
             "decode": {s: {r: f"decode.{twin(s)}.{r}" for r in ("weight", "bias")} for s in TENSORS},
             "latent": {s: {r: f"latent.{s}.{r}" for r in ("mean", "offset", "capacity")} for s in TENSORS},
         }
-        for layer in self.architecture.stages:
+        for layer in (self.input_layer, *self.architecture.stages):
             for stage in layer:
                 groups[stage.name] = {
                     s: {role: f"{stage.name}.{twin(s)}.{role}" for role in roles}

@@ -18,7 +18,6 @@ from compressarc.layout import Layout
 from compressarc.network import TorchNetwork, Watcher
 from compressarc.outputs import Output
 from compressarc.parameters import initial_parameters, named_views
-from compressarc.puzzle import Puzzle
 from compressarc.settings import Backend, Settings
 
 _warn_once = cache(logging.getLogger("compressarc").warning)
@@ -55,10 +54,10 @@ class Model:
     """
 
     def __init__(self, task: Task, settings: Settings | None = None, *, backend: Backend = "auto") -> None:
-        self.puzzle = Puzzle.from_task(task)
+        self.settings = settings or Settings()
+        self.puzzle = self.settings.puzzle(task)
         if self.puzzle.is_all_black:
             raise ValueError(f"task {task.id!r} is all black, so there is nothing to model")
-        self.settings = settings or Settings()
         self.layout = Layout(self.puzzle, self.settings.architecture)
         self.backend = backend
         self._networks: dict[tuple[torch.device, torch.dtype], TorchNetwork | FusedNetwork] = {}

@@ -54,6 +54,8 @@ class TorchNetwork:
         x, kl = self.latents(parameters, noise)
         seen("decode", x)
         architecture = self.layout.architecture
+        for stage in self.layout.input_layer:
+            x = x | seen(stage.name, apply(stage, x, self.weights(parameters, stage.name), self.canvas))
         for layer, stages in enumerate(architecture.stages):
             for stage in stages:
                 x = x | seen(stage.name, apply(stage, x, self.weights(parameters, stage.name), self.canvas))

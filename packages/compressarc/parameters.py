@@ -33,4 +33,7 @@ def initial_parameters(
     for s in layout.latents:
         views[f"latent.{s}.mean"].normal_(std=0.01, generator=latents)
         views[f"latent.{s}.capacity"].fill_(capacity)
+    for s, roles in layout.groups.get("input", {}).items():
+        weight = views[roles["weight"]]
+        weight.normal_(std=0.5 * len(weight) ** -0.5, generator=generator(seed, f"input {s}"))
     return theta

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 
 from arc_tasks import Grid, Task
 
@@ -69,14 +69,21 @@ class Puzzle:
         return mask
 
     @cached_property
+    def planes(self) -> dict[str, Float[np.ndarray, "position plane"]]:
+        """By tensor, what an input layer reads. The published method has none."""
+        return {}
+
+    @cached_property
     def cells(self) -> Int[np.ndarray, "e side=2 h w"]:
         """The known grids as palette indices, and -1 everywhere else."""
         cells = np.full((self.lengths["e"], 2, self.lengths["h"], self.lengths["w"]), -1)
+        places = np.zeros(10, dtype=int)
+        places[list(self.palette)] = range(len(self.palette))
         known: list[tuple[Grid, ...]] = [(pair.input, pair.output) for pair in self.task.demonstrations]
         known += [(grid,) for grid in self.task.test_inputs]
         for example, grids in enumerate(known):
             for side, grid in enumerate(grids):
-                cells[example, side, : len(grid), : len(grid[0])] = np.searchsorted(self.palette, grid)
+                cells[example, side, : len(grid), : len(grid[0])] = places[np.array(grid)]
         return cells
 
 

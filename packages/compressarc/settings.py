@@ -90,7 +90,7 @@ class Settings:
         for name, (holds, wanted) in rules.items():
             if not holds:
                 raise ValueError(f"{name} must be {wanted}, not {getattr(self, name)!r}")
-        if self.optimizer != "adam" and self.betas != Settings.betas:
+        if self.optimizer != "adam" and self.betas != type(self).betas:
             raise ValueError(f"betas belong to the optimizer adam, not to {self.optimizer}")
         if self.schedule == "constant" and self.schedule_steps != STEPS:
             raise ValueError("schedule_steps needs a schedule: linear or cosine")
@@ -107,6 +107,9 @@ class Settings:
     @property
     def loss_weights(self) -> tuple[float, float]:
         return float(self.kl_weight), float(self.reconstruction_weight)
+
+    def puzzle(self, task: Task) -> Puzzle:
+        return Puzzle.from_task(task)
 
     def rate_share(self, step: int) -> float:
         """The share of the learning rate that the update after `step` earlier ones takes.
@@ -135,7 +138,8 @@ def check_packable(settings: Settings, bits: int = 1) -> None:
 
 
 def layout_of(task: Task, settings: Settings | None = None) -> Layout:
-    return Layout(Puzzle.from_task(task), (settings or Settings()).architecture)
+    settings = settings or Settings()
+    return Layout(settings.puzzle(task), settings.architecture)
 
 
 def parameter_count(task: Task, settings: Settings | None = None) -> int:

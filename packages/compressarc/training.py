@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from lightning.pytorch import Callback, Trainer
@@ -26,6 +26,8 @@ from compressarc.solution import Samples, Solution
 class Training:
     """One task's run. On a CPU, it is the same bit for bit however it is split into calls and processes."""
 
+    module_type: ClassVar[type[CompressARC]] = CompressARC
+
     def __init__(
         self,
         task: Task,
@@ -37,7 +39,9 @@ class Training:
     ) -> None:
         self.device = torch.device("cpu" if device == "auto" else device)
         backend = choose_backend(backend, device=self.device.type)
-        self.module = CompressARC(task, settings, backend=backend, decoder_shift=decoder_shift, log=False)
+        self.module = self.module_type(
+            task, settings, backend=backend, decoder_shift=decoder_shift, log=False
+        )
         self.vote = Vote(task)
         self.vote.recorder.settings = self.module.settings
         evolving = self.module.settings.optimizer == "es"

@@ -10,11 +10,14 @@ import cloudpickle
 from arc_tasks import InputError, code
 from arclab.execution.method import Method
 from arclab.methods.compressarc import CompressARCMethod
+from arclab.methods.conditioned import ConditionedMethod
 from arclab.methods.qwen import QwenMethod
 
-__all__ = ["CompressARCMethod", "QwenMethod", "make_method"]
+__all__ = ["CompressARCMethod", "ConditionedMethod", "QwenMethod", "make_method"]
 
-METHODS: dict[str, type[Method]] = {cls.name(): cls for cls in (CompressARCMethod, QwenMethod)}
+METHODS: dict[str, type[Method]] = {
+    cls.name(): cls for cls in (CompressARCMethod, ConditionedMethod, QwenMethod)
+}
 
 
 def make_method(name: str, settings: Mapping[str, Any]) -> Method:

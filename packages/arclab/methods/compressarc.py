@@ -1,21 +1,19 @@
 """CompressARC as a method. Only its run, which lives in a worker, imports torch."""
 
-import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 import compressarc
-from arc_tasks import Task, code
-from arclab.execution.machine import check_count
-from arclab.execution.method import Cost, Learner, Method
+from arc_tasks import Task
+from arclab.execution.method import Learner
 from arclab.execution.store import Arrays
 from arclab.execution.workers import Workers
 from arclab.methods.compressarc_records import CompressARCRecords, samples_record
-from compressarc import Backend, Settings
-from compressarc.builds import Kernels
+from arclab.methods.network import NetworkMethod
+from compressarc import Settings
 from compressarc.settings import NUMERICS, check_packable
 
 GENERATIONS = 1500
@@ -31,16 +29,13 @@ _ALWAYS_IN_KEY = {
     "perturbation",
 }
 """Any other setting is in a run's key only if it isn't at its default."""
-_FIXED_FLOPS, _FLOPS_A_SECOND = 100e6, 45e9
-"""With these, a step's work is about its time on the fused kernels."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompressARCMethod(Settings, Method):
+class CompressARCMethod(NetworkMethod):
     """Has the fields of `compressarc.Settings`, and these."""
 
     steps: int = compressarc.STEPS
-    backend: Backend = "auto"
     bits: int | None = None
     """Round the trained numbers to so many bits, and answer from them."""
     _sample_every: int | None = None
@@ -48,19 +43,12 @@ class CompressARCMethod(Settings, Method):
     _shift: np.ndarray | None = field(default=None, repr=False, compare=False)
     _shift_digest: str | None = None
 
-    continues = True
-    packages = ("compressarc", "arc_optim")
     records: ClassVar[Any] = CompressARCRecords
-    weight_name = "vote"
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:
         evolving = {"steps": GENERATIONS, "scale_steps": True} if options.get("optimizer") == "es" else {}
         return cls(**{**evolving, **options})
-
-    @property
-    def model_settings(self) -> Settings:
-        return Settings(**{each.name: getattr(self, each.name) for each in fields(Settings)})
 
     @property
     def checkpoints(self) -> tuple[int, ...]:
@@ -71,30 +59,10 @@ class CompressARCMethod(Settings, Method):
     def start(self, task: Task, device: str) -> Learner:
         return _CompressARCLearner(self, task, device)
 
-    def cost(self, task: Task) -> Cost:
-        passes = (self.population + 1) / 3 if self.optimizer == "es" else 1  # a pass is a third of a step
-        work = passes * (_FIXED_FLOPS + compressarc.step_flops(task, self)) / _FLOPS_A_SECOND
-        return Cost(work, compressarc.estimated_memory(task, backend=self.backend, settings=self))
-
     def place(self, workers: Workers) -> tuple[Self, str]:
-        """A GPU is used only if it is asked for: no gain over the fused kernels has been measured."""
-        check_count("steps", self.steps)
         if self.bits is not None:
             check_packable(self, self.bits)
-        if self.backend == "fused" and workers.compute.accelerator == "cuda":
-            raise ValueError("the fused back end runs on a CPU, so it can't be used with the device cuda")
-        if self.backend != "fused" and workers.device(prefer_gpu=False) == "cuda":
-            return replace(self, backend="torch"), "cuda"
-        kernels = min(workers.ask_each_machine(Kernels.here), key=lambda k: (k.built, not k.fault))
-        if self.backend == "auto" and not kernels.built:
-            logging.getLogger("arclab").warning(kernels.fallback_warning)
-        return replace(self, backend=kernels.choose(self.backend)), "cpu"
-
-    def check_batch(self, tasks: Sequence[Task], workers: Workers, device: str) -> None:
-        for task in tasks:
-            self.check(task)
-            if lack := workers.lack_of_memory(self.cost(task).memory, device):
-                raise ValueError(f"task {task.id!r} {lack} (on the {self.backend} back end)")
+        return super().place(workers)
 
     def identity(self, device: str) -> dict[str, Any]:
         """Settings that give one run are spelled one way, so that they share it."""
@@ -122,10 +90,6 @@ class CompressARCMethod(Settings, Method):
             "backend": self.backend,
             "device": device,
         }
-
-    def edits(self) -> dict[str, str]:
-        named = enumerate((self.optimizer, *self.layer_steps))
-        return super().edits() | {str(n): code.digest_of(name) for n, name in named if ":" in name}
 
 
 class _CompressARCLearner(Learner):

@@ -122,7 +122,7 @@ class FusedNetwork:
         add("decode", dict(x))
         architecture = plan.layout.architecture
         for layer, stages in enumerate(architecture.stages):
-            for stage in stages:
+            for stage in (*plan.layout.input_layer, *stages) if layer == 0 else stages:
                 out = outputs(stage.updates)
                 if stage.step in steps_with_kernels():
                     add(stage.name, out)

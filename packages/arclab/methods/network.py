@@ -1,0 +1,58 @@
+"""What the methods that train CompressARC's network share: where they run, and what a task costs them."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self
+
+import compressarc
+from arc_tasks import Task, code
+from arclab.execution.machine import check_count
+from arclab.execution.method import Cost, Method
+from arclab.execution.workers import Workers
+from compressarc import Backend, Settings
+from compressarc.builds import Kernels
+
+_FIXED_FLOPS, _FLOPS_A_SECOND = 100e6, 45e9
+"""With these, a step's work is about its time on the fused kernels."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkMethod(Settings, Method):
+    backend: Backend = "auto"
+
+    continues = True
+    packages = ("compressarc", "arc_optim")
+    weight_name = "vote"
+    settings_type: ClassVar[Any] = Settings
+
+    @property
+    def model_settings(self) -> Any:
+        return self.settings_type(**{f.name: getattr(self, f.name) for f in fields(self.settings_type)})
+
+    def cost(self, task: Task) -> Cost:
+        passes = (self.population + 1) / 3 if self.optimizer == "es" else 1  # a pass is a third of a step
+        work = passes * (_FIXED_FLOPS + compressarc.step_flops(task, self)) / _FLOPS_A_SECOND
+        return Cost(work, compressarc.estimated_memory(task, backend=self.backend, settings=self))
+
+    def place(self, workers: Workers) -> tuple[Self, str]:
+        """A GPU is used only if it is asked for: no gain over the fused kernels has been measured."""
+        check_count("steps", self.steps)
+        if self.backend == "fused" and workers.compute.accelerator == "cuda":
+            raise ValueError("the fused back end runs on a CPU, so it can't be used with the device cuda")
+        if self.backend != "fused" and workers.device(prefer_gpu=False) == "cuda":
+            return replace(self, backend="torch"), "cuda"
+        kernels = min(workers.ask_each_machine(Kernels.here), key=lambda k: (k.built, not k.fault))
+        if self.backend == "auto" and not kernels.built:
+            logging.getLogger("arclab").warning(kernels.fallback_warning)
+        return replace(self, backend=kernels.choose(self.backend)), "cpu"
+
+    def check_batch(self, tasks: Sequence[Task], workers: Workers, device: str) -> None:
+        for task in tasks:
+            self.check(task)
+            if lack := workers.lack_of_memory(self.cost(task).memory, device):
+                raise ValueError(f"task {task.id!r} {lack} (on the {self.backend} back end)")
+
+    def edits(self) -> dict[str, str]:
+        named = enumerate((self.optimizer, *self.layer_steps))
+        return super().edits() | {str(n): code.digest_of(name) for n, name in named if ":" in name}

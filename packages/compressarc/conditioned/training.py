@@ -1,0 +1,85 @@
+"""A conditioned run, with the evidence that tells whether its weights hold the rule."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from arc_tasks import Prediction, Task
+from compressarc import training
+from compressarc.conditioned.settings import Settings
+from compressarc.conditioned.vote import CHECK_EVERY, weigh
+from compressarc.decoding import decode, unpack
+from compressarc.module import CompressARC
+from compressarc.settings import Backend
+
+
+class Conditioned(CompressARC):
+    """Every few steps it decodes the demonstrations as it would a test input, and counts its wrong cells."""
+
+    run_kind = "Conditioned"
+    settings_type = Settings
+
+    def __init__(self, task: Task, settings: Settings | None = None, **options: Any) -> None:
+        super().__init__(task, settings or Settings(), **options)
+        self.wrong_cells: list[list[int]] = []
+        """By check and demonstration."""
+
+    def training_step(self, batch: Any) -> dict[str, Any]:
+        if self.updates % CHECK_EVERY == 0:
+            self.wrong_cells.append(self.check_demonstrations())
+        return super().training_step(batch)
+
+    @torch.no_grad()
+    def check_demonstrations(self) -> list[int]:
+        """The latents that belong to an example are silenced, since they could be holding its output."""
+        model, theta, puzzle = self.model, self.weights().clone(), self.model.puzzle
+        for s in (s for s in model.layout.latents if "e" in s):
+            for role in ("mean", "offset"):
+                theta.narrow(
+                    0, model.layout.starts[f"latent.{s}.{role}"], 4 * model.layout.positions(s)
+                ).zero_()
+        noise = model.noise(theta, seed=self.settings.seed, step=self.updates, purpose="check")
+        shown = slice(puzzle.demonstrations)
+        heads = (
+            head[None, shown, ..., 1].nan_to_num().cpu().double().numpy()
+            for head in model(theta, noise, self.updates).heads
+        )
+        [guess] = decode(puzzle, *heads, examples=shown)
+        pairs = zip(
+            map(np.array, unpack(guess.packed)),
+            (np.array(e.output) for e in puzzle.task.demonstrations),
+            strict=True,
+        )
+        return [int((ours != true).sum()) if ours.shape == true.shape else true.size for ours, true in pairs]
+
+    def get_extra_state(self) -> Any:
+        return self.updates, self.wrong_cells
+
+    def set_extra_state(self, state: Any) -> None:
+        self.updates, self.wrong_cells = state
+
+
+class Training(training.Training):
+    module_type = Conditioned
+    module: Conditioned
+
+    def __init__(
+        self, task: Task, settings: Settings | None = None, *, backend: Backend = "auto", device: str = "auto"
+    ) -> None:
+        super().__init__(task, settings, backend=backend, device=device)
+
+    @property
+    def prediction(self) -> Prediction:
+        module = self.module
+        return weigh(module.model.puzzle.task, self.history, np.array(module.wrong_cells), module.settings)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return super().state_dict() | {"wrong_cells": torch.tensor(self.module.wrong_cells)}
+
+    def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
+        rest = dict(state)
+        self.module.wrong_cells = rest.pop("wrong_cells").tolist()
+        super().load_state_dict(rest)
