@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(wildcard packages/compressarc/kernels/*)
 
-.PHONY: setup run test test-models lint sanitize
+.PHONY: setup run test test-models lint record sanitize
 
 setup: .venv/installed
 
@@ -26,6 +26,13 @@ lint: setup
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	PYTHONPATH=. $(BIN)/lint-imports
+
+# Records the models' source as unedited, so that stored runs are reused, if it still gives the same numbers.
+RECORDS := $(wildcard packages/*/source.json)
+record: setup
+	$(BIN)/python -m arc_tasks.code $(dir $(RECORDS))
+	$(BIN)/arclab verify tests/reference && $(BIN)/python -m pytest -q -k fingerprint tests/arclab \
+	|| (git checkout -- $(RECORDS) && false)
 
 # The kernels' tests under AddressSanitizer and UndefinedBehaviorSanitizer. Needs Linux, GCC and CMake.
 sanitize: setup

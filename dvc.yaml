@@ -1,6 +1,21 @@
-# Each stage lists the params that it reads and the code that it imports; tests/pipelines/test_graph.py
-# holds it to both. docs/study.md describes the stages and their tables.
+# Each stage lists the params that it reads and the modules of `pipelines` that it imports. A costly stage
+# depends on fingerprints in place of the packages. tests/pipelines/test_graph.py holds them to this, and
+# docs/study.md describes the stages and their tables.
 stages:
+  fingerprints:
+    cmd: python -m pipelines fingerprints
+    deps:
+      - pipelines/fingerprints.py
+      - pipelines/params/section.py
+      - pipelines/tables.py
+      - packages
+    outs: # kept, so that the stage can leave alone those that haven't moved
+      - results/fingerprints/tasks.json: {cache: false, persist: true}
+      - results/fingerprints/compressarc.json: {cache: false, persist: true}
+      - results/fingerprints/conditioned.json: {cache: false, persist: true}
+      - results/fingerprints/automaton.json: {cache: false, persist: true}
+      - results/fingerprints/qwen.json: {cache: false, persist: true}
+
   baseline:
     foreach: ${baseline.parts}
     do:
@@ -18,13 +33,8 @@ stages:
         - pipelines/params/section.py
         - pipelines/measures.py
         - pipelines/tables.py
-        - packages/arc_diagnostics
-        - packages/arc_optim
-        - packages/arc_tasks
-        - packages/arclab/__init__.py
-        - packages/arclab/compressing
-        - packages/arclab/execution
-        - packages/compressarc
+        - results/fingerprints/tasks.json
+        - results/fingerprints/compressarc.json
       outs:
         - results/baseline/runs/${key}.csv: {cache: false}
         - results/baseline/milestones/${key}.csv: {cache: false}
@@ -42,13 +52,8 @@ stages:
         - pipelines/params/section.py
         - pipelines/measures.py
         - pipelines/tables.py
-        - packages/arc_diagnostics
-        - packages/arc_optim
-        - packages/arc_tasks
-        - packages/arclab/__init__.py
-        - packages/arclab/compressing
-        - packages/arclab/execution
-        - packages/compressarc
+        - results/fingerprints/tasks.json
+        - results/fingerprints/compressarc.json
       outs:
         - results/checkpoints/checkpoints/${item}.csv: {cache: false}
 
@@ -69,13 +74,8 @@ stages:
         - pipelines/params/section.py
         - pipelines/measures.py
         - pipelines/tables.py
-        - packages/arc_diagnostics
-        - packages/arc_optim
-        - packages/arc_tasks
-        - packages/arclab/__init__.py
-        - packages/arclab/compressing
-        - packages/arclab/execution
-        - packages/compressarc
+        - results/fingerprints/tasks.json
+        - results/fingerprints/compressarc.json
       outs:
         - results/subspace/runs/${item}.csv: {cache: false}
         - results/subspace/cells/${item}.csv: {cache: false}
@@ -93,13 +93,8 @@ stages:
         - pipelines/params/section.py
         - pipelines/measures.py
         - pipelines/tables.py
-        - packages/arc_diagnostics
-        - packages/arc_optim
-        - packages/arc_tasks
-        - packages/arclab/__init__.py
-        - packages/arclab/compressing
-        - packages/arclab/execution
-        - packages/compressarc
+        - results/fingerprints/tasks.json
+        - results/fingerprints/compressarc.json
       outs:
         - results/quantise/roundings/${item}.csv: {cache: false}
 
@@ -123,13 +118,8 @@ stages:
         - pipelines/params/section.py
         - pipelines/measures.py
         - pipelines/tables.py
-        - packages/arc_diagnostics
-        - packages/arc_optim
-        - packages/arc_tasks
-        - packages/arclab/__init__.py
-        - packages/arclab/compressing
-        - packages/arclab/execution
-        - packages/compressarc
+        - results/fingerprints/tasks.json
+        - results/fingerprints/compressarc.json
       outs:
         - results/evolution/runs/${item}.csv: {cache: false}
         - results/evolution/curves/${item}.csv: {cache: false}
@@ -145,13 +135,8 @@ stages:
       - pipelines/params/section.py
       - pipelines/measures.py
       - pipelines/tables.py
-      - packages/arc_diagnostics
-      - packages/arc_optim
-      - packages/arc_tasks
-      - packages/arclab/__init__.py
-      - packages/arclab/compressing
-      - packages/arclab/execution
-      - packages/compressarc
+      - results/fingerprints/tasks.json
+      - results/fingerprints/compressarc.json
     outs:
       - results/trajectory/runs.csv: {cache: false}
       - results/trajectory/steps.csv: {cache: false}
@@ -166,14 +151,8 @@ stages:
       - pipelines/params/section.py
       - pipelines/measures.py
       - pipelines/tables.py
-      - packages/arc_diagnostics
-      - packages/arc_optim
-      - packages/arc_tasks
-      - packages/arclab/__init__.py
-      - packages/arclab/compressing
-      - packages/arclab/execution
-      - packages/compressarc
-      - packages/decoder_alignment
+      - results/fingerprints/tasks.json
+      - results/fingerprints/compressarc.json
     outs:
       - results/alignment/sizes.csv: {cache: false}
       - results/alignment/pairs.csv: {cache: false}
@@ -189,10 +168,8 @@ stages:
       - pipelines/params/replica.py
       - pipelines/params/section.py
       - pipelines/tables.py
-      - packages/arc_losses
-      - packages/arc_optim
-      - packages/arc_tasks
-      - packages/grid_automaton
+      - results/fingerprints/tasks.json
+      - results/fingerprints/automaton.json
     outs:
       - results/replica/search.csv: {cache: false}
       - results/replica/runs.csv: {cache: false}
@@ -210,18 +187,8 @@ stages:
       - pipelines/params/qwen.py
       - pipelines/params/section.py
       - pipelines/tables.py
-      - packages/arc_optim
-      - packages/arc_tasks
-      - packages/qwen_adapter/cost.py
-      - packages/qwen_adapter/creation.py
-      - packages/qwen_adapter/loading.py
-      - packages/qwen_adapter/model.py
-      - packages/qwen_adapter/pretraining.py
-      - packages/qwen_adapter/seeding.py
-      - packages/qwen_adapter/settings.py
-      - packages/qwen_adapter/source.py
-      - packages/qwen_adapter/tokens.py
-      - packages/qwen_adapter/updates.py
+      - results/fingerprints/tasks.json
+      - results/fingerprints/qwen.json
     outs:
       - results/qwen_pretrain/model: {cache: false}
       - results/qwen_pretrain/run.csv: {cache: false}
@@ -241,14 +208,8 @@ stages:
       - pipelines/params/qwen.py
       - pipelines/params/section.py
       - pipelines/tables.py
-      - packages/arc_diagnostics
-      - packages/arc_losses
-      - packages/arc_optim
-      - packages/arc_tasks
-      - packages/arclab/adapting
-      - packages/arclab/execution
-      - packages/compressarc/builds.py
-      - packages/qwen_adapter
+      - results/fingerprints/tasks.json
+      - results/fingerprints/qwen.json
     outs:
       - results/qwen_search/runs.csv: {cache: false}
 
@@ -271,16 +232,27 @@ stages:
         - pipelines/params/qwen.py
         - pipelines/params/section.py
         - pipelines/tables.py
-        - packages/arc_diagnostics
-        - packages/arc_losses
-        - packages/arc_optim
-        - packages/arc_tasks
-        - packages/arclab/adapting
-        - packages/arclab/execution
-        - packages/compressarc/builds.py
-        - packages/qwen_adapter
+        - results/fingerprints/tasks.json
+        - results/fingerprints/qwen.json
       outs:
         - results/qwen_adapt/runs/${item}.csv: {cache: false}
+
+  ablation:
+    cmd: python -m pipelines ablation
+    params:
+      - ablation
+    deps:
+      - pipelines/ablation.py
+      - pipelines/params/ablation.py
+      - pipelines/params/section.py
+      - pipelines/tables.py
+      - results/fingerprints/tasks.json
+      - results/fingerprints/compressarc.json
+      - results/fingerprints/conditioned.json
+    outs:
+      - results/ablation/arms.csv: {cache: false}
+      - results/ablation/tasks.csv: {cache: false}
+      - results/ablation/solved.png: {cache: false}
 
   calibration:
     cmd: python -m pipelines calibration

@@ -86,6 +86,15 @@ qwen:
   parts: ["1", "2"] # the held-out tasks are dealt among them
 
 # Each claim's published figures, and the thresholds of its rule.
+ablation:
+  places: [18, 112] # of the design tasks, from the smallest
+  every: 2
+  seeds: 1
+  steps: 300
+  arms: # any settings, as `arclab compare` takes them; each is set against the first
+    conditioned: {method: conditioned}
+    published: {method: compressarc}
+
 claims:
   caveat: null # heads the report, if the runs are too few to bear out its verdicts
   confidence: 0.95

@@ -1,6 +1,23 @@
-"""Tiny language models, made here so that no test downloads one."""
+"""Tiny language models, made here so that no test downloads one, and the files that the manual shows."""
+
+import re
+from pathlib import Path
 
 import pytest
+
+
+@pytest.fixture
+def manual_files():
+    """Gives a function that saves, in the present folder, each example that starts with its file's name."""
+
+    def save():
+        for page in Path(__file__).parents[1].glob("docs/*.md"):
+            for code, name in re.findall(
+                r"^```python\n(# (\w+\.py)\n.*?)^```", page.read_text("utf-8"), re.S | re.M
+            ):
+                Path(name).write_text(code, "utf-8")
+
+    return save
 
 
 @pytest.fixture(scope="session")

@@ -24,8 +24,9 @@ def test_the_examples_are_found():
 # Lightning's advice to a script that uses its defaults.
 @pytest.mark.filterwarnings("ignore::UserWarning:lightning")
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_an_example_runs(code, tmp_path, monkeypatch):
+def test_an_example_runs(code, tmp_path, monkeypatch, manual_files):
     monkeypatch.chdir(tmp_path)
+    manual_files()
     script = tmp_path / "example.py"
     script.write_text(code, "utf-8")
     runpy.run_path(str(script), run_name="__main__")

@@ -8,6 +8,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from arc_tasks import InputError
 from arclab import Compute
+from pipelines.params.ablation import AblationParams
 from pipelines.params.alignment import AlignmentParams
 from pipelines.params.baseline import BaselineParams
 from pipelines.params.checkpoints import CheckpointsParams
@@ -26,8 +27,9 @@ TABLE_STAGES = ("calibration", "claims", "report")
 """These train nothing: they read the others' tables."""
 
 STAGES = (
+    "fingerprints",
     *("baseline", "checkpoints", "subspace", "quantise", "evolution", "trajectory", "alignment", "replica"),
-    *("qwen_pretrain", "qwen_search", "qwen_adapt"),
+    *("qwen_pretrain", "qwen_search", "qwen_adapt", "ablation"),
     *TABLE_STAGES,
 )
 
@@ -43,6 +45,7 @@ class Study(Section):
     alignment: AlignmentParams
     replica: ReplicaParams
     qwen: QwenParams
+    ablation: AblationParams
     claims: ClaimsParams
 
     @model_validator(mode="after")
@@ -56,6 +59,8 @@ class Study(Section):
         return self
 
     def section(self, stage: str) -> Section:
+        if stage == "fingerprints":
+            return Section()
         return self.claims if stage in TABLE_STAGES else getattr(self, stage.split("_")[0])
 
     def parts(self, stage: str) -> tuple[str, ...]:

@@ -48,6 +48,11 @@ qwen.adaptation: {steps: 30, rank: 8, views: 2, least_candidates: 4, max_side: 4
 qwen.search: {fast: {learning_rate: 0.01}}
 qwen.parts: ["1"]
 
+ablation.places: [1, 2]
+ablation.every: 1
+ablation.steps: 100
+ablation.arms: {conditioned: {method: conditioned}, shallow: {method: conditioned, layers: 1}}
+
 claims.caveat: >-
   This is the quick profile: a few short runs, on tasks picked for being small and easy.
   Its verdicts are no evidence on the claims.

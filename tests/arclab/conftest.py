@@ -6,6 +6,7 @@ import pytest
 
 from arc_tasks import Task
 from arclab.cli import main
+from arclab.execution.records import Save
 from arclab.execution.workers import LocalWorker
 
 TINY = {
@@ -36,26 +37,36 @@ def _worker():
 
 
 @pytest.fixture
-def stints(_worker, monkeypatch):
-    """Lends every lab one real worker, whose imports are paid once. Lists each stint as (start, end)."""
+def saves(_worker, monkeypatch):
+    """Lends every lab one real worker, whose imports are paid once. Lists the steps between saves."""
     made, guard = [], threading.Lock()
 
     def call(function, *arguments):
         with guard:
             result = _worker.call(function, *arguments)
-        if hasattr(result, "updates"):
-            made.append((arguments[2], result.updates))
+        if isinstance(result, Save):
+            made.append((arguments[2], result.steps))
         return result
 
     monkeypatch.setattr(
-        "arclab.execution.runner.LocalWorker",
+        "arclab.execution.workers.LocalWorker",
         lambda: SimpleNamespace(call=call, stop=lambda: None, stopped=False),
     )
     return made
 
 
 @pytest.fixture
-def arclab(stints, capsys, tmp_path, monkeypatch):
+def in_process(monkeypatch):
+    """Makes this process the worker, so that a test can reach into what it runs."""
+    worker = SimpleNamespace(call=lambda function, *a: function(*a), stop=lambda: None, stopped=False)
+    monkeypatch.setattr("arclab.execution.workers.LocalWorker", lambda: worker)
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    monkeypatch.setattr("arclab.execution.job._live", {})
+    return worker
+
+
+@pytest.fixture
+def arclab(saves, capsys, tmp_path, monkeypatch):
     """Runs the command in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
 

@@ -10,11 +10,13 @@ import pytest
 
 import qwen_adapter
 from arclab import Compute
-from arclab.adapting import AdaptationLab, AdaptationSpec, batch
-from arclab.adapting.spec import NUMERICS, Plan
+from arclab.adapting import AdaptationLab, AdaptationSpec
+from arclab.execution.job import Job
 from arclab.execution.machine import Machine
 from arclab.execution.workers import WorkerDied
+from arclab.methods.qwen import QwenLearner, QwenMethod
 from qwen_adapter import PretrainingSettings, Settings, Shape
+from qwen_adapter.settings import NUMERICS
 from qwen_adapter.source import find_model
 
 SHAPE = Shape(hidden=24, intermediate=32, layers=2, heads=2, key_value_heads=1, head_size=8, stride=4)
@@ -29,19 +31,9 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def lab(stints, tmp_path):
+def lab(saves, tmp_path):
     with AdaptationLab(tmp_path / "store", Compute(accelerator="cpu", jobs=1)) as lab:
         yield lab
-
-
-@pytest.fixture
-def calls(monkeypatch):
-    """What is asked of workers, which here are this process."""
-    made, in_worker = [], batch.in_worker
-    monkeypatch.setattr(batch, "in_worker", lambda name, *a: made.append(name) or in_worker(name, *a))
-    worker = type("Here", (), {"stopped": False, "call": lambda _, f, *a: f(*a), "stop": lambda _: None})
-    monkeypatch.setattr("arclab.execution.runner.LocalWorker", worker)
-    return made
 
 
 def submission(folder="out"):
@@ -60,9 +52,9 @@ def test_the_command_writes_what_the_library_gives(arclab, folder, tiny, tiny_fi
         [qwen_adapter.solve(tiny, qwen_adapter.load(folder), s) for s in each]
     )
     assert submission() == {"tiny": as_submitted(pooled)}
-    assert ["tiny", "done", "3", f"{pooled.probabilities[0][0]:.2g}"] in [
-        s.split()[:4] for s in done.out.split("\n")
-    ]
+    assert ["tiny", "done", "3"] in [line.split()[:3] for line in done.out.split("\n")]
+    [[best, *_]] = json.loads(Path("out/results.json").read_bytes())["tasks"]["tiny"]["candidates"]
+    assert best["weight"] == pytest.approx(pooled.probabilities[0][0])
     assert Path("out/tiny.png").read_bytes().startswith(b"\x89PNG")
     assert {path.stem for path in Path("out/.runs").glob("*/*.safetensors")} == {"prediction"}
 
@@ -94,9 +86,9 @@ def test_a_task_that_does_not_fit_fails_alone(arclab, text_model, tiny_file):
 
 
 def test_a_task_too_large_for_the_memory_fails_alone(arclab, folder, tiny, tiny_file, monkeypatch):
-    memory = Plan(AdaptationSpec(tiny), find_model(folder), "cpu").memory
+    memory = QwenMethod(_source=find_model(folder)).cost(tiny).memory
     machine = Machine(cores=1, memory=memory, free_memory=memory)
-    monkeypatch.setattr("arclab.execution.runner.this_machine", lambda: machine)
+    monkeypatch.setattr("arclab.execution.workers.this_machine", lambda: machine)
     done = arclab("solve", "0962bcdd", tiny_file, *OPTIONS, "--model", folder)
     assert done.status == 1
     assert "task '0962bcdd' failed: it needs about 0.8 GB" in done.err
@@ -127,35 +119,43 @@ def test_a_refusal_is_one_line_and_leaves_earlier_output(arclab, folder, tiny_fi
     assert (submission(), len(list(Path("out").iterdir()))) == ("earlier", 1)
 
 
-def test_a_model_that_kills_its_worker_is_refused(arclab, calls, folder, tiny_file, monkeypatch):
+def test_a_model_that_kills_its_worker_is_refused(arclab, in_process, folder, tiny_file, monkeypatch):
     def die(*_):
         raise WorkerDied("its worker process died (signal 9)")
 
-    monkeypatch.setattr(batch, "in_worker", die)
+    in_process.call = die
     done = arclab("solve", tiny_file, *OPTIONS, "--model", folder)
     assert (done.status, "too large for the memory" in done.err) == (2, True)
 
 
 def test_without_the_extra_the_command_says_what_to_install(arclab, tiny_file, monkeypatch):
-    monkeypatch.setattr(batch, "find_spec", lambda name: None)
+    monkeypatch.setattr("arclab.methods.qwen.find_spec", lambda name: None)
     assert "its qwen extra" in arclab("solve", tiny_file, "--method", "qwen").err
 
 
-def test_a_run_goes_on_from_its_last_stint_and_is_then_not_computed_again(
-    lab, calls, folder, tiny, monkeypatch
+@pytest.mark.parametrize("name", ["state-2", "state"])  # release 0.1 wrote the second
+def test_a_run_goes_on_from_its_last_save_and_is_then_not_computed_again(
+    lab, in_process, folder, tiny, monkeypatch, name
 ):
+    def advance(learner, *limits):
+        starts.append(learner.steps)
+        return 1 / 0 if starts == [0, 1, 2] else real(learner, *limits)
+
     expected = qwen_adapter.solve(tiny, qwen_adapter.load(folder), SETTINGS)
-    spec, record = AdaptationSpec(tiny, folder, SETTINGS), batch.in_worker
-    monkeypatch.setattr(batch, "STINT_SECONDS", 0)
-    monkeypatch.setattr(batch, "in_worker", lambda *a: 1 / 0 if calls.count("advance") == 2 else record(*a))
+    spec, starts, real = AdaptationSpec(tiny, folder, SETTINGS), [], QwenLearner.advance
+    monkeypatch.setattr(QwenMethod, "save_seconds", 0)
+    monkeypatch.setattr(QwenLearner, "advance", advance)
     with pytest.raises(RuntimeError, match="ZeroDivisionError"):
         lab.run_all([spec])
-    monkeypatch.setattr(batch, "in_worker", record)
-    calls.clear()
+    [stored] = lab.store.runs()
+    state = stored.read("state-2")
+    stored.remove("state-2")
+    stored.write(name, state)
     [run] = lab.run_all([spec])
     assert (run.prediction, len(run.losses)) == (expected, 3)
     assert lab.run_all([replace(spec, task=replace(tiny, id="renamed"))])[0].prediction == expected
-    assert calls == ["check_model", "advance", "decode"]
+    assert starts == [0, 1, 2, 2]
+    assert {path.stem for path in stored.path.glob("*.safetensors")} == {"lora", "prediction"}
 
 
 def test_rescoring_afterwards_gives_a_candidate_its_own_score(lab, folder, tiny):
@@ -171,7 +171,7 @@ def test_all_that_decides_a_run_is_in_its_key(folder, tiny, monkeypatch):
     source = find_model(folder)
 
     def key(settings=SETTINGS, task=tiny, source=source, device="cpu"):
-        return Plan(AdaptationSpec(task, "any name", settings), source, device).key
+        return Job(QwenMethod(**vars(settings), model="any name", _source=source), task, device).key
 
     changes = {
         "steps": 4,
@@ -189,7 +189,7 @@ def test_all_that_decides_a_run_is_in_its_key(folder, tiny, monkeypatch):
     keys += [key(), key(device="cuda"), key(source=replace(source, digest="other"))]
     keys += [key(task=replace(tiny, test_inputs=(((1,),),)))]
     assert key() == key(replace(SETTINGS, gamma=2), source=replace(source, name="moved"))
-    monkeypatch.setattr("arclab.adapting.spec.NUMERICS", NUMERICS + 1)
+    monkeypatch.setattr("arclab.methods.qwen.NUMERICS", NUMERICS + 1)
     assert len({*keys, key()}) == len(keys) + 1
 
 

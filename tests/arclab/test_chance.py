@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from arclab.cli.chance import FIT
+from arclab.methods.chance import FIT
 
 
 @pytest.fixture(autouse=True)
@@ -11,7 +11,7 @@ def fit(tmp_path, monkeypatch):
     """Odds of 3 to 1, whatever the evidence, for runs of two steps."""
     coefficients = {"intercept": 1.0986, "confidence": 0.0, "distinct": 0.0}
     (path := tmp_path / "fit.json").write_text(json.dumps({"steps": 2, "coefficients": coefficients}))
-    monkeypatch.setattr("arclab.cli.chance.FIT", path)
+    monkeypatch.setattr("arclab.methods.chance.FIT", path)
 
 
 def test_the_command_has_the_fit_that_the_study_made():
@@ -20,12 +20,19 @@ def test_the_command_has_the_fit_that_the_study_made():
 
 def test_a_run_like_those_of_the_fit_is_given_its_chance_on_any_seed(arclab, tiny_file):
     lines = arclab("solve", tiny_file, "--steps", 2, "--seed", 5).out.splitlines()
-    assert (lines[0].split()[-1], lines[3].split()[-1]) == ("chance", "75%")
+    assert (lines[0].split()[-1], lines[3].split()[-2]) == ("chance", "75%")
 
 
 @pytest.mark.parametrize(
     "other",
-    [("--steps", 3), ("--seeds", 2), ("--subspace", 9), ("--bits", 8), ("--learning-rate", 0.02)],
+    [
+        ("--steps", 3),
+        ("--seeds", 2),
+        ("--subspace", 9),
+        ("--bits", 8),
+        ("--learning-rate", 0.02),
+        ("--set", "layers=2"),
+    ],
 )
 def test_no_other_run_is(arclab, tiny_file, other):
     done = arclab("solve", tiny_file, "--steps", 2, *other)

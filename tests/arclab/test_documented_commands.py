@@ -10,6 +10,8 @@ ROOT = Path(__file__).parents[2]
 # These need the reader's own cluster or model, or are forms. CI runs `verify` in full.
 NOT_RUN = re.compile(r"HOST|my-pretrained|\[TASK|verify")
 
+SHORTER = {"solve": ("--steps", 2), "compare": ("--steps", 1, "--smallest", 1, "--seeds", 1)}
+
 
 def commands(page):
     lines = re.findall(r"^(?: {4}|\.venv/bin/)arclab ([^#>\n]+)", page.read_text("utf-8"), re.M)
@@ -24,8 +26,9 @@ def test_the_commands_are_found():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_a_page_runs(page, arclab):
+def test_a_page_runs(page, arclab, manual_files):
+    manual_files()
     Path("results").symlink_to(ROOT / "results")
     for command in commands(page):
-        done = arclab(*command, *(("--steps", 2) if command[0] == "solve" else ()))
+        done = arclab(*command, *SHORTER.get(command[0], ()))
         assert done.status == 0, done.err

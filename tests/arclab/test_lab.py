@@ -12,14 +12,14 @@ import compressarc
 from arc_tasks import Task, write_atomically
 from arclab import Compute, Lab, RunsFailed, RunSpec, rebuild
 from arclab.compressing.packed import pack_run, unpack_run
-from arclab.execution.store import Shelf, Store
+from arclab.execution.store import RunFolder, Store
 from compressarc import DECODER_SIZE, Settings
 
 BLACK = Task.from_json("black", {"train": [{"input": [[0]], "output": [[0]]}], "test": [{"input": [[0, 0]]}]})
 
 
 @pytest.fixture
-def run(tmp_path, stints):
+def run(tmp_path, saves):
     def run(spec, steps, store="store", **options):
         with Lab(tmp_path / store, Compute(accelerator="cpu", jobs=1)) as lab:
             return lab.run_all([spec], steps=steps, **options)[0]
@@ -53,42 +53,42 @@ def test_a_run_is_what_the_library_computes(run, tiny):
 
 
 @pytest.mark.parametrize("settings", [Settings(), Settings(optimizer="es", population=2, subspace=30)])
-def test_more_steps_continue_and_fewer_lose_nothing(run, tiny, stints, tmp_path, settings):
+def test_more_steps_continue_and_fewer_lose_nothing(run, tiny, saves, tmp_path, settings):
     spec = RunSpec(tiny, settings)
     short, fresh = run(spec, 3, store="short"), run(spec, 9, store="fresh")
-    stints.clear()
+    saves.clear()
     run(spec, 5)
     assert_same(run(spec, 9), fresh)
     assert_same(run(spec, 3), short)
     assert_same(run(spec, 9), fresh)
     longer = run(spec, 10)
-    assert stints == [(0, 5), (5, 9), (0, 3), (9, 10)]
+    assert saves == [(0, 5), (5, 9), (0, 3), (9, 10)]
     assert [name for name in records(tmp_path, longer) if "state" in name] == ["state-10"]
 
 
-def test_state_is_saved_every_100_steps(run, tiny, stints):
+def test_state_is_saved_every_100_steps(run, tiny, saves):
     run(RunSpec(tiny), 101)
-    assert stints[-1][1] == 101
-    assert max(end - start for start, end in stints) <= 100
+    assert saves[-1][1] == 101
+    assert max(end - start for start, end in saves) <= 100
 
 
-def test_checkpoints_are_the_samples_of_shorter_runs(run, tiny, stints):
+def test_checkpoints_are_the_samples_of_shorter_runs(run, tiny, saves):
     plain = run(RunSpec(tiny), 5)
     sampled = run(RunSpec(tiny), 5, sample_every=2)
     assert list(sampled.checkpoints) == [2, 4, 5]
     assert sampled.samples == plain.samples
     assert sampled.checkpoints[4] == run(RunSpec(tiny), 4, store="other").samples != plain.samples
-    stints.clear()
+    saves.clear()
     assert list(run(RunSpec(tiny), 6, sample_every=2).checkpoints) == [2, 4, 6]
-    assert stints == [(5, 6)]
+    assert saves == [(5, 6)]
 
 
-def test_order_twins_black_and_diverged_runs(tmp_path, stints, tiny):
+def test_order_twins_black_and_diverged_runs(tmp_path, saves, tiny):
     wild = RunSpec(tiny, Settings(learning_rate=1e30))
     specs = [RunSpec(tiny), RunSpec(BLACK), wild, RunSpec(replace(tiny, id="twin"))]
     with Lab(tmp_path, Compute(accelerator="cpu")) as lab:
         first, black, diverged, twin = runs = lab.run_all(specs, steps=4)
-        assert len(stints) == 2
+        assert len(saves) == 2
         [longer] = lab.run_all([wild], steps=300, sample_every=100)
         [before] = lab.run_all([wild], steps=1)
     assert [run.spec for run in runs] == specs
@@ -116,9 +116,9 @@ def test_a_damaged_record_is_reported_and_computed_again(run, tiny, tmp_path, ca
     assert not caplog.text
 
 
-def test_a_full_disk_at_any_write_loses_only_that_stint(run, tiny, stints, monkeypatch):
+def test_a_full_disk_at_any_write_loses_only_the_steps_since_the_last_save(run, tiny, saves, monkeypatch):
     whole = run(RunSpec(tiny), 4, sample_every=2)
-    for room in range(7):
+    for room in range(9):
         left = iter(range(room + 1))
 
         def write(path, data, left=left):
@@ -126,16 +126,16 @@ def test_a_full_disk_at_any_write_loses_only_that_stint(run, tiny, stints, monke
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             write_atomically(path, data)
 
-        stints.clear()
+        saves.clear()
         with monkeypatch.context() as patch:
             patch.setattr("arclab.execution.store.write_atomically", write)
             with pytest.raises(RunsFailed, match="No space"):
                 run(RunSpec(tiny), 4, store=f"full{room}", sample_every=2)
         assert_same(run(RunSpec(tiny), 4, store=f"full{room}", sample_every=2), whole)
-        assert sum(end - start for start, end in stints) <= 6
+        assert sum(end - start for start, end in saves) <= 6
 
 
-def test_a_failure_leaves_the_others_to_finish(tmp_path, stints, tiny):
+def test_a_failure_leaves_the_others_to_finish(tmp_path, saves, tiny):
     specs = [RunSpec(tiny, Settings(seed=seed)) for seed in (0, 1)]
     with Lab(tmp_path / "probe", Compute(accelerator="cpu")) as lab:
         key = lab.run_all(specs[:1], steps=1)[0].key
@@ -145,29 +145,31 @@ def test_a_failure_leaves_the_others_to_finish(tmp_path, stints, tiny):
         with pytest.raises(RunsFailed, match="1 of 2 failed") as failure:
             lab.run_all(specs, steps=2)
         assert list(failure.value.errors) == [0]
-        stints.clear()
+        saves.clear()
         lab.run_all(specs[1:], steps=2)
-        assert not stints
+        assert not saves
         assert lab.map(math.sqrt, [9, 4]) == [3, 2]
         assert lab.map(math.sqrt, []) == lab.run_all([]) == []
         with pytest.raises(RunsFailed, match="item 1: ValueError"):
             lab.map(math.sqrt, [1, -1])
 
 
-def test_bad_settings_are_refused_before_any_run(tmp_path, stints, tiny):
+def test_bad_settings_are_refused_before_any_run(tmp_path, saves, tiny):
     with Lab(tmp_path / "store") as lab:
         with pytest.raises(ValueError, match="subspace is 1000000000"):
             lab.run_all([RunSpec(tiny), RunSpec(tiny, Settings(subspace=10**9))])
         for name in ("steps", "sample_every"):
             with pytest.raises(ValueError, match=name):
                 lab.run_all([RunSpec(tiny)], **{name: 0})
-    assert not stints
+    assert not saves
     assert not (tmp_path / "store").exists()
 
 
-@pytest.mark.parametrize("subspace", [None, 1000])
-def test_a_packed_file_and_its_task_give_the_rounded_weights(run, tiny, subspace):
-    result = run(RunSpec(tiny, Settings(seed=-5, decoder_seed=7, subspace=subspace)), 3)
+@pytest.mark.parametrize(
+    "more", [{}, {"subspace": 1000}, {"subspace": 2000, "layers": 2, "initial_capacity": -1}]
+)
+def test_a_packed_file_and_its_task_give_the_rounded_weights(run, tiny, more):
+    result = run(RunSpec(tiny, Settings(seed=-5, decoder_seed=7, **more)), 3)
     data = pack_run(result, 6)
     rounded = arc_optim.quantise(torch.tensor(result.coordinates), 6)
     assert torch.equal(unpack_run(data, replace(tiny, id="renamed"))[1], rebuild(result.spec)[1](rounded))
@@ -180,13 +182,14 @@ def test_a_packed_file_and_its_task_give_the_rounded_weights(run, tiny, subspace
     ("note", "cause"),
     [
         (b"", "not of a run"),
-        (b"[2]", "format 2"),
+        (b"[3]", "format 3"),
+        (b'[2,1,"DIGEST",0,null,8,{"layer_steps":["os:exit"]}]', "not of a run"),
         (b'[1,0,"DIGEST",0,null,8]', "numerics version 0"),
         (b'[1,1,"DIGEST",0,null,9]', "8 numbers"),
     ],
 )
 def test_a_foreign_packed_file_is_refused(tiny, note, cause, monkeypatch):
-    monkeypatch.setattr("arclab.compressing.packed.NUMERICS", 1)
+    monkeypatch.setattr("compressarc.packing.NUMERICS", 1)
     data = arc_optim.pack(torch.ones(8), 4, note=note.replace(b"DIGEST", tiny.digest[:8].encode()))
     with pytest.raises(ValueError, match=cause):
         unpack_run(data, tiny)
@@ -199,6 +202,6 @@ def test_training_again_with_other_numbers_is_reported(run, tiny, tmp_path, capl
     assert not caplog.text
 
     folder = tmp_path / "store" / stored.key
-    Shelf(folder).write("history", stored.history.to_arrays() | {"kl": stored.history.kl + 1e-3})
+    RunFolder(folder).write("history", stored.history.to_arrays() | {"kl": stored.history.kl + 1e-3})
     run(RunSpec(tiny), 3)
     assert caplog.text.count("gives other numbers than the stored run's") == 1

@@ -1,18 +1,24 @@
 import math
+import os
+import re
+import shlex
+import subprocess
+import sys
 import threading
 import time
 from collections import Counter
 from types import SimpleNamespace
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import arc_tasks
 from arclab import Compute, Lab, RunsFailed, RunSpec
-from arclab.execution.compute import default_jobs, resolve
-from arclab.execution.dispatch import Failure, dispatch
-from arclab.execution.machine import Machine, cgroup_limits
+from arclab.execution.machine import Machine, cgroup_memory
 from arclab.execution.progress import BatchProgress
-from arclab.execution.workers import WorkerDied
+from arclab.execution.workers import Workers
+from arclab.methods import CompressARCMethod
 from compressarc import Settings
 from compressarc.builds import Kernels
 
@@ -24,19 +30,31 @@ def machine(**changes):
     return Machine(**{"cores": 16, "memory": 64 * GB, "free_memory": 60 * GB} | changes)
 
 
+@pytest.fixture
+def resolve(monkeypatch):
+    def resolve(backend, compute, gpus=(), kernels=None):
+        monkeypatch.setattr("arclab.execution.workers.gpu_memories", lambda: gpus)
+        monkeypatch.setattr(Kernels, "here", lambda: kernels or Kernels())
+        method, device = CompressARCMethod(backend=backend).place(Workers(compute))
+        return method.backend, device
+
+    return resolve
+
+
 @pytest.mark.parametrize(
     ("backend", "accelerator", "has", "expected"),
     [
         ("auto", "auto", {}, ("fused", "cpu")),
         ("auto", "auto", {"kernels": UNBUILT}, ("torch", "cpu")),
-        ("auto", "auto", {"gpus": (GB,)}, ("torch", "cuda")),
+        ("auto", "auto", {"gpus": (GB,)}, ("fused", "cpu")),
+        ("auto", "cuda", {"gpus": (GB,)}, ("torch", "cuda")),
         ("auto", "cpu", {"gpus": (GB,)}, ("fused", "cpu")),
         ("fused", "auto", {"gpus": (GB,)}, ("fused", "cpu")),
-        ("torch", "auto", {}, ("torch", "cpu")),
+        ("torch", "auto", {"gpus": (GB,)}, ("torch", "cpu")),
     ],
 )
-def test_back_end_and_device(backend, accelerator, has, expected):
-    assert resolve(backend, Compute(accelerator=accelerator), machine(**has)) == expected
+def test_back_end_and_device(resolve, backend, accelerator, has, expected):
+    assert resolve(backend, Compute(accelerator=accelerator), **has) == expected
 
 
 @pytest.mark.parametrize(
@@ -53,64 +71,78 @@ def test_back_end_and_device(backend, accelerator, has, expected):
         ("auto", {"scheduler": ""}, {}, "scheduler"),
     ],
 )
-def test_what_cannot_run_is_refused(backend, compute, has, cause):
+def test_what_cannot_run_is_refused(resolve, backend, compute, has, cause):
     with pytest.raises(ValueError, match=cause):
-        resolve(backend, Compute(**compute), machine(**has))
+        resolve(backend, Compute(**compute), **has)
 
 
 def test_default_jobs():
-    assert default_jobs(machine(), [GB] * 99) == 16
-    assert default_jobs(machine(), [GB] * 99 + [55 * GB]) == 6
-    assert default_jobs(machine(free_memory=1), [GB] * 99) == 1
-    assert default_jobs(machine(), [GB] * 99, gpus=[80 * GB] * 2) == 8
-    assert default_jobs(machine(), [3 * GB] * 99, gpus=[80 * GB, 7 * GB]) == 4
+    assert machine().default_jobs([GB] * 99) == 16
+    assert machine().default_jobs([GB] * 99 + [55 * GB]) == 6
+    assert machine(free_memory=1).default_jobs([GB] * 99) == 1
+    assert machine().default_jobs([GB] * 99, gpus=[80 * GB] * 2) == 8
+    assert machine().default_jobs([3 * GB] * 99, gpus=[80 * GB, 7 * GB]) == 4
+
+
+@settings(derandomize=True, max_examples=50)
+@given(st.integers(10**8, 10**11), st.integers(1, 10**8))
+def test_a_need_never_looks_equal_to_the_limit_that_it_passes(limit, excess):
+    need, has = map(float, re.findall(r"[\d.]+", machine(memory=limit).lack_of_memory(limit + excess)))
+    assert need > has
+    assert machine(memory=limit).lack_of_memory(limit) is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems don't enforce the limit")
+def test_the_memory_check_follows_ulimit(tmp_path):
+    command = (
+        f"ulimit -v 2000000; exec {shlex.quote(sys.executable)} -m arclab solve 3631a71a --backend torch"
+    )
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    done = subprocess.run(command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "but ulimit allows a process 2.0 GB" in done.stderr
 
 
 @pytest.mark.parametrize(
     ("files", "limits"),
     [
-        ({}, (math.inf, math.inf)),
+        ({}, math.inf),
         (
             {
                 "../../../proc/self/cgroup": "0::/job/step\n",
-                "job/cpu.max": "250000 100000",
                 "job/memory.max": "5000",
-                "job/step/cpu.max": "max 100000",
                 "job/step/memory.max": "max",
             },
-            (2.5, 5000),
+            5000,
         ),
         (
             {
                 "../../../proc/self/cgroup": "4:cpu,cpuacct:/docker/a\n3:memory:/docker/a\n",
-                "cpu,cpuacct/cpu.cfs_quota_us": "200000",
-                "cpu,cpuacct/cpu.cfs_period_us": "100000",
-                "cpu,cpuacct/docker/cpu.cfs_quota_us": "-1",
-                "cpu,cpuacct/docker/cpu.cfs_period_us": "100000",
                 "memory/memory.limit_in_bytes": "7000",
             },
-            (2, 7000),
+            7000,
         ),
     ],
 )
-def test_cgroup_limits(tmp_path, files, limits):
+def test_cgroup_memory(tmp_path, files, limits):
     for name, text in files.items():
         arc_tasks.write_atomically(tmp_path / "sys/fs/cgroup" / name, text.encode())
-    assert cgroup_limits(tmp_path) == limits
+    assert cgroup_memory(tmp_path) == limits
 
 
-def placed(monkeypatch, tmp_path, specs, compute, together, **has):
+def placed(monkeypatch, tmp_path, specs, compute, together, gpus=()):
     """The task and device of each run, in the order in which they reach the workers."""
     seen, barrier = [], threading.Barrier(together, timeout=30)
 
-    def call(function, plan, device, *_):
-        seen.append((plan.spec.task.id, device))
+    def call(function, job, device, *_):
+        seen.append((job.task.id, device))
         barrier.wait()
-        raise RuntimeError("only placed")
+        raise arc_tasks.InputError("only placed")
 
-    monkeypatch.setattr("arclab.execution.runner.this_machine", lambda: machine(**has))
+    monkeypatch.setattr("arclab.execution.workers.this_machine", machine)
+    monkeypatch.setattr("arclab.execution.workers.gpu_memories", lambda: gpus)
     monkeypatch.setattr(
-        "arclab.execution.runner.LocalWorker", lambda: SimpleNamespace(call=call, stop=lambda: None)
+        "arclab.execution.workers.LocalWorker", lambda: SimpleNamespace(call=call, stop=lambda: None)
     )
     with Lab(tmp_path, compute) as lab, pytest.raises(RunsFailed, match="only placed"):
         lab.run_all(specs)
@@ -127,37 +159,6 @@ def test_the_largest_task_goes_first(monkeypatch, tmp_path):
     specs = [RunSpec(task) for task in arc_tasks.load_all(["0962bcdd", "0d3d703e", "3631a71a"])]
     seen = placed(monkeypatch, tmp_path, specs, Compute(jobs=1), 1)
     assert [id for id, _ in seen] == ["3631a71a", "0962bcdd", "0d3d703e"]
-
-
-def test_a_deadline_is_shared_evenly_and_what_one_leaves_goes_to_the_rest(monkeypatch):
-    clock, spent = [0.0], Counter()
-    monkeypatch.setattr("arclab.execution.dispatch.time", SimpleNamespace(monotonic=lambda: clock[0]))
-
-    def work(item, turn):
-        seconds = 1 if item == "quick" else max(turn.seconds, 0.1)
-        spent[item] += seconds
-        clock[0] += seconds
-        yield item
-        return item == "quick" or clock[0] >= 101
-
-    list(dispatch(work, ["quick", *"abcd"], [SimpleNamespace(stop=lambda: None)], deadline=101))
-    assert [spent[item] for item in "abcd"] == pytest.approx([25] * 4, rel=0.15)
-
-
-def test_an_item_that_keeps_killing_its_worker_fails_alone():
-    tries = Counter()
-
-    def work(item, turn):
-        tries[item] += 1
-        if item == "fatal" or (item == "unlucky" and tries[item] == 1):
-            raise WorkerDied
-        yield item
-        return True
-
-    reports = [report for report in dispatch(work, ["fatal", "unlucky", "fine"], [None] * 2) if report]
-    assert [report.item for report in reports if isinstance(report, Failure)] == ["fatal"]
-    assert {report for report in reports if isinstance(report, str)} == {"unlucky", "fine"}
-    assert tries == {"fatal": 2, "unlucky": 2, "fine": 1}
 
 
 def test_time_left_is_by_cost_and_ignores_stored_work_and_start_up(monkeypatch, capsys):

@@ -1,9 +1,13 @@
 """Real commands, workers and signals. However a batch is broken, it must end as an unbroken one does."""
 
+import json
+import multiprocessing.connection
 import os
+import shlex
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +17,7 @@ import pytest
 
 import arc_tasks
 from arclab import Compute, Lab, RunsFailed
-from arclab.execution.workers import LocalWorker
+from arclab.execution.workers import LocalWorker, WorkerDied
 
 STEPS = 150
 SLURM = {"SLURM_NTASKS": "4", "SLURM_PROCID": "2", "SLURM_JOB_ID": "1", "SLURM_JOB_NAME": "solve"}
@@ -81,7 +85,7 @@ def states():
 
 
 def workers_of(process):
-    return [child for child in psutil.Process(process.pid).children() if "spawn_main" in str(child.cmdline())]
+    return [child for child in psutil.Process(process.pid).children() if "popen_loky" in str(child.cmdline())]
 
 
 def is_gone(process):
@@ -114,6 +118,39 @@ def test_kill_ctrl_c_and_a_dead_worker_in_a_slurm_job(start, solve, assert_as_un
     assert command.returncode == 0
     assert "its worker process died (signal 9)" in err
     assert_as_unbroken()
+
+
+def test_a_worker_that_dies_while_it_sends_its_result_is_noticed():
+    def die_while_sending():
+        def send_half(connection, data):
+            os.write(connection.fileno(), (10**6).to_bytes(4, "big") + b"the start")
+            os.kill(os.getpid(), signal.SIGKILL)
+
+        multiprocessing.connection.Connection._send_bytes = send_half
+
+    worker = LocalWorker()
+    try:
+        with pytest.raises(WorkerDied, match="signal 9"):
+            worker.call(die_while_sending)
+        assert worker.call(abs, -1) == 1
+    finally:
+        worker.stop()
+
+
+@pytest.mark.parametrize("streams", ["2>&1 | true", ">&- 2>&-", "<&- >&- 2>&-"])
+def test_closed_streams_cost_no_training(tmp_path, monkeypatch, manual_files, streams):
+    monkeypatch.chdir(tmp_path)
+    manual_files()
+    loud = "import sys\nprint(flush=True), print(file=sys.stderr, flush=True)"
+    step = "    def step(self):\n"
+    text = Path("recolour.py").read_text().replace(step, step + textwrap.indent(loud, " " * 8) + "\n")
+    assert "flush" in text
+    Path("recolour.py").write_text(f"{text}\nimport arclab.execution.progress as p\np._LINE_SECONDS = 0\n")
+    command = (
+        f"{shlex.quote(sys.executable)} -m arclab solve 0d3d703e --method recolour.py:Recolour {streams}"
+    )
+    assert subprocess.run(["bash", "-o", "pipefail", "-c", command], timeout=300).returncode == 0
+    assert json.loads(Path("out/results.json").read_bytes())["tasks"]["0d3d703e"]["solved"]
 
 
 def test_a_worker_is_deaf_to_ctrl_c_and_the_thread_that_starts_it_is_not():
@@ -153,7 +190,7 @@ def test_a_call_that_kills_its_worker_fails_alone(tmp_path):
     assert list(failure.value.errors) == [0]
 
 
-def test_a_dask_cluster_that_loses_a_worker(start, solve, assert_as_unbroken, tmp_path):
+def test_a_dask_cluster_that_loses_a_worker(start, solve, assert_as_unbroken, tmp_path, arclab, manual_files):
     distributed = pytest.importorskip("distributed")
     (elsewhere := tmp_path / "elsewhere").mkdir()
     options = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -169,8 +206,11 @@ def test_a_dask_cluster_that_loses_a_worker(start, solve, assert_as_unbroken, tm
         busy = wait_for(lambda: states() and [w for w, jobs in client.processing().items() if jobs], command)
         workers[names[busy[0]]].kill()
         assert not workers_of(command)
-    _, err = command.communicate()
-    assert command.returncode == 0, err
+        _, err = command.communicate()
+        assert command.returncode == 0, err
+        manual_files()  # in a folder that the workers don't see
+        own = ("--method", "recolour.py:Recolour", "--scheduler", client.scheduler.address, "--out", "own")
+        assert "Solved 1 of 1" in arclab("solve", "0d3d703e", *own).out
     assert not list(elsewhere.rglob("*.safetensors"))
     assert_as_unbroken()
 

@@ -4,12 +4,13 @@ import subprocess
 import sys
 from itertools import chain
 from pathlib import Path
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
 import arc_tasks
 from arclab import Lab, RunSpec
-from arclab.cli.voted import pool_frozen
 from arclab.execution.machine import Machine
 from compressarc import Settings, Solution
 
@@ -39,6 +40,7 @@ def test_awkward_tasks_run(arclab):
     assert {path.name for path in Path("out").iterdir()} == {
         ".runs",
         "submission.json",
+        "results.json",
         *(f"{id}.png" for id in submission),
     }
     assert all(id in result.out for id in submission)
@@ -54,17 +56,19 @@ def test_test_outputs_change_nothing(arclab, tiny_file):
     assert len(submissions) == 1
 
 
-def test_seeds_pool_their_votes_and_a_second_command_computes_nothing(arclab, tiny_file, tiny, stints):
+def test_seeds_pool_their_votes_and_a_second_command_computes_nothing(arclab, tiny_file, tiny, saves):
     command = ("solve", tiny_file, *QUICK, "--seed", 4, "--seeds", 3)
     first = arclab(*command)
     with Lab("out/.runs") as lab:
         runs = lab.run_all([RunSpec(tiny, Settings(seed=seed), "fused") for seed in (4, 5, 6)], steps=2)
     pooled = Solution.from_ballots(tiny, chain(*(run.history.ballots() for run in runs)))
     assert arc_tasks.read_submission("out/submission.json") == {"tiny": pooled.attempts}
-    assert f"{pooled.confidence:.1%}" in first.out
+    [[best, *_]] = json.loads(Path("out/results.json").read_bytes())["tasks"]["tiny"]["candidates"]
+    votes = sum(np.exp(run.history.scores).sum() for run in runs)
+    assert best["weight"] == pytest.approx(pooled.confidence * votes / (votes + 3))
     (draft := Path(f"out/.{'a' * 32}.tmp")).touch()
     assert arclab(*command) == first
-    assert len(stints) == 3
+    assert len(saves) == 3
     assert not draft.exists()
 
 
@@ -85,11 +89,66 @@ def test_bits_give_the_answer_of_the_packed_file(arclab, tiny_file):
         assert cause in refused.err
 
 
-def test_frozen_votes_pool_by_share():
-    a, b, c = (((colour,),) for colour in (1, 2, 3))
-    pooled = pool_frozen([Solution(((a, b),), (0.5, 0.4)), Solution(((c, b),), (0.6, 0.4))])
-    assert (pooled.attempts, pooled.shares) == (((b, c),), (0.4, 0.3))
-    assert pool_frozen([sure := Solution(((a, a),), (1.0, 0.0))]) == sure
+def test_rounding_a_shorter_stored_run_needs_no_training(arclab, tiny_file, saves):
+    for options in (("--steps", 2), ("--steps", 3), ("--steps", 2, "--bits", 4)):
+        assert arclab("solve", tiny_file, *options).status == 0
+    assert saves == [(0, 2), (2, 3), (2, 2)]
+    arclab("solve", tiny_file, "--steps", 2, "--bits", 4, "--out", "fresh")
+    assert Path("out/tiny.seed0.arcq").read_bytes() == Path("fresh/tiny.seed0.arcq").read_bytes()
+    assert arclab("solve", tiny_file, "--steps", 4).status == 0
+    assert saves[-1] == (3, 4)
+
+
+def test_one_step_gives_no_confidence(arclab, tiny_file):
+    assert arclab("solve", tiny_file, "--steps", 1).out.splitlines()[3].split()[3] == "<0.1%"
+
+
+def test_results_say_what_was_right_where_answers_are_known(arclab, tiny_file):
+    black = json.loads(BLACK)
+    tests = {"right": {"output": [[0]]}, "wrong": {"output": [[1]]}, "unknown": {}, "bad": {"output": 7}}
+    tasks = {id: black | {"test": [{"input": [[0]], **output}]} for id, output in tests.items()}
+    Path("tasks.json").write_text(json.dumps(tasks))
+    done = arclab("solve", "tasks.json", tiny_file, *QUICK)
+    assert [line.split()[-1] for line in done.out.splitlines()[3:7]] == ["yes", "no", "-", "-"]
+    assert "of 3 tasks with known answers" in done.out
+    results = json.loads(Path("out/results.json").read_bytes())["tasks"]
+    marks = [(results[id]["solved"], results[id]["ranks"]) for id in tests]
+    assert marks == [(True, [1]), (False, [None]), (None, None), (None, None)]
+    assert (results["tiny"]["status"], results["tiny"]["runs"][0]["steps"]) == ("done", 2)
+    assert min(results["tiny"]["cost"].values()) > 0
+
+
+def test_wandb_gets_each_finished_run(arclab, tiny_file, monkeypatch):
+    monkeypatch.setattr("arclab.tracking.Tracker.log", lambda _, record: records.append(record))
+    records = []
+    arclab("solve", tiny_file, *QUICK, "--seeds", 2)
+    assert not records
+    arclab("solve", tiny_file, *QUICK, "--seeds", 2, "--wandb")
+    assert [(record.config["seed"], len(record.curves["loss"])) for record in records] == [(0, 2), (1, 2)]
+    assert records[0].pictures["picture"].exists()
+    assert records[0].summary.keys() == {"status", "distinct", "solved"}
+
+
+def test_the_store_is_listed_and_freed(arclab, tiny_file, saves):
+    first = arclab("solve", tiny_file, "0d3d703e", *QUICK, "--set", "layers=1")
+    before = json.loads(arclab("store", "list", "--json").out)
+    assert {(run["task"], run["settings"]["layers"]) for run in before} == {("tiny", 1), ("0d3d703e", 1)}
+    assert arclab("store", "free").status == 0
+    after = json.loads(arclab("store", "list", "out/.runs", "--json").out)
+    assert sum(run["bytes"] for run in after) < sum(run["bytes"] for run in before) / 50
+    assert (arclab("solve", tiny_file, "0d3d703e", *QUICK, "--set", "layers=1"), len(saves)) == (first, 2)
+    arclab("store", "free", "--all", "--task", "tiny")
+    listed = arclab("store", "list").out
+    assert ("0d3d703e" in listed, "tiny" in listed, "1 run," in listed) == (True, False, True)
+    assert arclab("store", "free", ".").status == 2
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("DefaultCPUAllocator: can't allocate memory")])
+@pytest.mark.parametrize("place", ["arc_tasks.load_all", "compressarc.Training.advance"])
+def test_running_out_of_memory_is_said_plainly(arclab, in_process, tiny_file, monkeypatch, place, error):
+    monkeypatch.setattr(place, Mock(side_effect=error))
+    done = arclab("solve", tiny_file, *QUICK)
+    assert (done.status, "out of memory" in done.err.splitlines()[0], "Error" in done.err) == (1, True, False)
 
 
 def test_ids_stay_text(arclab, tiny_file):
@@ -129,7 +188,19 @@ def test_a_failed_task_is_reported_and_the_others_finish(arclab, tiny_file):
         ("--bits 17", "--bits"),
         ("--subspace 0", "--subspace"),
         ("--subspace 99999999", "subspace is 99999999"),
-        ("--optimizer sgd", "--optimizer"),
+        ("--optimizer sgd", "optimizer must be"),
+        ("--set layer=6", "no setting 'layer'; the nearest is 'layers'"),
+        ("--set layers", "write KEY=VALUE"),
+        ("--set layers=many", "layers should be a valid integer"),
+        ("--set layers=1000000", "layers must be from 1 to 64"),
+        ("--set bits=40", "bits must be from 1 to 16"),
+        ("--set steps=0", "steps must be"),
+        ("--set steps=2 --steps 3", "steps is given twice"),
+        ("--set layer_steps=softmax+relu", "layer_steps has 'relu'"),
+        ("--set layer_steps=absent.py:step", "absent.py:step can't be loaded"),
+        ("--set layer_steps=math:tau", "is no step of a layer"),
+        ("--method best", "--method must be"),
+        ("--method math:tau", "no subclass of arclab.Method"),
         ("--backend jax", "--backend"),
         ("--device cuda", "no CUDA GPU"),
         ("--time-limit nan", "--time-limit"),
@@ -141,10 +212,11 @@ def test_a_failed_task_is_reported_and_the_others_finish(arclab, tiny_file):
         ("3631a71a --backend torch", "task '3631a71a' needs about"),
     ],
 )
-def test_bad_input_is_one_line_and_changes_nothing(arclab, tiny_file, stints, monkeypatch, arguments, cause):
+def test_bad_input_is_one_line_and_changes_nothing(arclab, tiny_file, saves, monkeypatch, arguments, cause):
     monkeypatch.setattr(
-        "arclab.execution.runner.this_machine", lambda: Machine(cores=1, memory=10**9, free_memory=10**9)
+        "arclab.execution.workers.this_machine", lambda: Machine(cores=1, memory=10**9, free_memory=10**9)
     )
+    monkeypatch.setattr("arclab.execution.workers.gpu_memories", tuple)
     Path("ragged.json").write_text(tiny_file.read_text().replace("[0, 2]]", "[0]]", 1))
     arc_tasks.write_atomically("out/submission.json", b"earlier")
     arc_tasks.write_atomically("later/.runs/format", b"99\n")
@@ -153,7 +225,7 @@ def test_bad_input_is_one_line_and_changes_nothing(arclab, tiny_file, stints, mo
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
     assert cause in result.err
     assert contents(".") == before
-    assert not stints
+    assert not saves
 
 
 @pytest.mark.parametrize(
@@ -166,7 +238,6 @@ def test_bad_input_is_one_line_and_changes_nothing(arclab, tiny_file, stints, mo
 def test_a_wrong_choice_of_kernels_is_refused_by_name(
     arclab, tiny_file, monkeypatch, command, variable, backend
 ):
-    monkeypatch.setattr("arclab.execution.machine._gpus", tuple)
     monkeypatch.setenv(variable, "wrong")
     Path("r.json").write_text('{"format": 1, "salt": ""}')
     result = arclab(*command.split(), "--backend", backend)

@@ -5,9 +5,7 @@ import numpy as np
 import pytest
 
 from arc_tasks import InputError
-from arclab import RunSpec
-from arclab.compressing.records import Plan, read_history
-from arclab.compressing.run import read_run
+from arclab import Lab, RunSpec
 from arclab.execution.store import Store
 from compressarc import Settings
 
@@ -20,68 +18,68 @@ ARRAYS = {
 
 
 @pytest.fixture
-def shelf(tmp_path):
-    shelf = Store(tmp_path).shelf("key")
-    assert shelf.claim()
-    shelf.write("record", ARRAYS)
-    yield shelf
-    shelf.release()
+def folder(tmp_path):
+    folder = Store(tmp_path).run("key")
+    with folder.locked():
+        folder.write("record", ARRAYS)
+        yield folder
 
 
-def test_arrays_come_back_as_they_were(shelf):
-    for name, array in shelf.read("record").items():
+def test_arrays_come_back_as_they_were(folder):
+    for name, array in folder.read("record").items():
         np.testing.assert_array_equal(array, ARRAYS[name], strict=True)
-    assert shelf.read("record").keys() == ARRAYS.keys()
-    assert shelf.read("absent") is None
+    assert folder.read("record").keys() == ARRAYS.keys()
+    assert folder.read("absent") is None
 
 
-def test_no_flipped_bit_or_truncation_passes(shelf):
-    path = shelf.folder / "record.safetensors"
+def test_no_flipped_bit_or_truncation_passes(folder):
+    path = folder.path / "record.safetensors"
     whole = path.read_bytes()
     for place in range(len(whole)):
         for data in (whole[:place], whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]):
             path.write_bytes(data)
-            assert shelf.read("record") is None
+            assert folder.read("record") is None
 
 
-def test_a_record_in_the_wrong_place_is_damaged(shelf, caplog):
-    (shelf.folder / "record.safetensors").rename(shelf.folder / "other.safetensors")
-    assert shelf.read("other") is None
+def test_a_record_in_the_wrong_place_is_damaged(folder, caplog):
+    (folder.path / "record.safetensors").rename(folder.path / "other.safetensors")
+    assert folder.read("other") is None
     assert "other.safetensors is damaged" in caplog.text
 
 
-def test_one_claimant_at_a_time_who_clears_dead_drafts(shelf, tmp_path):
-    draft, users = shelf.folder / f".{'0' * 32}.tmp", shelf.folder / ".notes.tmp"
-    draft.touch(), users.touch()
-    rival = Store(tmp_path).shelf("key")
-    assert not rival.claim()
-    assert draft.exists()
-    shelf.release()
-    assert rival.claim()
-    rival.release()
-    assert (draft.exists(), users.exists()) == (False, True)
+def test_one_command_at_a_time_has_the_lock_and_clears_dead_drafts(tmp_path):
+    first, rival = (Store(tmp_path).run("key") for _ in range(2))
+    draft, users = first.path / f".{'0' * 32}.tmp", first.path / ".notes.tmp"
+    with first.locked() as first_has_it:
+        draft.touch(), users.touch()
+        with rival.locked() as rival_has_it:
+            assert (first_has_it, rival_has_it, draft.exists()) == (True, False, True)
+    with rival.locked() as rival_has_it:
+        assert (rival_has_it, draft.exists(), users.exists()) == (True, False, True)
 
 
-def test_a_later_format_is_refused_and_kept(shelf, tmp_path, monkeypatch):
+def test_a_later_format_is_refused_and_kept(folder, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("arclab.execution.store.FORMAT", 2)
         Store(tmp_path).create()
-        shelf.write("later", ARRAYS)
+        folder.write("later", ARRAYS)
     with pytest.raises(InputError, match="has format 2"):
         Store(tmp_path)
     with pytest.raises(InputError, match="has format 2"):
-        shelf.read("later")
-    assert (shelf.folder / "later.safetensors").exists()
+        folder.read("later")
+    assert (folder.path / "later.safetensors").exists()
 
 
-def test_a_store_of_format_1_opens(tmp_path, tiny, monkeypatch):
+def test_a_store_of_format_1_is_reused_and_continued(tmp_path, tiny, saves):
     """The fixture is never written again. Its key must stay its spec's under numerics version 1."""
-    monkeypatch.setattr("arclab.compressing.spec.NUMERICS", 1)
-    store = Store(shutil.copytree(Path(__file__).parent / "store_format_1", tmp_path / "store"))
-    plan = Plan(RunSpec(tiny, Settings(subspace=8)), "torch", "cpu", steps=3)
-    shelf = store.shelf(plan.key)
-    run = read_run(plan, shelf, read_history(shelf))
+    spec = RunSpec(tiny, Settings(subspace=8), "torch")
+    with Lab(shutil.copytree(Path(__file__).parent / "store_format_1", tmp_path / "store")) as lab:
+        [run] = lab.run_all([spec], steps=3)
+        state = lab.store.run(run.key).read("state-3")
+        assert saves == []
+        [longer] = lab.run_all([spec], steps=4)
+    assert (saves, len(longer.history)) == ([(3, 4)], 4)
     assert run.history.loss.round(2).tolist() == [182404.38, 182356.86, 182311.34]
     assert (run.solution.attempts, run.solution.distinct) == (((((1, 2), (2, 1)), ((1, 2), (2, 1))),), 1)
     assert len(run.samples.answers) == 100
-    np.testing.assert_array_equal(shelf.read("state-3")["coordinates"], run.coordinates)
+    np.testing.assert_array_equal(state["coordinates"], run.coordinates)

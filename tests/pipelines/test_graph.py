@@ -8,7 +8,7 @@ from dvc.repo import Repo
 from ruamel.yaml import YAML
 
 from pipelines import claims, report
-from pipelines.params.study import check, read_yaml
+from pipelines.params.study import TABLE_STAGES, check, read_yaml
 from pipelines.profiles import ROOT, overridden, prepare
 
 STAGES = {name: stage.get("do", stage) for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].items()}
@@ -43,6 +43,9 @@ def file_of(module):
 def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(stage, imports):
     declared = [dep for dep in STAGES[stage]["deps"] if dep.startswith(("pipelines/", "packages/"))]
     files = imports(stage)
+    if stage not in ("fingerprints", *TABLE_STAGES):
+        files = {file for file in files if file.is_relative_to("pipelines")}
+        assert "results/fingerprints/tasks.json" in STAGES[stage]["deps"]
     assert [file for file in files if not any(map(file.is_relative_to, declared))] == []
     assert [dep for dep in declared if not any(file.is_relative_to(dep) for file in files)] == []
 
@@ -63,8 +66,8 @@ def project(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         with Repo(config=config) as repo:
-            for stage in repo.index.stages:
-                stage.params[0].save()
+            for params in (params for stage in repo.index.stages for params in stage.params):
+                params.save()
             yield repo
 
 
@@ -79,7 +82,8 @@ def test_every_setting_is_declared_by_its_own_stage_alone(project):
         readers = {
             stage.addressing
             for stage in project.index.stages
-            for declared in stage.params[0].params
+            for params in stage.params
+            for declared in params.params
             if f"{setting}.".startswith(f"{declared}.")
         }
         own = {f"{section}@{part}" for part in STUDY.parts(section)} or {section}
@@ -120,11 +124,21 @@ def test_the_launcher_and_dvc_agree_on_the_parts(project):
 )
 def test_dvc_finds_stale_only_what_a_change_touches(project, change, stale):
     YAML(typ="safe").dump(overridden(change), Path("params.yaml"))
-    assert {stage.addressing for stage in project.index.stages if stage.params[0].workspace_status()} == stale
+    changed = [stage for stage in project.index.stages if any(p.workspace_status() for p in stage.params)]
+    assert {stage.addressing for stage in changed} == stale
 
 
 @pytest.mark.filterwarnings("ignore:_NoneStep.value:DeprecationWarning")  # DVC's use of pygtrie
-def test_the_report_runs_after_every_other_stage(project):
+def test_the_report_runs_after_every_stage_of_the_study(project):
     graph = project.index.graph
     [last] = [stage for stage in graph if stage.addressing == "report"]
-    assert set(graph.successors(last)) == set(graph) - {last}
+    others = {stage.addressing for stage in set(graph) - set(graph.successors(last))}
+    assert others == {"report", "fingerprints", "ablation"}
+
+
+@pytest.mark.filterwarnings("ignore:_NoneStep.value:DeprecationWarning")
+def test_every_stage_that_trains_runs_after_the_fingerprints(project):
+    graph = project.index.graph
+    [first] = [stage for stage in graph if stage.addressing == "fingerprints"]
+    others = {stage.addressing for stage in set(graph) - set(graph.predecessors(first))}
+    assert others == {"fingerprints", *TABLE_STAGES}

@@ -15,12 +15,12 @@ import arc_tasks
 from arclab import Compute, Lab, RunSpec, rebuild
 from arclab.adapting import AdaptationLab
 from compressarc import DECODER_SIZE, Settings, Solution
-from pipelines import alignment, baseline, quantise, subspace
+from pipelines import alignment, baseline, fingerprints, quantise, subspace
 from pipelines.__main__ import run_stage
 from pipelines.frames import read_table
 from pipelines.measures import solves, spec_of, summarise
 from pipelines.params.study import STAGES, TABLE_STAGES, check, read_yaml
-from pipelines.profiles import PROFILES, overridden, summary
+from pipelines.profiles import PROFILES, ROOT, overridden, summary
 from pipelines.tables import read_rows
 from pipelines.tracked import TrackedLab
 
@@ -47,6 +47,7 @@ TINY = read_yaml(PROFILES / "quick.yaml") | {
     "qwen.adaptation.steps": 8,
     "qwen.search": {"still": {"learning_rate": 1e-9}, "fast": {"learning_rate": 0.01}},
     "qwen.losses": ["cross_entropy", "wrong_token"],
+    "ablation.steps": 2,
     "claims.resamples": 20,
 }
 STUDY = check(overridden(TINY))
@@ -72,6 +73,7 @@ def measured(tracked, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("WANDB_MODE", "disabled")
+        shutil.copytree(ROOT / "results/fingerprints", "results/fingerprints")
         for stage in STAGES:
             if stage in TABLE_STAGES:
                 run_stage(STUDY, stage)
@@ -104,6 +106,25 @@ def test_the_stages_write_what_dvc_expects_and_no_more(measured):
             expected.add(path.replace("${key}", part).replace("${item}", part))
     written = {path.relative_to(measured) for path in measured.glob("results/**/*.*")}
     assert {str(path.parent) if str(path.parent) in expected else str(path) for path in written} == expected
+
+
+def test_the_tracked_fingerprints_are_those_of_the_present_code(measured):
+    for path in (ROOT / "results/fingerprints").iterdir():
+        assert (measured / "results/fingerprints" / path.name).read_text() == path.read_text()
+
+
+def test_a_fingerprint_allows_rounding_and_nothing_more():
+    assert fingerprints.agree([1.0, [2.0, "a"]], [1.00002, [2.0, "a"]])
+    for other in ([1.001, [2.0, "a"]], [1.0, [2.0, "b"]], [1.0, [2.0]], None):
+        assert not fingerprints.agree([1.0, [2.0, "a"]], other)
+
+
+def test_the_ablation_sets_each_arm_against_the_first(measured, monkeypatch):
+    monkeypatch.chdir(measured)
+    first, second = read_rows("ablation/arms")
+    assert (first["arm"], first["difference"], second["arm"]) == ("conditioned", "", "shallow")
+    assert float(second["work"]) < float(first["work"])
+    assert float(second["low"]) < float(second["difference"]) < float(second["high"])
 
 
 def test_the_baseline_solves_a_real_task_and_sets_it_beside_the_authors(table):

@@ -8,6 +8,7 @@ from arclab.execution.method import Learner
 from arclab.execution.store import Arrays
 from arclab.methods.network import NetworkMethod
 from compressarc import Solution, conditioned, is_all_black
+from compressarc.settings import NUMERICS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +18,9 @@ class ConditionedMethod(conditioned.Settings, NetworkMethod):
     steps: int = conditioned.STEPS
 
     settings_type: ClassVar[Any] = conditioned.Settings
+
+    def identity(self, device: str) -> dict[str, Any]:
+        return super().identity(device) | {"numerics": [NUMERICS, conditioned.NUMERICS]}
 
     def start(self, task: Task, device: str) -> Learner:
         return _BlackLearner(task) if is_all_black(task) else _ConditionedLearner(self, task, device)

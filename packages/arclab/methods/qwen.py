@@ -177,6 +177,13 @@ class QwenLearner(Learner):
         )
 
 
+def quiet_progress_bars() -> None:
+    """peft's silent ones would make a lock between processes, which a stopped worker is said to leak."""
+    from tqdm import tqdm
+
+    tqdm.set_lock(threading.RLock())
+
+
 def _check_model(source: Source) -> None:
     _model(source)
 
@@ -184,12 +191,9 @@ def _check_model(source: Source) -> None:
 @lru_cache(maxsize=1)
 def _model(source: Source) -> "qwen_adapter.GridModel":
     """A worker on another machine finds its own copy, which must be the model that the run's key names."""
-    from tqdm import tqdm
-
     from qwen_adapter.loading import load_files
 
-    # peft's silent progress bars would make a lock between processes, which a stopped worker is said to leak.
-    tqdm.set_lock(threading.RLock())
+    quiet_progress_bars()
     if (here := find_model(source.name)).digest != source.digest:
         raise InputError(f"model {source.name}: its files have changed, or are not the same on every machine")
     return load_files(here)

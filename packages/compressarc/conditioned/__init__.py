@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import lazy_loader
 
 from compressarc.conditioned.puzzle import HintedTask
-from compressarc.conditioned.settings import STEPS, Settings
+from compressarc.conditioned.settings import NUMERICS, STEPS, Settings
 
 if TYPE_CHECKING:
     from compressarc.conditioned.training import Training
 
 __getattr__, _, _ = lazy_loader.attach(__name__, submod_attrs={"training": ["Training"]})
 
-__all__ = ["STEPS", "HintedTask", "Settings", "Training"]
+__all__ = ["NUMERICS", "STEPS", "HintedTask", "Settings", "Training"]

@@ -8,6 +8,9 @@ from compressarc.conditioned.puzzle import ConditionedPuzzle
 
 STEPS = 400
 
+NUMERICS = 1
+"""Raised whenever these settings come to give other numbers. Older runs are then not reused."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(settings.Settings):

@@ -1,0 +1,167 @@
+"""A few numbers from each kind of run and measure. Costly stages depend on these, and not on the packages.
+
+A file is written again only if one of its numbers has moved by more than rounding.
+"""
+
+import json
+import math
+import tempfile
+from collections.abc import Iterator
+from dataclasses import astuple, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import arc_tasks
+import compressarc
+from arc_tasks import Task, code, write_atomically
+from arclab import Compute, Lab, RunSpec
+from arclab.methods import METHODS
+from arclab.methods.qwen import quiet_progress_bars
+from pipelines.params.section import Section
+from pipelines.tables import RESULTS
+
+if TYPE_CHECKING:
+    from pipelines.tracked import TrackedLab
+
+TOLERANCE = 1e-4
+"""Back ends and processors agree on these numbers within 2e-5."""
+
+TASK = Task.from_json(
+    "tiny",
+    {
+        "train": [
+            {"input": [[1, 0], [0, 2]], "output": [[2, 0], [0, 1]]},
+            {"input": [[0, 1], [1, 2]], "output": [[0, 2], [2, 1]]},
+        ],
+        "test": [{"input": [[2, 2], [1, 0]]}],
+    },
+)
+KINDS = {
+    "adam": compressarc.Settings(),
+    "subspace": compressarc.Settings(subspace=50, scale_steps=True, seed=1, decoder_seed=2),
+    "es": compressarc.Settings(optimizer="es", population=4),
+    "es in a subspace": compressarc.Settings(optimizer="es", population=4, subspace=50, scale_steps=True),
+}
+
+Figures = Iterator[tuple[str, Any]]
+
+
+def main(params: Section, lab: "TrackedLab") -> None:
+    # In a store of their own, since a stored run would hide a change.
+    with tempfile.TemporaryDirectory() as store, Lab(store, Compute(accelerator="cpu", jobs=1)) as fresh:
+        found = dict(zip(PROBES, fresh.map(_probe, PROBES), strict=True))
+        runs = fresh.run_all([RunSpec(TASK, settings) for settings in KINDS.values()], steps=3)
+    for kind, run in zip(KINDS, runs, strict=True):
+        history = run.history
+        found["compressarc"][kind] = [*history.kl, history.reconstruction[0], history.scores[0, 0]]
+
+    for name, figures in found.items():
+        path = RESULTS / "fingerprints" / f"{name}.json"
+        present = json.loads(text := json.dumps(figures, indent=1, default=lambda value: value.tolist()))
+        known = json.loads(path.read_bytes()) if path.exists() else {}
+        if moved := [key for key in present | known if not agree(present.get(key), known.get(key))]:
+            print(f"{path}: {', '.join(moved)} changed" if known else f"{path} is new")
+            write_atomically(path, f"{text}\n".encode())
+
+
+def agree(one: Any, other: Any) -> bool:
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(agree, one, other))
+    if isinstance(one, float) and isinstance(other, float):
+        return math.isclose(one, other, rel_tol=TOLERANCE)
+    return one == other
+
+
+def _probe(name: str) -> dict[str, Any]:
+    return dict(PROBES[name]())
+
+
+def _tasks() -> Figures:
+    """Which tasks are drawn, how they are turned, and how guesses are measured against their answers."""
+    from arc_diagnostics import cell_accuracies, distinct_answers, error_rates, holds, settled_from
+
+    for split in arc_tasks.SPLITS:
+        yield split, [task.digest[:8] for task in arc_tasks.sample(split, 3, seed=0)]
+    yield "design", [task.id for task in arc_tasks.load_all("arc1/design")[::100]]
+    yield "view", arc_tasks.Augmentation.draw(TASK, "key", symmetry=5).task(TASK).digest[:8]
+    yield "canonical", repr(arc_tasks.canonical(TASK.demonstrations[1]))
+    truth, guesses = TASK.grids[:1], [(grid,) for grid in (*TASK.grids, ((1,),), TASK.grids[0])]
+    yield "cells", [cell_accuracies(guesses, truth), error_rates(guesses, truth)]
+    yield "answers", [distinct_answers(guesses), holds(guesses[1:3], truth), settled_from(guesses, truth)]
+
+
+def _compressarc() -> Figures:
+    import torch
+
+    import arc_optim
+    from decoder_alignment import align, cosines, leave_one_out
+
+    yield "edits", compressarc_edits()
+    for kind, settings in KINDS.items():
+        yield f"first gradient, {kind}", _first_step(compressarc.Training(TASK, settings))
+    vectors = torch.arange(900.0, dtype=torch.float64).square().sin().view(3, 300)
+    yield "packing", [len(data := arc_optim.pack(vectors[0].float(), 3)), arc_optim.unpack(data)[0].norm()]
+    yield "alignment", [cosines(vectors)[0, 1], *astuple(align(vectors, seed=0, draws=9))]
+    shifts = leave_one_out(torch.zeros_like(vectors[0]), vectors, 0, seed=0)
+    yield "consensus", [shifts.consensus.norm(), shifts.random.norm()]
+
+
+def compressarc_edits() -> list[Any]:
+    """An edit that nobody has recorded may change what a few steps can't show."""
+    return [compressarc.settings.NUMERICS, METHODS["compressarc"]().edits()]
+
+
+def _conditioned() -> Figures:
+    from arc_diagnostics import paired_difference
+    from compressarc import conditioned
+
+    yield "edits", [conditioned.NUMERICS, *compressarc_edits()]
+    yield "defaults", METHODS["conditioned"]().settings()
+    yield "first gradient", _first_step(conditioned.Training(TASK))
+    yield "interval", astuple(paired_difference([1, 0.5, 0, 0]))
+
+
+def _first_step(training: Any) -> list[float]:
+    untrained = training.sample(2)
+    training.advance(1)
+    return [untrained.loss, training.state_dict()["exp_avg"].double().norm().item()]
+
+
+def _automaton() -> Figures:
+    from grid_automaton import ARMS, accuracies, fit, is_eligible
+
+    for arm in ARMS:
+        yield arm, fit(TASK, arm, steps=3).losses
+    yield "eligible", sum(map(is_eligible, arc_tasks.load_all("arc1/train")))
+    yield (
+        "accuracy",
+        astuple(accuracies(inputs=TASK.grids[:2], predictions=TASK.grids[2:4], answers=TASK.grids[3:])),
+    )
+
+
+def _qwen() -> Figures:
+    import qwen_adapter as qwen
+
+    quiet_progress_bars()
+    yield "edits", [qwen.settings.NUMERICS, *map(code.edits, METHODS["qwen"].packages)]
+    model = qwen.create(
+        qwen.Shape(hidden=24, intermediate=32, layers=2, heads=2, key_value_heads=1, head_size=8, stride=4)
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        yield (
+            "pretraining",
+            qwen.pretrain(model, [TASK], qwen.PretrainingSettings(steps=2, learning_rate=0.01), folder),
+        )
+    settings = qwen.Settings(steps=3, learning_rate=0.01, views=2)
+    for loss in qwen.LOSSES:
+        yield loss, np.float64(qwen.solve(TASK, model, replace(settings, loss=loss)).candidates[0][0].score)
+
+
+PROBES = {
+    "tasks": _tasks,
+    "compressarc": _compressarc,
+    "conditioned": _conditioned,
+    "automaton": _automaton,
+    "qwen": _qwen,
+}
