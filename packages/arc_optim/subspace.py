@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from arc_optim.projection import Projection
 from arc_optim.settings import check_dimension
+from arc_optim.substitution import call_with, own_parameter
 from arc_optim.vectors import split_like, trainable
 
 
@@ -74,7 +75,7 @@ class SubspaceModel(nn.Module):
         self._names = list(moving)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
-        return torch.func.functional_call(self.model, self._weights(), args, kwargs)
+        return call_with(self.model, self._weights(), *args, **kwargs)
 
     @torch.no_grad()
     def merged(self) -> nn.Module:
@@ -85,6 +86,6 @@ class SubspaceModel(nn.Module):
         return model
 
     def _weights(self) -> dict[str, Tensor]:
-        origins = [self.model.get_parameter(name) for name in self._names]
+        origins = [own_parameter(self.model, name) for name in self._names]
         moves = split_like(self.projection(self.coordinates), origins)
         return {name: origin + move for name, origin, move in zip(self._names, origins, moves, strict=True)}
