@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from jaxtyping import Float
@@ -10,6 +10,7 @@ from torch import Tensor
 
 from arc_optim.seeds import generator
 from arc_optim.settings import check_count, check_positive
+from arc_optim.vectors import widened
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 
@@ -96,6 +97,8 @@ def _direction(centre: Tensor, settings: EvolutionSettings, generation: int, pai
 class Evolution:
     """Minimises a function of a flat vector from its values alone, with Adam on the estimated gradient.
 
+    The centre and Adam's state are in float32 at least. Candidates have the type of `start`.
+
     >>> search = Evolution(torch.ones(5), EvolutionSettings(noise=0.1, learning_rate=0.05))
     >>> for _ in range(100):
     ...     search.tell([candidate.vector.square().sum() for candidate in search.ask()])
@@ -105,7 +108,8 @@ class Evolution:
 
     def __init__(self, start: Float[Tensor, " size"], settings: EvolutionSettings) -> None:
         self.settings = settings
-        self.centre = start.detach().clone()
+        self.centre = widened(start.detach()).clone()
+        self._dtype = start.dtype
         self.generation = 0
         self._adam = torch.optim.Adam([self.centre], lr=settings.learning_rate)
 
@@ -115,7 +119,8 @@ class Evolution:
 
     def ask(self) -> Iterator[Candidate]:
         """This generation's candidates, made one at a time. Asking again gives the same ones."""
-        return candidates(self.centre.clone(), self.settings, self.generation, range(self.settings.pairs))
+        drawn = candidates(self.centre.clone(), self.settings, self.generation, range(self.settings.pairs))
+        return (replace(candidate, vector=candidate.vector.to(self._dtype)) for candidate in drawn)
 
     def tell(self, losses: Sequence[float | Tensor] | Tensor) -> None:
         """Take one step, given a loss for each candidate in the order of `ask`."""

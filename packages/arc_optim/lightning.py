@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from arc_optim.checkpoints import RestorableModule
 from arc_optim.evolution import Candidate, EvolutionSettings, candidates, estimate_gradient
 from arc_optim.projection import Projection
-from arc_optim.vectors import split_like, trainable
+from arc_optim.vectors import split_like, trainable, widened
 
 __all__ = ["EvolutionModule"]
 
@@ -42,6 +42,8 @@ class EvolutionModule(RestorableModule):
         self.model = model
         self.loss = loss
         self.settings = settings
+        self._centre: list[Tensor] = []
+        """What Adam moves: each parameter itself, or a float32 copy of one in half precision."""
 
     def describe_run(self) -> dict[str, Any]:
         # A subspace's directions are in no state dict: they are drawn again from their seed.
@@ -49,7 +51,25 @@ class EvolutionModule(RestorableModule):
         return {"settings": self.settings, "subspace seeds": seeds}
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(trainable(self.model).values(), lr=self.settings.learning_rate)
+        parameters = list(trainable(self.model).values())
+        earlier = dict(enumerate(self._centre))
+        self._centre = [_unrounded(parameter, earlier.get(i)) for i, parameter in enumerate(parameters)]
+        return torch.optim.Adam(self._centre, lr=self.settings.learning_rate)
+
+    def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
+        super().optimizer_step(*args, **kwargs)
+        for parameter, centre in zip(trainable(self.model).values(), self._centre, strict=False):
+            if centre is not parameter:
+                parameter.detach().copy_(centre)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        if not all(isinstance(centre, nn.Parameter) for centre in self._centre):
+            checkpoint["centre"] = [centre.detach() for centre in self._centre]
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        self._centre = list(checkpoint.get("centre", ()))
 
     def train_dataloader(self) -> Any:
         return EndlessLoader()
@@ -59,12 +79,16 @@ class EvolutionModule(RestorableModule):
             # As `no_sync()` does. Every rank makes the same update, so DDP has nothing to copy.
             self.trainer.model.require_backward_grad_sync = False
 
+    def _moved(self) -> list[Tensor]:
+        """A subclass's own optimiser moves the parameters themselves."""
+        return self._centre or list(trainable(self.model).values())
+
     def training_step(self, batch: Any) -> dict[str, Tensor]:
         if not isinstance(batch, EndlessLoader):
             raise ValueError("EvolutionModule takes no data loader: let the loss choose its own data")
         generation = self.global_step
         parameters = list(trainable(self.model).values())
-        centre = torch.cat([parameter.detach().flatten() for parameter in parameters])
+        centre = torch.cat([piece.detach().flatten() for piece in self._moved()])
         losses = self._population_losses(parameters, centre, generation)
         self._gradient = estimate_gradient(centre, self.settings, generation, losses)
         self.log("loss", losses.mean(), prog_bar=True, batch_size=1)
@@ -73,13 +97,14 @@ class EvolutionModule(RestorableModule):
 
     def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
         """The estimate stands in for backpropagation; the rest of the step is the Trainer's own."""
-        parameters = list(trainable(self.model).values())
-        for parameter, piece in zip(parameters, split_like(self._gradient, parameters), strict=True):
-            parameter.grad = piece
+        moved = self._moved()
+        for tensor, piece in zip(moved, split_like(self._gradient, moved), strict=True):
+            tensor.grad = piece
 
     @torch.no_grad()
     def _population_losses(self, parameters: list[Tensor], centre: Tensor, generation: int) -> Tensor:
-        losses = torch.zeros(self.settings.population, dtype=torch.float64, device=self.device)
+        dtype = torch.float32 if self.device.type == "mps" else torch.float64  # MPS has no float64
+        losses = torch.zeros(self.settings.population, dtype=dtype, device=self.device)
         share = range(self.global_rank, self.settings.pairs, self.trainer.world_size)
         try:
             for candidate in candidates(centre, self.settings, generation, share):
@@ -89,6 +114,15 @@ class EvolutionModule(RestorableModule):
             _assign(parameters, centre)
         # The other ranks hold zeros in these places, so the sum is exact.
         return self.trainer.strategy.reduce(losses, reduce_op="sum")
+
+
+def _unrounded(parameter: Tensor, earlier: Tensor | None) -> Tensor:
+    """The parameter in float32 at least, with the digits of an earlier fit if it still rounds from them."""
+    if widened(parameter) is parameter:
+        return parameter
+    if earlier is None or not torch.equal(earlier.to(parameter), parameter):
+        earlier = parameter
+    return widened(earlier.detach()).to(parameter.device, copy=True).requires_grad_()
 
 
 def _assign(parameters: list[Tensor], vector: Tensor) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
@@ -12,6 +13,11 @@ def trainable(model: nn.Module) -> dict[str, Tensor]:
     if not found:
         raise ValueError(f"model must have a trainable parameter, got a {type(model).__name__} with none")
     return found
+
+
+def widened(tensor: Tensor) -> Tensor:
+    """In float32 at least: Adam's epsilon is 0 in float16, and bfloat16 rounds a small step away."""
+    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
 
 
 def split_like(vector: Float[Tensor, " size"], tensors: Sequence[Tensor]) -> list[Tensor]:
