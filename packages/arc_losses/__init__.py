@@ -4,6 +4,7 @@ The modules here only hold settings: the mathematics is in :mod:`arc_losses.func
 """
 
 from arc_losses import functional
+from arc_losses._causal_lm import for_causal_lm
 from arc_losses._modules import (
     CircularReplicaLoss,
     DenseOrdinalReplicaLoss,
@@ -18,5 +19,6 @@ __all__ = [
     "DualFocalLoss",
     "FocalLoss",
     "WrongTokenLoss",
+    "for_causal_lm",
     "functional",
 ]

@@ -9,13 +9,26 @@ from arc_losses.functional._focal import Schedule
 from arc_losses.functional._positions import Reduction
 
 
-class FocalLoss(nn.Module):
+class _Weighted(nn.Module):
+    weight: Tensor | None
+
+    def __init__(self, weight: Real[Tensor, "..."] | None) -> None:
+        super().__init__()
+        self.register_buffer("weight", weight)
+
+
+class FocalLoss(_Weighted):
     """See :func:`arc_losses.functional.focal_loss`."""
 
     def __init__(
-        self, *, gamma: float = 2.0, ignore_index: int = -100, reduction: Reduction = "mean"
+        self,
+        *,
+        gamma: float = 2.0,
+        weight: Real[Tensor, "..."] | None = None,
+        ignore_index: int = -100,
+        reduction: Reduction = "mean",
     ) -> None:
-        super().__init__()
+        super().__init__(weight)
         self.gamma = gamma
         self.ignore_index = ignore_index
         self.reduction = reduction
@@ -24,11 +37,16 @@ class FocalLoss(nn.Module):
         self, logits: Float[Tensor, "*logits"], target: Integer[Tensor, "*positions"]
     ) -> Float[Tensor, "..."]:
         return functional.focal_loss(
-            logits, target, gamma=self.gamma, ignore_index=self.ignore_index, reduction=self.reduction
+            logits,
+            target,
+            gamma=self.gamma,
+            weight=self.weight,
+            ignore_index=self.ignore_index,
+            reduction=self.reduction,
         )
 
 
-class DualFocalLoss(nn.Module):
+class DualFocalLoss(_Weighted):
     """See :func:`arc_losses.functional.dual_focal_loss`."""
 
     def __init__(
@@ -36,10 +54,11 @@ class DualFocalLoss(nn.Module):
         *,
         gamma: float = 2.0,
         competitor: Competitor = "largest_other",
+        weight: Real[Tensor, "..."] | None = None,
         ignore_index: int = -100,
         reduction: Reduction = "mean",
     ) -> None:
-        super().__init__()
+        super().__init__(weight)
         self.gamma = gamma
         self.competitor = competitor
         self.ignore_index = ignore_index
@@ -53,18 +72,24 @@ class DualFocalLoss(nn.Module):
             target,
             gamma=self.gamma,
             competitor=self.competitor,
+            weight=self.weight,
             ignore_index=self.ignore_index,
             reduction=self.reduction,
         )
 
 
-class WrongTokenLoss(nn.Module):
+class WrongTokenLoss(_Weighted):
     """See :func:`arc_losses.functional.wrong_token_loss`."""
 
     def __init__(
-        self, *, gamma: float = 2.0, schedule: Schedule = "one_cycle", ignore_index: int = -100
+        self,
+        *,
+        gamma: float = 2.0,
+        schedule: Schedule = "one_cycle",
+        weight: Real[Tensor, "..."] | None = None,
+        ignore_index: int = -100,
     ) -> None:
-        super().__init__()
+        super().__init__(weight)
         self.gamma = gamma
         self.schedule = schedule
         self.ignore_index = ignore_index
@@ -81,11 +106,12 @@ class WrongTokenLoss(nn.Module):
             progress=progress,
             gamma=self.gamma,
             schedule=self.schedule,
+            weight=self.weight,
             ignore_index=self.ignore_index,
         )
 
 
-class CircularReplicaLoss(nn.Module):
+class CircularReplicaLoss(_Weighted):
     """See :func:`arc_losses.functional.circular_replica_loss`."""
 
     def __init__(
@@ -94,10 +120,11 @@ class CircularReplicaLoss(nn.Module):
         replicas: int = 10,
         spillover: float = 0.03,
         entropy_weight: float = 0.01,
+        weight: Real[Tensor, "..."] | None = None,
         ignore_index: int = -100,
         reduction: Reduction = "mean",
     ) -> None:
-        super().__init__()
+        super().__init__(weight)
         self.replicas = replicas
         self.spillover = spillover
         self.entropy_weight = entropy_weight
@@ -113,18 +140,24 @@ class CircularReplicaLoss(nn.Module):
             replicas=self.replicas,
             spillover=self.spillover,
             entropy_weight=self.entropy_weight,
+            weight=self.weight,
             ignore_index=self.ignore_index,
             reduction=self.reduction,
         )
 
 
-class DenseOrdinalReplicaLoss(nn.Module):
+class DenseOrdinalReplicaLoss(_Weighted):
     """See :func:`arc_losses.functional.dense_ordinal_replica_loss`."""
 
     def __init__(
-        self, *, replicas: int = 10, ignore_index: int = -100, reduction: Reduction = "mean"
+        self,
+        *,
+        replicas: int = 10,
+        weight: Real[Tensor, "..."] | None = None,
+        ignore_index: int = -100,
+        reduction: Reduction = "mean",
     ) -> None:
-        super().__init__()
+        super().__init__(weight)
         self.replicas = replicas
         self.ignore_index = ignore_index
         self.reduction = reduction
@@ -133,5 +166,10 @@ class DenseOrdinalReplicaLoss(nn.Module):
         self, logits: Float[Tensor, "*logits"], target: Integer[Tensor, "*positions"]
     ) -> Float[Tensor, "..."]:
         return functional.dense_ordinal_replica_loss(
-            logits, target, replicas=self.replicas, ignore_index=self.ignore_index, reduction=self.reduction
+            logits,
+            target,
+            replicas=self.replicas,
+            weight=self.weight,
+            ignore_index=self.ignore_index,
+            reduction=self.reduction,
         )

@@ -2,6 +2,7 @@
 
 Logits are ``(N, classes, ...)`` with integer targets ``(N, ...)``, or ``(classes,)`` with a scalar target.
 Positions whose target is ``ignore_index`` have no loss and no gradient, and the mean over no position is 0.
+``weight`` has a number for each value of the target, and the mean divides by the targets' total weight.
 Half-precision logits give a float32 loss.
 """
 

@@ -18,6 +18,7 @@ from arc_losses.functional._positions import (
     check_shapes,
     class_dim,
     read_target,
+    read_weight,
     reduce,
 )
 
@@ -29,6 +30,7 @@ def focal_loss(
     target: Integer[Tensor, "*positions"],
     *,
     gamma: float = 2.0,
+    weight: Real[Tensor, "..."] | None = None,
     ignore_index: int = -100,
     reduction: Reduction = "mean",
 ) -> Float[Tensor, "..."]:
@@ -39,8 +41,9 @@ def focal_loss(
     """
     check_shapes(logits, target)
     labels, valid = read_target(target, logits.shape[class_dim(logits)], ignore_index)
+    weights = read_weight(weight, labels, logits.shape[class_dim(logits)])
     (log_true,) = _log_probabilities(logits, valid, [labels])
-    return reduce(_modulate(log_true, -log_true.expm1(), gamma), valid, reduction)
+    return reduce(_modulate(log_true, -log_true.expm1(), gamma), valid, reduction, weights)
 
 
 def dual_focal_loss(
@@ -49,6 +52,7 @@ def dual_focal_loss(
     *,
     gamma: float = 2.0,
     competitor: Competitor = "largest_other",
+    weight: Real[Tensor, "..."] | None = None,
     ignore_index: int = -100,
     reduction: Reduction = "mean",
 ) -> Float[Tensor, "..."]:
@@ -63,8 +67,9 @@ def dual_focal_loss(
     """
     check_shapes(logits, target)
     labels, valid = read_target(target, logits.shape[class_dim(logits)], ignore_index)
+    weights = read_weight(weight, labels, logits.shape[class_dim(logits)])
     rival, exists = find_competitor(logits, labels, competitor)
-    return reduce(_dual_focal(logits, labels, valid, rival, exists, gamma), valid, reduction)
+    return reduce(_dual_focal(logits, labels, valid, rival, exists, gamma), valid, reduction, weights)
 
 
 def wrong_token_loss(
@@ -74,6 +79,7 @@ def wrong_token_loss(
     progress: float | int | Real[Tensor, ""],
     gamma: float = 2.0,
     schedule: Schedule = "one_cycle",
+    weight: Real[Tensor, "..."] | None = None,
     ignore_index: int = -100,
 ) -> Float[Tensor, ""]:
     """``(1 − α) · mean dual focal loss + α · its mean over the positions whose arg max is wrong``.
@@ -94,11 +100,13 @@ def wrong_token_loss(
     # The arg max is the label or its rival, which saves another pass over the vocabulary.
     true_logit, rival_logit = logits.detach().gather(dim, torch.stack([labels, rival], dim)).unbind(dim)
     beaten = torch.where(rival < labels, rival_logit >= true_logit, rival_logit > true_logit)
-    wrong = (beaten & valid).to(losses.dtype)
+    weights = read_weight(weight, labels, logits.shape[dim])
+    counted = valid.to(losses.dtype) if weights is None else weights.to(losses.dtype).where(valid, 0)
+    wrong, total = counted * beaten, counted.sum()
 
     alpha = _wrong_token_share(progress, schedule, losses.new_ones(()))
-    weights = (1 - alpha) / valid.sum().clamp(min=1) + alpha * wrong / (wrong.sum() + 1e-8)
-    return reduce(weights * losses, valid, "sum")
+    shares = (1 - alpha) / total.where(total != 0, 1) * counted + alpha * wrong / (wrong.sum() + 1e-8)
+    return reduce(shares * losses, valid, "sum")
 
 
 def _wrong_token_share(

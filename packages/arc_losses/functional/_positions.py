@@ -58,6 +58,19 @@ def read_target(
     return labels, valid
 
 
+def read_weight(
+    weight: Shaped[Tensor, "..."] | None, labels: Int64[Tensor, "*positions"], count: int
+) -> Shaped[Tensor, "*positions"] | None:
+    """The weight of each position's label."""
+    if weight is None:
+        return None
+    if weight.shape != (count,):
+        raise ValueError(
+            f"weight must have shape ({count},), one for each value of the target, not {tuple(weight.shape)}"
+        )
+    return weight.to(labels.device)[labels]
+
+
 def blank_ignored(
     logits: Float[Tensor, "*logits"], valid: Bool[Tensor, "*positions"]
 ) -> Float[Tensor, "*logits"]:
@@ -66,13 +79,20 @@ def blank_ignored(
 
 
 def reduce(
-    losses: Float[Tensor, "*positions"], valid: Bool[Tensor, "*positions"], reduction: str
+    losses: Float[Tensor, "*positions"],
+    valid: Bool[Tensor, "*positions"],
+    reduction: str,
+    weights: Shaped[Tensor, "*positions"] | None = None,
 ) -> Float[Tensor, "..."]:
+    if weights is not None:
+        weights = weights.to(losses.dtype).where(valid, 0)
+        losses = losses * weights
     losses = losses.where(valid, 0)
     if reduction == "none":
         return losses
     if reduction == "sum":
         return losses.sum()
     if reduction == "mean":
-        return losses.sum() / valid.sum().clamp(min=1)
+        total = (valid if weights is None else weights).sum()
+        return losses.sum() / total.where(total != 0, 1)
     raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")

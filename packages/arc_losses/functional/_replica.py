@@ -1,9 +1,11 @@
 """Replica losses: each colour owns a block of classes, so class ``r`` belongs to colour ``r // replicas``."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import torch
-from jaxtyping import Bool, Float, Int64, Integer
+from jaxtyping import Bool, Float, Int64, Integer, Real
 from torch import Tensor
 from torch.nn.functional import embedding
 
@@ -15,6 +17,7 @@ from arc_losses.functional._positions import (
     check_shapes,
     class_dim,
     read_target,
+    read_weight,
     reduce,
 )
 
@@ -26,6 +29,7 @@ def circular_replica_loss(
     replicas: int = 10,
     spillover: float = 0.03,
     entropy_weight: float = 0.01,
+    weight: Real[Tensor, "..."] | None = None,
     ignore_index: int = -100,
     reduction: Reduction = "mean",
 ) -> Float[Tensor, "..."]:
@@ -41,11 +45,14 @@ def circular_replica_loss(
     dim, colours = class_dim(logits), _count_colours(logits, replicas)
     labels, valid = read_target(target, colours, ignore_index)
     log_p = blank_ignored(logits, valid).log_softmax(dim, dtype=at_least_float32(logits.dtype))
-    mass = _rows(_circular_table(colours, replicas, spillover, log_p.dtype, log_p.device), labels, valid)
+    rows = partial(_circular_rows, colours=colours, replicas=replicas, spillover=spillover, dtype=log_p.dtype)
+    mass = _at_positions(rows, colours, labels, valid)
     # 0 · log 0 is 0, in the gradient too.
     cross_entropy = -(mass * log_p.where(mass > 0, 0)).sum(dim)
     entropy = -(log_p.exp() * log_p.where(log_p > -math.inf, 0)).sum(dim)
-    return reduce(cross_entropy - entropy_weight * entropy, valid, reduction)
+    return reduce(
+        cross_entropy - entropy_weight * entropy, valid, reduction, read_weight(weight, labels, colours)
+    )
 
 
 def dense_ordinal_replica_loss(
@@ -53,6 +60,7 @@ def dense_ordinal_replica_loss(
     target: Integer[Tensor, "*positions"],
     *,
     replicas: int = 10,
+    weight: Real[Tensor, "..."] | None = None,
     ignore_index: int = -100,
     reduction: Reduction = "mean",
 ) -> Float[Tensor, "..."]:
@@ -65,8 +73,9 @@ def dense_ordinal_replica_loss(
     dim, colours = class_dim(logits), _count_colours(logits, replicas)
     labels, valid = read_target(target, colours, ignore_index)
     p = blank_ignored(logits, valid).softmax(dim, dtype=at_least_float32(logits.dtype))
-    distance = _rows(_ordinal_table(colours, replicas, p.dtype, p.device), labels, valid)
-    return reduce((p * distance).sum(dim), valid, reduction)
+    rows = partial(_ordinal_rows, colours=colours, replicas=replicas, dtype=p.dtype)
+    distance = _at_positions(rows, colours, labels, valid)
+    return reduce((p * distance).sum(dim), valid, reduction, read_weight(weight, labels, colours))
 
 
 def circular_targets(
@@ -87,8 +96,8 @@ def circular_targets(
     tensor([0.9000, 0.0400, 0.0200, 0.0400])
     """
     _check_blocks(colours, replicas)
-    table = _circular_table(colours, replicas, spillover, at_least_float32(dtype), target.device)
-    return _rows(table.to(dtype), *read_target(target, colours, ignore_index))
+    rows = partial(_circular_rows, colours=colours, replicas=replicas, spillover=spillover, dtype=dtype)
+    return _at_positions(rows, colours, *read_target(target, colours, ignore_index))
 
 
 def ordinal_distances(
@@ -107,8 +116,8 @@ def ordinal_distances(
     tensor([3., 3., 3., 1., 0., 1., 3., 3., 3.])
     """
     _check_blocks(colours, replicas)
-    table = _ordinal_table(colours, replicas, dtype, target.device)
-    return _rows(table, *read_target(target, colours, ignore_index))
+    rows = partial(_ordinal_rows, colours=colours, replicas=replicas, dtype=dtype)
+    return _at_positions(rows, colours, *read_target(target, colours, ignore_index))
 
 
 def decode_colours(logits: Float[Tensor, "*logits"], *, replicas: int = 10) -> Int64[Tensor, "*positions"]:
@@ -137,30 +146,35 @@ def _check_blocks(colours: int, replicas: int) -> None:
         raise ValueError(f"colours must be at least 2 and replicas at least 1, not {colours} and {replicas}")
 
 
-def _circular_table(
-    colours: int, replicas: int, spillover: float, dtype: torch.dtype, device: torch.device
-) -> Float[Tensor, "colours classes"]:
+def _circular_rows(
+    true: Int64[Tensor, " rows"], *, colours: int, replicas: int, spillover: float, dtype: torch.dtype
+) -> Float[Tensor, "rows classes"]:
     if not 0 <= spillover <= 1:
         raise ValueError(f"spillover must be in [0, 1], not {spillover}")
-    colour = torch.arange(colours, dtype=dtype, device=device)
-    gap = (colour[:, None] - colour).abs()
+    gap = (true[:, None] - torch.arange(colours, device=true.device)).abs().to(at_least_float32(dtype))
     nearness = torch.minimum(gap, colours - gap).reciprocal().where(gap > 0, 0)
     mass = (spillover * nearness / nearness.sum(1, keepdim=True)).where(gap > 0, 1 - spillover)
-    return mass.repeat_interleave(replicas, dim=1) / replicas
+    return (mass / replicas).to(dtype).repeat_interleave(replicas, dim=1)
 
 
-def _ordinal_table(
-    colours: int, replicas: int, dtype: torch.dtype, device: torch.device
-) -> Float[Tensor, "colours classes"]:
-    colour = torch.arange(colours, device=device)[:, None]
-    classes = torch.arange(colours * replicas, device=device)
-    from_middle = (classes - (colour * replicas + replicas // 2)).abs()
-    return from_middle.where(classes // replicas == colour, replicas).to(dtype)
+def _ordinal_rows(
+    true: Int64[Tensor, " rows"], *, colours: int, replicas: int, dtype: torch.dtype
+) -> Float[Tensor, "rows classes"]:
+    classes = torch.arange(colours * replicas, device=true.device)
+    from_middle = (classes - (true[:, None] * replicas + replicas // 2)).abs()
+    return from_middle.where(classes // replicas == true[:, None], replicas).to(dtype)
 
 
-def _rows(
-    table: Float[Tensor, "colours classes"],
+def _at_positions(
+    rows: Callable[[Tensor], Tensor],
+    colours: int,
     labels: Int64[Tensor, "*positions"],
     valid: Bool[Tensor, "*positions"],
 ) -> Float[Tensor, "*logits"]:
-    return (embedding(labels, table) * valid.unsqueeze(-1)).movedim(-1, min(1, labels.ndim))
+    """Computes a row for each colour or for each position, whichever are fewer, so that memory is linear."""
+    if colours <= labels.numel():
+        found = embedding(labels, rows(torch.arange(colours, device=labels.device)))
+    else:
+        found = rows(labels.flatten())
+        found = found.view(*labels.shape, found.shape[1])
+    return (found * valid.unsqueeze(-1)).movedim(-1, min(1, labels.ndim))
