@@ -7,7 +7,7 @@ from arc_tasks.errors import InputError, counted, describe
 
 Grid = tuple[tuple[int, ...], ...]
 
-MAX_SIDE = 64
+MAX_SIDE = 128
 
 
 def member(data: object, key: str, place: str) -> Any:

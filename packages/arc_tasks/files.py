@@ -1,15 +1,14 @@
 """Reading JSON within the limits, writing without half-written files, and naming files after tasks."""
 
 import hashlib
-import json
 import os
 import re
 import uuid
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from arc_tasks.errors import InputError, describe, located, shorten
+from arc_tasks.errors import InputError, located
+from arc_tasks.parsing import parse_json
 
 MAX_BYTES = 256_000_000
 
@@ -19,29 +18,10 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 def read_json(path: Path) -> Any:
     with located(path):
-        content = _read_bytes(path)
-        try:
-            return json.loads(content, object_pairs_hook=_without_duplicates)
-        except json.JSONDecodeError as error:
-            if not error.doc.strip():
-                raise InputError("the file is empty") from None
-            rest = error.doc[error.pos : error.pos + 40]
-            place = f"line {error.lineno} column {error.colno}"
-            found = repr(shorten(rest, 16)) if rest else "the end of the file"
-            raise InputError(f"{place}: not valid JSON at {found} ({error.msg})") from None
-        except UnicodeDecodeError as error:
-            raise InputError(
-                f"byte {error.start} is not {error.encoding} text; save it as UTF-8 JSON"
-            ) from None
-        except RecursionError:
-            raise InputError("the JSON is nested too deeply") from None
-        except InputError:
-            raise
-        except ValueError:
-            raise InputError("the JSON holds a number with thousands of digits") from None
+        return parse_json(read_bytes(path))
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size <= MAX_BYTES:
             with path.open("rb") as file:
@@ -51,14 +31,6 @@ def _read_bytes(path: Path) -> bytes:
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror})") from None
     raise InputError(f"the file is larger than the limit of {MAX_BYTES // 10**6} MB")
-
-
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    result = dict(pairs)
-    if len(result) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise InputError(f"duplicate key {describe(key)}: one object has it more than once")
-    return result
 
 
 def write_atomically(path: str | Path, data: bytes) -> None:

@@ -1,15 +1,16 @@
-"""Tasks and, apart from them, their answers, from public names, files and folders."""
+"""Tasks and, apart from them, their answers, from public names, files, folders and zips."""
 
 from collections.abc import Iterable
 
 from arc_tasks.checks import Grid, filled_list, parse_grid
-from arc_tasks.errors import InputError, counted, describe, located
+from arc_tasks.documents import LINES_SUFFIXES, warn_of_skipped
+from arc_tasks.errors import InputError, counted, describe, located, printable
 from arc_tasks.sources import Entry, Source, as_sources, entries_of
 from arc_tasks.task import MAX_EXAMPLES, Answers, Task, grid_at
 
 
 def load(source: Source) -> Task:
-    """The one task that a public id, a file or a folder stands for.
+    """The one task that a public id, a file, a folder or a zip stands for.
 
     >>> task = load("0962bcdd")
     >>> len(task.demonstrations), len(task.test_inputs)
@@ -60,9 +61,13 @@ def _entries(sources: Source | Iterable[Source], layouts: tuple[str, ...], wante
     entries = []
     for source in as_sources(sources):
         found = list(entries_of(source))
+        skipped = [printable(f"{entry.place} ({entry.data})") for entry in found if entry.layout == "other"]
         if not (kept := [entry for entry in found if entry.layout in layouts]):
+            if skipped:
+                raise InputError(f"{source}: has no {wanted}, only such files as {skipped[0]}")
             holds = f"only a {found[0].layout} file" if found else "no .json files"
             raise InputError(f"{source}: has no {wanted} ({holds})")
+        warn_of_skipped(skipped, "task")
         entries += kept
     return entries
 
@@ -79,9 +84,11 @@ def _distinct_tasks(entries: Iterable[Entry]) -> dict[str, tuple[Task, Entry]]:
 
 
 def _may_repeat(first: Entry, second: Entry) -> bool:
-    """Two files may not give one id, except that Kaggle fills its test challenges with training tasks."""
-    one_file = first.file is None or second.file is None or first.file == second.file
-    return one_file or _is_kaggle_test(first) != _is_kaggle_test(second)
+    """Two files may not give one id, unless one is Kaggle's test challenges or an export as JSON Lines."""
+    if first.file is None or second.file is None or first.file == second.file:
+        return True
+    exported = [file.suffix.lower() in LINES_SUFFIXES for file in (first.file, second.file)]
+    return _is_kaggle_test(first) != _is_kaggle_test(second) or exported[0] != exported[1]
 
 
 def _is_kaggle_test(entry: Entry) -> bool:

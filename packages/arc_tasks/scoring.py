@@ -21,6 +21,7 @@ class Scores:
     missing: tuple[str, ...] = ()  # not in the submission, and counted as wrong
     incomplete: tuple[str, ...] = ()  # with attempts for too few tests; the rest are counted as wrong
     extra: tuple[str, ...] = ()  # without answers, and not scored
+    blank: tuple[str, ...] = ()  # with an empty attempt, which is counted as wrong
 
 
 def mark(attempts: Sequence[Attempts], answers: Sequence[Grid]) -> tuple[bool, ...]:
@@ -81,6 +82,9 @@ def score(submission: Mapping[str, Sequence[Attempts]], answers: Mapping[str, Se
         missing=tuple(id for id in answers if id not in submission),
         incomplete=tuple(id for id in answers if id in submission and len(submission[id]) < len(answers[id])),
         extra=tuple(id for id in submission if id not in answers),
+        blank=tuple(
+            id for id in answers if any(len(grid) == 0 for pair in submission.get(id, ()) for grid in pair)
+        ),
     )
 
 

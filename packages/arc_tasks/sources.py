@@ -4,20 +4,22 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from arc_tasks.errors import InputError, describe, shorten
-from arc_tasks.files import read_json
+from arc_tasks.documents import LINES_SUFFIXES, Document, documents
+from arc_tasks.errors import InputError, describe, located, printable, shorten
+from arc_tasks.layouts import Layout, layout_of, layout_of_item, why_no_task
+from arc_tasks.parsing import parse_values
 from arc_tasks.public import SPLITS, find_public
 
 Source = str | Path
-Layout = Literal["task", "challenges", "solutions", "submission"]
+_ID_KEYS = ("id", "task_id", "uid", "name")
 
 
 @dataclass(frozen=True)
 class Entry:
     id: str
-    data: Any
+    data: Any  # in the layout `other`, why it is no task
     layout: Layout
     place: str  # how an error names it
     file: Path | None = None  # resolved, so that two names of one file are equal; None for a public task
@@ -34,11 +36,9 @@ def entries_of(source: Source) -> Iterator[Entry]:
     if may_be_public and (public := find_public(name.rstrip("/"))):
         for id, (split, data) in public.items():
             yield Entry(id, data, "task", f"{split}/{id}")
-    elif is_folder:
-        for path in _json_files(Path(name)):
-            yield from _entries_in(path)
     elif exists:
-        yield from _entries_in(Path(name))
+        for document in documents(Path(name)):
+            yield from _entries_in(document)
     else:
         raise InputError(
             f"{shorten(name, 500)}: no such file or folder, and an unknown task id or split "
@@ -50,47 +50,53 @@ def as_sources(sources: Source | Iterable[Source]) -> Iterable[Source]:
     return [sources] if isinstance(sources, str | os.PathLike) else sources
 
 
-def _json_files(root: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: cannot be read ({error.strerror})")
+def _entries_in(document: Document) -> Iterator[Entry]:
+    path = document.path
 
-    seen = set()
-    for name, subfolders, files in os.walk(root, onerror=refuse, followlinks=True):
-        folder = Path(name)
-        if folder.resolve() in seen:
-            subfolders.clear()
-            continue
-        seen.add(folder.resolve())
-        # Below an earlier run's output lies its run store, whose JSON files are no tasks.
-        is_output = folder != root and "submission.json" in files
-        subfolders[:] = [] if is_output else sorted(sub for sub in subfolders if not sub.startswith("."))
-        yield from (
-            folder / f for f in sorted(files) if f.lower().endswith(".json") and not f.startswith(".")
-        )
+    def entry(id: str, data: Any, layout: Layout, place: str = "") -> Entry:
+        return Entry(id, data, layout, f"{path}: {place}" if place else str(path), document.identity)
+
+    try:
+        with located(path):
+            values = parse_values(document.content)
+    except InputError as error:
+        # An earlier run's output may hold anything, such as a file that a kill cut short.
+        if not document.below_output:
+            raise
+        yield entry(path.stem, str(error).removeprefix(f"{printable(str(path))}: "), "other")
+        return
+    is_lines = len(values) > 1 or (path.suffix.lower() in LINES_SUFFIXES and isinstance(values[0][1], dict))
+    data: Any = [value for _, value in values] if is_lines else values[0][1]
+    match layout := layout_of(data):
+        case "list":
+            places = [f"line {line}" for line, _ in values] if is_lines else None
+            for number, item in enumerate(data):
+                place = places[number] if places else f"entry {number}"
+                with located(f"{path}: {place}"):
+                    tasks = _listed(item, f"{path.stem}-{number}")
+                yield from (entry(id, task, "task", place) for id, task in tasks.items())
+        case "challenges" | "solutions":
+            yield from (entry(id, value, layout, f"task {shorten(id)}") for id, value in data.items())
+        case "other" if document.named:
+            raise InputError(f"{path}: {why_no_task(data)}")
+        case "other":
+            yield entry(path.stem, why_no_task(data), layout)
+        case _:
+            yield entry(path.stem, data, layout)
 
 
-def _entries_in(path: Path) -> Iterator[Entry]:
-    data = read_json(path)
-    if not isinstance(data, dict):
-        raise InputError(f'{path}: the top level is {describe(data)}, not an object with "train" and "test"')
-    layout, file = _layout(data), path.resolve()
-    if layout == "task":
-        yield Entry(path.stem, data, layout, str(path), file)
-    else:
-        for id, value in data.items():
-            yield Entry(id, value, layout, f"{path}: task {shorten(id)}", file)
-
-
-def _layout(data: dict[str, Any]) -> Layout:
-    """Tell the layouts apart by content. A file like none of them is a task, and is refused as one."""
-    # An id may itself be "train" or "test", so those keys alone decide nothing.
-    firsts = [value[0] for value in data.values() if isinstance(value, list) and value]
-    if any(isinstance(first, dict) and first.keys() & {"attempt_1", "attempt_2"} for first in firsts):
-        return "submission"
-    if all(isinstance(data.get(key), list) for key in ("train", "test")):
-        return "task"
-    if any(isinstance(value, dict) and value.keys() & {"train", "test"} for value in data.values()):
-        return "challenges"
-    if firsts and all(isinstance(first, list) for first in firsts):
-        return "solutions"
-    return "task"
+def _listed(item: Any, default_id: str) -> dict[str, Any]:
+    """By id, the task in an element of a list: itself, the one that it wraps, or those that it keys by id."""
+    if not isinstance(item, dict):
+        return {default_id: item}
+    id = next((item[key] for key in _ID_KEYS if item.get(key) not in (None, "")), None)
+    if isinstance(id, dict):  # not an id, but a task whose own id is one of those words
+        id = None
+    if id is not None and type(id) not in (str, int):
+        raise InputError(f"the id is {describe(id)}, not a string")
+    if layout_of_item(item) == "challenges":
+        tasks = {key: value for key, value in item.items() if layout_of_item(value) == "task"}
+        if len(tasks) > 1 or (id is None and "task" not in tasks):
+            return item
+        [item] = tasks.values()
+    return {default_id if id is None else str(id): item}

@@ -1,29 +1,110 @@
 """Kaggle's submission file: `{task id: [{"attempt_1": grid, "attempt_2": grid}, ...]}`, in test order."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from arc_tasks.errors import InputError, describe, located, shorten
-from arc_tasks.files import read_json, write_atomically
-from arc_tasks.task import Attempts, Submission, grid_at
+from arc_tasks.checks import Grid, parse_grid
+from arc_tasks.documents import Document, documents, warn_of_skipped
+from arc_tasks.errors import InputError, describe, located, printable, shorten
+from arc_tasks.files import write_atomically
+from arc_tasks.layouts import layout_of
+from arc_tasks.parsing import parse_json
+from arc_tasks.task import MAX_EXAMPLES, Attempts, Submission
+
+NO_ATTEMPT: Grid = ()
+"""Stands for an empty, null or absent attempt. It equals no answer."""
+_KEYS = ("attempt_1", "attempt_2")
 
 
 def read_submission(path: str | Path) -> Submission:
-    """Read and check a submission. A malformed attempt is refused, not counted as wrong."""
-    data = read_json(Path(path))
-    if not isinstance(data, dict):
-        raise InputError(f"{path}: the top level is {describe(data)}, not an object of attempts by task id")
-    submission = {}
-    for id, outputs in data.items():
-        with located(f"{path}: task {shorten(id)}"):
-            if not isinstance(outputs, list):
-                raise InputError(f"the entry is {describe(outputs)}, not a list with attempts for each test")
-            submission[id] = tuple(
-                (grid_at(pair, "attempt_1", f"test[{i}]"), grid_at(pair, "attempt_2", f"test[{i}]"))
-                for i, pair in enumerate(outputs)
-            )
+    """Read Kaggle's file, or the benchmarking harness's file for each task, alone or in a folder or a zip.
+
+    An empty, null or absent attempt is read as `()`. Any other malformed attempt is refused, except as the
+    harness's `answer`, which is whatever a model replied.
+    """
+    submission: Submission = {}
+    places: dict[str, Path] = {}
+    skipped = []
+    for document in documents(Path(path)):
+        with located(document.path):
+            data = parse_json(document.content)
+            if not document.named and (layout := layout_of(data)) != "submission":
+                skipped += [printable(str(document.path))] if layout != "results" else []
+                continue
+            for id, outputs in _tasks_in(document, data):
+                if places.setdefault(id, document.path) != document.path:
+                    raise InputError(f"task {shorten(id)} is also in {places[id]}; name one submission")
+                submission[id] = outputs
+        if document.named:
+            return submission
+    if not submission:
+        raise InputError(f'{path}: has no file with "attempt_1" or "attempt_2"')
+    warn_of_skipped(skipped, "attempts")
     return submission
+
+
+def _tasks_in(document: Document, data: Any) -> Iterator[tuple[str, tuple[Attempts, ...]]]:
+    if isinstance(data, list) and layout_of(data) == "submission":
+        yield document.path.stem, _outputs(data)
+        return
+    if not isinstance(data, dict):
+        raise InputError(f"the top level is {describe(data)}, not an object of attempts by task id")
+    for id, entry in data.items():
+        with located(f"task {shorten(id)}"):
+            outputs = _outputs([] if entry is None else entry)
+        yield id, outputs
+
+
+def _outputs(entry: Any) -> tuple[Attempts, ...]:
+    if not isinstance(entry, list):
+        raise InputError(f"the entry is {describe(entry)}, not a list with attempts for each test")
+    pairs = [_pair(item, f"test[{i}]") for i, item in enumerate(entry)]
+    stated = [_stated_index(pair) for pair in pairs]
+    by_test: dict[int, Attempts] = {}
+    for i, (pair, number) in enumerate(zip(pairs, stated, strict=True)):
+        first, second = (_attempt(pair.get(key), f"test[{i}].{key}") for key in _KEYS)
+        index = i if number is None else number
+        if number is None and index in stated and not (first or second):
+            continue  # an empty entry, in the place of a test that another entry answers
+        if index in by_test:
+            raise InputError(f"two entries are attempts at test[{index}]")
+        by_test[index] = first, second
+    return tuple(by_test.get(i, (NO_ATTEMPT, NO_ATTEMPT)) for i in range(max(by_test, default=-1) + 1))
+
+
+def _pair(item: Any, place: str) -> dict[str, Any]:
+    if item is None or item in ([], {}):
+        return {}
+    if not isinstance(item, dict):
+        raise InputError(f'{place} is {describe(item)}, not an object with the key "attempt_1"')
+    if not any(key in item for key in _KEYS):
+        raise InputError(f'{place} is missing the key "attempt_1"')
+    return item
+
+
+def _stated_index(pair: dict[str, Any]) -> int | None:
+    """The harness leaves out a test at which every attempt failed, and numbers the others."""
+    for key in _KEYS:
+        match pair.get(key):
+            case {"metadata": {"pair_index": int(index)}}:
+                if not 0 <= index < MAX_EXAMPLES:
+                    raise InputError(f"pair_index is {describe(index)}, not from 0 to {MAX_EXAMPLES - 1}")
+                return index
+    return None
+
+
+def _attempt(data: Any, place: str) -> Grid:
+    if isinstance(data, dict) and "answer" in data:
+        reply = data["answer"]
+        try:
+            return parse_grid(
+                parse_json(reply.encode(errors="replace")) if isinstance(reply, str) else reply, place
+            )
+        except InputError:
+            return NO_ATTEMPT
+    return NO_ATTEMPT if data in (None, "", [], [[]], {}) else parse_grid(data, place)
 
 
 def write_submission(path: str | Path, submission: Mapping[str, Sequence[Attempts]]) -> None:

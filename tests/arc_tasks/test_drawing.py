@@ -14,7 +14,7 @@ def grid(rows, columns, start=0):
     return tuple(tuple((start + 3 * r + c) % 10 for c in range(columns)) for r in range(rows))
 
 
-@pytest.mark.parametrize(("side", "demonstrations"), [(1, 1), (7, 3), (64, 10)])
+@pytest.mark.parametrize(("side", "demonstrations"), [(1, 1), (7, 3), (64, 10), (128, 2)])
 def test_every_cell_can_be_read_back_from_the_pixels(side, demonstrations):
     examples = tuple(Example(grid(side, side, n), grid(1, side, n + 1)) for n in range(demonstrations))
     test, attempts = grid(side, 1, 4), (grid(2, 3, 5), grid(side, 2, 6))

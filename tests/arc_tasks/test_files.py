@@ -24,7 +24,7 @@ def test_a_submission_is_written_in_kaggles_layout_and_read_back(tmp_path):
     [
         ([], "the top level is a list"),
         ({"a": {"attempt_1": [[1]]}}, "task a: the entry is an object"),
-        ({"a": [{"attempt_1": [[1]]}]}, 'task a: test[0] is missing the key "attempt_2"'),
+        ({"a": [{"output": [[1]]}]}, 'task a: test[0] is missing the key "attempt_1"'),
         ({"a": [{"attempt_1": [[True]], "attempt_2": [[1]]}]}, "task a: test[0].attempt_1 row 0 column 0"),
     ],
 )

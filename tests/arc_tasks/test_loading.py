@@ -78,15 +78,15 @@ BAD_FILES = {
     "train[0].input is empty": with_input([]),
     "train[0].input row 0 is empty": with_input([[]]),
     'row 0 is "12", not a list': with_input(["12"]),
-    "has 65 rows, the limit is 64": with_input([[1]] * 65),
-    "has 65 cells, the limit is 64": with_input([[1] * 65]),
+    "has 129 rows, the limit is 128": with_input([[1]] * 129),
+    "has 129 cells, the limit is 128": with_input([[1] * 129]),
     "33 examples together, the limit is 32": {**DATA, "train": DATA["train"] * 32},
     'missing the key "test"': {"train": DATA["train"]},
     'missing the key "train"': {"Train": DATA["train"], "Test": DATA["test"]},
     'train[0] is missing the key "output"': {**DATA, "train": [{"input": [[1]]}]},
     "train is empty": {**DATA, "train": []},
     "task b\\nc: train[0].input is empty": {"a": DATA, "b\nc": with_input([])},
-    "the top level is a list": [DATA],
+    "the top level is a list": [1, 2],
     "only a solutions file": {"a": [[[1]]]},
     "line 2 column 1: not valid JSON": b'{"train":\n',
     "the file is empty": b"",
@@ -106,8 +106,8 @@ def test_a_bad_file_is_refused_with_its_place_and_cause(cause):
 
 
 def test_the_limits_themselves_are_allowed():
-    task = load(save("big.json", {**DATA, "train": with_input([[1] * 64] * 64)["train"] * 31}))
-    assert (len(task.demonstrations), len(task.demonstrations[0].input)) == (31, 64)
+    task = load(save("big.json", {**DATA, "train": with_input([[1] * 128] * 128)["train"] * 31}))
+    assert (len(task.demonstrations), len(task.demonstrations[0].input)) == (31, 128)
 
 
 def test_a_huge_file_is_refused():

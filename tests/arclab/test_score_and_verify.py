@@ -21,6 +21,16 @@ def test_score_by_the_three_rules_with_warnings_on_stderr(arclab):
     assert "25.00%" in arclab("score", "s.json", "--answers", "a.json", "--answers", "b.json").out
 
 
+def test_score_counts_an_empty_attempt_as_wrong_and_warns(arclab):
+    Path("a.json").write_text(json.dumps({"a": [ONE], "b": [ONE]}))
+    attempts = {"a": [{"attempt_1": ONE, "attempt_2": []}], "b": [{"attempt_1": None}]}
+    Path("s.json").write_text(json.dumps(attempts))
+    result = arclab("score", "s.json", "--answers", "a.json", "--json")
+    assert json.loads(result.out)["per_task"] == 0.5
+    [warning] = result.err.splitlines()
+    assert warning.endswith("counted as wrong: a, b")
+
+
 def test_score_names_a_submission_with_too_many_attempts(arclab):
     arc_tasks.write_submission("s.json", {"0d3d703e": [(ONE, ONE)] * 2})
     result = arclab("score", "s.json", "--answers", "0d3d703e")

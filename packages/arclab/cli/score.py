@@ -19,7 +19,10 @@ _NAMED = 5
 
 
 def score(
-    path: Annotated[str, typer.Argument(metavar="SUBMISSION", help="A submission.json.")],
+    path: Annotated[
+        str,
+        typer.Argument(metavar="SUBMISSION", help="A submission.json, or the benchmarking harness's folder."),
+    ],
     answers: Annotated[
         list[str], typer.Option(metavar="TASK...", help=f"{TASK_HELP} Or Kaggle's solutions file.")
     ],
@@ -42,6 +45,7 @@ def score(
     for ids, fault in (
         (scores.missing, "missing from the submission, counted as wrong"),
         (scores.incomplete, "with attempts for too few tests, the rest counted as wrong"),
+        (scores.blank, "with an attempt that is empty, absent or no grid, counted as wrong"),
         (scores.extra, "without answers, not scored"),
     ):
         if ids:

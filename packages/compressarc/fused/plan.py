@@ -14,7 +14,7 @@ from compressarc.fused.library import Description, Pass, Stage, load
 from compressarc.layout import AXES, TENSORS, Layout, channels
 from compressarc.puzzle import Puzzle
 
-MAX_SIDE = 64
+MAX_SIDE = 128
 
 
 class Kernel:

@@ -10,7 +10,7 @@
 
 enum Axis { E, C, D, H, W, AXES };
 constexpr int TENSORS = 18;
-constexpr int MAX_SIDE = 64;
+constexpr int MAX_SIDE = 128;
 
 // Tensors are in the order of layout.py, channels last.
 constexpr int EH = 6, EW = 10, EHW = 14, ECHW = 15, EDHW = 16, LARGEST = 17;
