@@ -17,6 +17,13 @@ __all__ = ["Record", "Tracker"]
 CURVE_POINTS = 100
 """W&B takes a message for each point, which for every step would cost as much as a small task's training."""
 
+_PATIENCE = {"init_timeout": 20.0, "finish_timeout": 120.0, "finish_timeout_raises": True}
+"""In seconds, unless the user has set them. By default W&B waits without end for an upload."""
+_OFFLINE_START = 90.0
+"""W&B's default. Offline, a slow start means a busy machine and not a lost network."""
+_OFFLINE = ("offline", "dryrun")
+_log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
@@ -34,45 +41,52 @@ class Record:
 
 
 class Tracker:
-    """Logs runs of one group under `folder`. If W&B fails, it warns once and logs no more."""
+    """Logs runs of one group under `folder`.
+
+    If W&B's server fails, it warns and goes on offline. On any other failure it warns and logs no more.
+    """
 
     def __init__(self, folder: Path, *, group: str) -> None:
         self.folder, self.group = folder, group
-        self._failed = False
+        self._failed = self._unreachable = False
 
     def log(self, record: Record) -> None:
         """Does nothing if any tracker has logged this run under the folder."""
         receipt = self.folder / "wandb" / "logged" / hashlib.sha256(record.key.encode()).hexdigest()
-        if self._failed or receipt.exists() or (mode := _mode()) == "disabled":
+        if self._failed or receipt.exists() or os.environ.get("WANDB_MODE") == "disabled":
             return
         try:
-            receipt.parent.mkdir(parents=True, exist_ok=True)
-            receipt.write_text(self._send(record, mode))
+            settings = _settings()
+            if settings.mode != "disabled":
+                receipt.parent.mkdir(parents=True, exist_ok=True)
+                receipt.write_text(self._deliver(record, settings))
         except Exception as error:
             self._failed = True
-            logging.getLogger(__name__).warning(
+            _log.warning(
                 "W&B failed, so %s and later runs of %s aren't logged: %r", record.name, self.group, error
             )
 
-    def _send(self, record: Record, mode: Any) -> str:
-        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    def _deliver(self, record: Record, settings: Any) -> str:
         import wandb
 
-        # The run is over and may have been trained elsewhere, so this process and machine say nothing of it.
-        settings = wandb.Settings(
-            mode=mode,
-            silent=True,
-            console="off",
-            disable_git=True,
-            x_disable_machine_info=True,
-            x_disable_meta=True,
-            x_disable_stats=True,
-            x_save_requirements=False,
-        )
-        wandb.setup(settings)
+        if settings.mode not in _OFFLINE and not self._unreachable:
+            try:
+                return self._send(record, settings)
+            except (wandb.errors.CommError, TimeoutError) as error:
+                self._unreachable = True
+                _log.warning(
+                    "W&B failed online, so %s and later runs of %s are kept offline for `wandb sync %s`: %r",
+                    *(record.name, self.group, self.folder / "wandb" / "offline-run-*", error),
+                )
+        settings.mode = "offline"
+        settings.init_timeout = _OFFLINE_START
+        return self._send(record, settings)
+
+    def _send(self, record: Record, settings: Any) -> str:
+        import wandb
+
         with wandb.init(
             dir=self.folder,
-            project=os.environ.get("WANDB_PROJECT", "arclab"),
             group=self.group,
             name=record.name,
             config=dict(record.config),
@@ -90,16 +104,35 @@ class Tracker:
             return run.id
 
 
-def _mode() -> str:
-    return os.environ.get("WANDB_MODE") or ("online" if _has_key() else "offline")
+def _settings() -> Any:
+    """For one run. The user's own settings, from W&B's files and variables, decide where it goes."""
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    import wandb
+
+    # The run is over and may have been trained elsewhere, so this process and machine say nothing of it.
+    settings = wandb.Settings(
+        silent=True,
+        console="off",
+        disable_git=True,
+        x_disable_machine_info=True,
+        x_disable_meta=True,
+        x_disable_stats=True,
+        x_save_requirements=False,
+    )
+    users = wandb.setup(settings).settings
+    # Online and without a key, W&B would raise, or ask for one.
+    settings.mode = users.mode if users.mode == "disabled" or _has_key(users) else "offline"
+    settings.project = users.project or "arclab"
+    for name, value in _PATIENCE.items():
+        setattr(settings, name, getattr(users, name) if name in users.model_fields_set else value)
+    return settings
 
 
-def _has_key() -> bool:
-    """Whether there is a key in the environment, or where `wandb login` saves it."""
-    if os.environ.get("WANDB_API_KEY"):
+def _has_key(settings: Any) -> bool:
+    """Whether there is a key in W&B's settings, or where `wandb login` saves it."""
+    if settings.api_key or settings.identity_token_file:
         return True
-    host = urlsplit(os.environ.get("WANDB_BASE_URL", "https://api.wandb.ai")).netloc
     try:
-        return host in netrc.netrc(os.environ.get("NETRC")).hosts
+        return urlsplit(settings.base_url).netloc in netrc.netrc(os.environ.get("NETRC")).hosts
     except (OSError, netrc.NetrcParseError):
         return False

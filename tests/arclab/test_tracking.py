@@ -1,5 +1,8 @@
 import json
+import socket
 import struct
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -12,10 +15,25 @@ from arclab.tracking import Record, Tracker
 wandb = pytest.importorskip("wandb")
 
 
+@pytest.fixture
+def server():
+    """A port of this machine that refuses every connection."""
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        yield port
+
+
+def address(server):
+    return f"127.0.0.1:{server.getsockname()[1]}"
+
+
 @pytest.fixture(autouse=True)
-def no_account(tmp_path, monkeypatch):
-    for name in ("WANDB_API_KEY", "WANDB_MODE", "WANDB_BASE_URL", "WANDB_PROJECT"):
+def no_account(tmp_path, monkeypatch, server):
+    wandb.teardown()  # or W&B keeps the settings that it read for an earlier test
+    for name in ("WANDB_API_KEY", "WANDB_MODE", "WANDB_DIR", "WANDB_PROJECT", "WANDB_IDENTITY_TOKEN_FILE"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WANDB_BASE_URL", f"http://{address(server)}")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
     for name in ("WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR"):
@@ -40,15 +58,15 @@ def record(tmp_path):
 
 @pytest.fixture
 def attempts(monkeypatch):
-    """The mode of each attempt to log. Each fails before W&B starts, so nothing connects."""
-    modes = []
+    """The settings of each attempt to log. Each fails before its run starts."""
+    seen = []
 
-    def fail(settings):
-        modes.append(settings.mode)
-        raise wandb.errors.CommError("no route")
+    def fail(settings, **_):
+        seen.append(settings)
+        raise OSError("no space")
 
-    monkeypatch.setattr(wandb, "setup", fail)
-    return modes
+    monkeypatch.setattr(wandb, "init", fail)
+    return seen
 
 
 def messages(folder):
@@ -109,26 +127,61 @@ def test_a_run_is_logged_once_whoever_asks(tmp_path, record):
     [
         ({}, "", ["offline"]),
         ({}, "machine example.org login user password made-up", ["offline"]),
-        ({}, "machine api.wandb.ai login user password made-up", ["online"]),
+        ({}, "machine {server} login user password made-up", ["online"]),
         ({"WANDB_API_KEY": "made-up"}, "", ["online"]),
         ({"WANDB_API_KEY": "made-up", "WANDB_MODE": "offline"}, "", ["offline"]),
         ({"WANDB_API_KEY": "made-up", "WANDB_MODE": "disabled"}, "", []),
     ],
 )
-def test_it_goes_online_only_with_a_key(tmp_path, monkeypatch, record, attempts, environment, netrc, modes):
-    (tmp_path / "netrc").write_text(netrc)
+def test_it_goes_online_only_with_a_key(
+    tmp_path, monkeypatch, record, attempts, server, environment, netrc, modes
+):
+    (tmp_path / "netrc").write_text(netrc.format(server=address(server)))
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     Tracker(tmp_path, group="baseline").log(record)
-    assert attempts == modes
+    assert [settings.mode for settings in attempts] == modes
+
+
+@pytest.mark.parametrize(("command", "modes"), [("offline", ["offline"]), ("disabled", [])])
+def test_the_users_own_command_decides(tmp_path, monkeypatch, record, attempts, command, modes):
+    subprocess.run([sys.executable, "-m", "wandb", command], check=True, capture_output=True)
+    monkeypatch.setenv("WANDB_API_KEY", "made-up")
+    Tracker(tmp_path / "runs", group="baseline").log(record)
+    assert [settings.mode for settings in attempts] == modes
+
+
+def test_no_wait_is_endless_and_the_users_settings_come_first(tmp_path, monkeypatch, record, attempts):
+    monkeypatch.setenv("WANDB_API_KEY", "made-up")
+    (tmp_path / "wandb").mkdir()
+    (tmp_path / "wandb" / "settings").write_text("[default]\nproject = mine\ninit_timeout = 300\n")
+    Tracker(tmp_path / "runs", group="baseline").log(record)
+    [settings] = attempts
+    assert (settings.project, settings.init_timeout, settings.finish_timeout) == ("mine", 300, 120)
+
+
+@pytest.mark.parametrize("accepts", [False, True], ids=["refusing", "silent"])
+def test_with_a_key_and_no_server_runs_are_kept_offline(
+    tmp_path, monkeypatch, record, server, caplog, accepts
+):
+    if accepts:
+        server.listen()
+    monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
+    monkeypatch.setenv("WANDB_INIT_TIMEOUT", "1")
+    tracker = Tracker(tmp_path, group="baseline")
+    tracker.log(record)
+    tracker.log(replace(record, key="another"))
+    [warning] = [entry.message for entry in caplog.records if entry.name == "arclab.tracking"]
+    assert "wandb sync" in warning
+    assert len(list(tmp_path.glob("wandb/offline-run-*"))) == 2
 
 
 def test_a_failure_is_one_warning_and_the_run_is_tried_again_later(tmp_path, record, attempts, caplog):
     tracker = Tracker(tmp_path, group="baseline")
     tracker.log(record)
     tracker.log(replace(record, key="another"))
-    [warning] = caplog.messages
-    assert "no route" in warning
+    [warning] = [entry.message for entry in caplog.records if entry.levelname == "WARNING"]
+    assert "no space" in warning
     assert len(attempts) == 1
 
     Tracker(tmp_path, group="baseline").log(record)
