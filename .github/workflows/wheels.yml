@@ -17,12 +17,12 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-      - run: pipx run --spec "cibuildwheel>=3,<4" cibuildwheel --output-dir dist
-      - uses: actions/upload-artifact@v4
+      - run: pipx run --spec "cibuildwheel>=4,<5" cibuildwheel --output-dir dist
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.runner }}
           path: dist/*.whl

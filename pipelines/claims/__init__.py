@@ -38,8 +38,10 @@ def judge(tables: Tables, params: ClaimsParams) -> dict[str, Any]:
     return {id: {"published": stated[id]["published"], **found.to_json()} for id, found in findings.items()}
 
 
-def headlines(claims: Mapping[str, Any]) -> dict[str, float]:
-    """Each claim's first figure, for `dvc metrics`, which would give every field of a claim a column."""
+def headlines(claims: Mapping[str, Any]) -> dict[str, Any]:
+    """Each claim's first figure and verdict, for `dvc metrics`, which would give every field a column."""
     first = {id: next(iter(claim["measured"].values())) for id, claim in claims.items() if claim["measured"]}
     reproduced = sum(claim["verdict"] == "reproduced" for claim in claims.values())
-    return {"reproduced": reproduced, **{id: figure for id, figure in first.items() if figure is not None}}
+    figures = {id: figure for id, figure in first.items() if figure is not None}
+    verdicts = {id: claim["verdict"] for id, claim in claims.items()}
+    return {"reproduced": reproduced, **figures, "verdict": verdicts}

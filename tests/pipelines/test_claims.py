@@ -7,7 +7,7 @@ import math
 import pandas as pd
 import pytest
 
-from pipelines.claims import RULES, TABLES, judge
+from pipelines.claims import RULES, TABLES, headlines, judge
 from pipelines.frames import TYPES, read_table
 from pipelines.params.study import check
 from pipelines.profiles import overridden
@@ -326,6 +326,16 @@ def test_the_verdict(claim, given, verdict):
 def test_every_rule_is_tried_both_ways():
     tried = {(claim, verdict) for claim, _, verdict in CASES}
     assert tried >= {(rule.__name__.upper(), v) for rule in RULES for v in (YES, NO)}
+
+
+def test_the_metrics_show_verdicts_that_trade_places():
+    """Neither the figures nor the count of reproduced claims change."""
+
+    def metrics(a, b):
+        return headlines({id: {"measured": {"share": 0.5}, "verdict": v} for id, v in (("A", a), ("B", b))})
+
+    assert metrics(YES, OPEN) == {"reproduced": 1, "A": 0.5, "B": 0.5, "verdict": {"A": YES, "B": OPEN}}
+    assert metrics(OPEN, YES) == metrics(YES, OPEN) | {"verdict": {"A": OPEN, "B": YES}}
 
 
 def test_without_runs_no_claim_is_decided():
