@@ -129,7 +129,7 @@ def test_solve_leaves_no_model_behind(task, monkeypatch):
         return model
 
     monkeypatch.setattr("compressarc.module.Model", build)
-    kept = Training(task)
+    kept = Training(task, device="cpu")
     compressarc.solve(task, steps=1, device="cpu")
     assert list(models) == [kept.module.model]
 
