@@ -15,7 +15,7 @@ from compressarc.fused.library import Description, Pass, Stage, load
 from compressarc.layout import Layout
 from compressarc.puzzle import Puzzle
 
-MAX_SIDE = 64
+MAX_SIDE = 128
 
 _HIDDEN_CHANNELS = {
     "share_up": 16,
