@@ -37,6 +37,12 @@ def load(reference: str) -> Any:
         raise InputError(f"{reference} can't be loaded: {type(error).__name__}: {error}") from None
 
 
+def absolute(reference: str) -> str:
+    """So that a process in another folder finds the same file. Any other text stays as it is."""
+    place, _, name = reference.rpartition(":")
+    return f"{Path(place).resolve()}:{name}" if place.endswith(".py") else reference
+
+
 def digest_of(reference: str) -> str:
     """Of the file that `load` takes it from."""
     return digest(Path(str(_module(reference.rpartition(":")[0]).__file__)))

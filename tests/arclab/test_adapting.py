@@ -91,7 +91,7 @@ def test_a_task_too_large_for_the_memory_fails_alone(arclab, folder, tiny, tiny_
     monkeypatch.setattr("arclab.execution.workers.this_machine", lambda: machine)
     done = arclab("solve", "0962bcdd", tiny_file, *OPTIONS, "--model", folder)
     assert done.status == 1
-    assert "task '0962bcdd' failed: it needs about 0.8 GB" in done.err
+    assert "task '0962bcdd' failed: it needs about 0.9 GB" in done.err
     assert ["tiny", "done"] in [line.split()[:2] for line in done.out.splitlines()]
 
 

@@ -166,7 +166,7 @@ def test_bad_settings_are_refused_before_any_run(tmp_path, saves, tiny):
 
 
 @pytest.mark.parametrize(
-    "more", [{}, {"subspace": 1000}, {"subspace": 2000, "layers": 2, "initial_capacity": -1}]
+    "more", [{}, {"subspace": 1000}, {"subspace": 2000, "layers": 2, "initial_capacity": -1.0}]
 )
 def test_a_packed_file_and_its_task_give_the_rounded_weights(run, tiny, more):
     result = run(RunSpec(tiny, Settings(seed=-5, decoder_seed=7, **more)), 3)

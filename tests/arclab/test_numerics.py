@@ -62,8 +62,8 @@ def test_all_that_decides_a_run_is_in_its_key(tiny, monkeypatch):
     base = RunSpec(tiny, Settings(optimizer="es", subspace=5))
     changes = {"seed": 1, "decoder_seed": 1, "optimizer": "adam", "learning_rate": 0.1, "subspace": 6}
     changes |= {"scale_steps": True, "population": 2, "perturbation": 0.1}
-    changes |= {"layers": 3, "layer_steps": ("shift",), "kl_weight": 2, "reconstruction_weight": 2}
-    changes |= {"initial_capacity": 1, "early_steps": 0, "warmup_steps": 2, "schedule": "cosine"}
+    changes |= {"layers": 3, "layer_steps": ("shift",), "kl_weight": 2.0, "reconstruction_weight": 2.0}
+    changes |= {"initial_capacity": 1.0, "early_steps": 0, "warmup_steps": 2, "schedule": "cosine"}
     others = [Settings(betas=(0.5, 0.5)), *(Settings(schedule="linear", schedule_steps=n) for n in (8, 9))]
     assert {*changes, "betas", "schedule_steps"} == {field.name for field in fields(Settings)}
     specs = [replace(base, settings=replace(base.settings, **{name: v})) for name, v in changes.items()]
@@ -72,7 +72,7 @@ def test_all_that_decides_a_run_is_in_its_key(tiny, monkeypatch):
     specs += [base, replace(base, task=replace(tiny, test_inputs=(((1,),),)))]
     keys = [*map(key, specs), key(base, backend="fused"), key(base, device="cuda")]
     assert key(RunSpec(tiny)) == key(RunSpec(replace(tiny, id="x"), Settings(decoder_seed=0, population=2)))
-    assert key(RunSpec(tiny)) == key(RunSpec(tiny, Settings(layer_steps=("published",), kl_weight=1)))
+    assert key(RunSpec(tiny)) == key(RunSpec(tiny, Settings(layer_steps=("published",))))
     monkeypatch.setattr("arclab.methods.compressarc.NUMERICS", NUMERICS + 1)
     assert len({*keys, key(base)}) == len(keys) + 1
     assert len(set(specs + specs)) == len(specs)

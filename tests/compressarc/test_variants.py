@@ -112,7 +112,7 @@ def test_each_further_layer_adds_the_same_parameters(task):
 def test_loss_weights_capacity_and_the_early_vote(task):
     plain, changed = (
         Training(task),
-        Training(task, Settings(kl_weight=0, reconstruction_weight=2, early_steps=0)),
+        Training(task, Settings(kl_weight=0.0, reconstruction_weight=2.0, early_steps=0)),
     )
     small = Training(task, Settings(initial_capacity=-0.5))
     first = changed.module().loss.item()
@@ -143,7 +143,7 @@ def test_a_variant_resumes_exactly_with_or_without_callbacks(task, named, optimi
         layer_steps=named(["published", "tanh"]),
         optimizer=optimizer,
         schedule="linear",
-        kl_weight=2,
+        kl_weight=2.0,
     )
     unbroken, first, second = (Training(task, settings) for _ in range(3))
     unbroken.advance(5)

@@ -1,5 +1,6 @@
 """What the command says, and how it exits. Users' ids and paths are never markup."""
 
+import io
 import logging
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -62,10 +63,10 @@ def show_table(rows: Sequence[Mapping[str, str]], *, words: int) -> None:
     for row in rows:
         cells = (row.get(title, "-") for title in titles)
         table.add_row(*(Text(shorten(printable(cell), 100), style=_STYLES.get(cell, "")) for cell in cells))
-    console = Console(width=None if sys.stdout.isatty() else 1000)
-    with console.capture() as rendered:  # its own write would exit on a broken pipe
-        console.print(table)
-    show(rendered.get().rstrip("\n"))
+    # Rich's own write would exit on a broken pipe.
+    text, is_terminal = io.StringIO(), sys.stdout.isatty()
+    Console(file=text, force_terminal=is_terminal, width=None if is_terminal else 1000).print(table)
+    show("\n".join(line.rstrip() for line in text.getvalue().splitlines()))
 
 
 def percent(chance: float) -> str:

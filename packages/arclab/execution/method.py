@@ -88,8 +88,10 @@ class Method:
 
     def identity(self, device: str) -> dict[str, Any]:
         """All that decides a run besides the task and the code, as JSON. It is hashed to the run's key."""
-        settings = {name: v for name, v in self.settings().items() if name != "steps" or not self.continues}
-        return {"method": self.name(), "settings": settings, "device": device}
+        return {"method": self.name(), "settings": self.settings_in_key(), "device": device}
+
+    def settings_in_key(self) -> dict[str, Any]:
+        return {name: v for name, v in self.settings().items() if name != "steps" or not self.continues}
 
     def edits(self) -> dict[str, str]:
         """Digests of the code that a worker loads from its own disk, where that isn't as released."""
@@ -102,7 +104,9 @@ class Method:
 
     def changes(self) -> dict[str, Any]:
         """The settings that differ from their defaults."""
-        return {name: v for name, v in self.settings().items() if v != getattr(type(self), name, None)}
+        return {
+            name: v for name, v in self.settings().items() if repr(v) != repr(getattr(type(self), name, None))
+        }
 
     @classmethod
     def setting_names(cls) -> list[str]:

@@ -67,25 +67,22 @@ class CompressARCMethod(NetworkMethod):
     def identity(self, device: str) -> dict[str, Any]:
         """Settings that give one run are spelled one way, so that they share it."""
         evolution = self if self.optimizer == "es" else Settings()
-        spelled: dict[str, Any] = vars(self.model_settings) | {
+        spelled: dict[str, Any] = self.settings_in_key() | {
             "decoder_seed": self.seed if self.decoder_seed is None else self.decoder_seed,
             "scale_steps": bool(self.scale_steps and self.subspace),
             "population": evolution.population,
             "perturbation": evolution.perturbation,
-            # A user's file counts by its content, in `edits`, wherever it lies.
-            "optimizer": self.optimizer.rpartition(":")[2],
-            "layer_steps": tuple(step.rpartition(":")[2] for step in self.layer_steps),
         }
+        del spelled["backend"], spelled["bits"]
         settings = {
-            name: float(value) if isinstance(getattr(Settings, name), float) else value
+            name: float(value) if isinstance(default, float) else value
             for name, value in spelled.items()
-            if name in _ALWAYS_IN_KEY or value != getattr(Settings, name)
+            if value != (default := getattr(Settings, name, None)) or name in _ALWAYS_IN_KEY
         }
-        own = {name: v for name, v in self.settings().items() if not hasattr(CompressARCMethod, name)}
         return {
             "method": "compressarc",
             "numerics": NUMERICS,
-            "settings": settings | own,
+            "settings": settings,
             "decoder_shift": self._shift_digest,
             "backend": self.backend,
             "device": device,

@@ -40,18 +40,28 @@ class NetworkMethod(Settings, Method):
         check_count("steps", self.steps)
         if self.backend == "fused" and workers.compute.accelerator == "cuda":
             raise ValueError("the fused back end runs on a CPU, so it can't be used with the device cuda")
+        steps, optimizer = tuple(map(code.absolute, self.layer_steps)), code.absolute(self.optimizer)
+        method = replace(self, layer_steps=steps, optimizer=optimizer)
         if self.backend != "fused" and workers.device(prefer_gpu=False) == "cuda":
-            return replace(self, backend="torch"), "cuda"
+            return replace(method, backend="torch"), "cuda"
         kernels = min(workers.ask_each_machine(Kernels.here), key=lambda k: (k.built, not k.fault))
         if self.backend == "auto" and not kernels.built:
             logging.getLogger("arclab").warning(kernels.fallback_warning)
-        return replace(self, backend=kernels.choose(self.backend)), "cpu"
+        return replace(method, backend=kernels.choose(self.backend)), "cpu"
 
     def check_batch(self, tasks: Sequence[Task], workers: Workers, device: str) -> None:
         for task in tasks:
             self.check(task)
             if lack := workers.lack_of_memory(self.cost(task).memory, device):
                 raise ValueError(f"task {task.id!r} {lack} (on the {self.backend} back end)")
+
+    def settings_in_key(self) -> dict[str, Any]:
+        """A user's file counts by its content, in `edits`, wherever it lies."""
+        steps = tuple(step.rpartition(":")[2] for step in self.layer_steps)
+        return super().settings_in_key() | {
+            "optimizer": self.optimizer.rpartition(":")[2],
+            "layer_steps": steps,
+        }
 
     def edits(self) -> dict[str, str]:
         named = enumerate((self.optimizer, *self.layer_steps))
