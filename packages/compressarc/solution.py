@@ -1,11 +1,13 @@
 """The vote: from scored guesses to two attempts."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from arc_tasks import Answer, Attempts, Task
+from arc_tasks import Answer, Attempts, Candidate, Prediction, Task
 from compressarc.decoding import unpack
 from compressarc.puzzle import Puzzle
 
@@ -23,6 +25,13 @@ class Solution:
     def confidence(self) -> float:
         """The first attempt's share of the vote. It is evidence, not a calibrated chance of being right."""
         return self.shares[0]
+
+    @property
+    def prediction(self) -> Prediction:
+        """The two attempts, weighted by their shares."""
+        return Prediction(
+            tuple(tuple(map(Candidate, pair, self.shares)) for pair in self.attempts), joint=True
+        )
 
     @classmethod
     def from_ballots(cls, task: Task, ballots: Iterable[tuple[bytes, float]]) -> "Solution":
@@ -59,3 +68,23 @@ class Samples:
     """The samples' mean; infinite if a pass wasn't finite."""
     solution: Solution
     """The samples' own vote, with the count of distinct answers."""
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        distinct = list(dict.fromkeys(self.answers))
+        grids = json.dumps([distinct, self.solution.attempts], separators=(",", ":"))
+        return {
+            "grids": np.frombuffer(grids.encode(), dtype=np.uint8),
+            "choices": np.array([distinct.index(answer) for answer in self.answers], dtype=np.int32),
+            "loss": np.array(self.loss),
+            "shares": np.array(self.solution.shares),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Samples":
+        distinct, attempts = _tuples(json.loads(arrays["grids"].tobytes()))
+        solution = Solution(attempts, tuple(arrays["shares"].tolist()), len(distinct) or None)
+        return cls(tuple(distinct[choice] for choice in arrays["choices"]), float(arrays["loss"]), solution)
+
+
+def _tuples(value: list[Any]) -> Any:
+    return tuple(map(_tuples, value)) if value and isinstance(value[0], list) else tuple(value)

@@ -11,7 +11,7 @@ from arc_tasks import Task
 from arclab.execution.method import Learner
 from arclab.execution.store import Arrays
 from arclab.execution.workers import Workers
-from arclab.methods.compressarc_records import CompressARCRecords, samples_record
+from arclab.methods.compressarc_records import CompressARCRecords
 from arclab.methods.network import NetworkMethod
 from compressarc import Settings
 from compressarc.settings import NUMERICS, check_packable
@@ -125,12 +125,12 @@ class _CompressARCLearner(Learner):
         if history.diverged:
             return records
         if steps in method.checkpoints and not self.weights_only:
-            records[f"samples-{steps}"] = samples_record(self.training.sample())
+            records[f"samples-{steps}"] = self.training.sample().to_arrays()
         if steps == method.steps:
             coordinates = self.training.module.weights.coordinates.detach().cpu()
             records[f"weights-{steps}"] = {"coordinates": coordinates.numpy()}
             if method.bits:
                 data = pack(self.task, method.model_settings, coordinates, method.bits)
-                samples = samples_record(sample_packed(data, self.task, method.backend))
+                samples = sample_packed(data, self.task, method.backend).to_arrays()
                 records[f"packed-{steps}-{method.bits}"] = {"file": np.frombuffer(data, np.uint8), **samples}
         return records

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from arc_tasks import Candidate, Prediction
+from arc_tasks import Prediction
 from arclab.execution.records import Progress, Records, Save, Status
-from arclab.execution.store import Arrays, from_json_array, json_array
+from arclab.execution.store import Arrays
 from arclab.methods.chance import chance_of
 from compressarc import History, Samples, Solution, is_all_black
 
@@ -33,16 +33,11 @@ class CompressARCRecords(Records):
         return self._longest_history().until(self.method.steps)
 
     def samples(self, name: str) -> Samples:
-        arrays = self.folder.expect(name)
-        distinct, attempts = _tuples(from_json_array(arrays["grids"]))
-        solution = Solution(attempts, tuple(arrays["shares"].tolist()), len(distinct) or None)
-        return Samples(
-            tuple(distinct[choice] for choice in arrays["choices"]), float(arrays["loss"]), solution
-        )
+        return Samples.from_arrays(self.folder.expect(name))
 
     def progress(self) -> Progress:
         if is_all_black(self.task):
-            return Progress(0, "all black", _as_prediction(Solution.blank(self.task)))
+            return Progress(0, "all black", Solution.blank(self.task).prediction)
         method, history = self.method, self.history()
         prediction = self._vote(history)
         if (
@@ -57,7 +52,7 @@ class CompressARCRecords(Records):
         files = {}
         if method.bits:
             files[f".seed{method.seed}.arcq"] = data = self.folder.expect(self._packed)["file"].tobytes()
-            prediction, evidence["bytes"] = _as_prediction(frozen), len(data)
+            prediction, evidence["bytes"] = frozen.prediction, len(data)
         elif (
             frozen.distinct and (chance := chance_of(method, self.task, history, frozen.distinct)) is not None
         ):
@@ -112,7 +107,7 @@ class CompressARCRecords(Records):
     def _vote(self, history: History) -> Prediction:
         if len(history):
             return history.prediction()
-        return replace(_as_prediction(Solution.blank(self.task)), support=0.0)
+        return replace(Solution.blank(self.task).prediction, support=0.0)
 
     def _untrained(self, history: History) -> int | None:
         """The first step that training has still to pass through. Nothing comes after a run has diverged."""
@@ -127,22 +122,3 @@ class CompressARCRecords(Records):
 
     def _unpacked(self, history: History) -> bool:
         return bool(self.method.bits) and not history.diverged and self.folder.read(self._packed) is None
-
-
-def samples_record(samples: Samples) -> Arrays:
-    distinct = list(dict.fromkeys(samples.answers))
-    return {
-        "grids": json_array([distinct, samples.solution.attempts]),
-        "choices": np.array([distinct.index(answer) for answer in samples.answers], dtype=np.int32),
-        "loss": np.array(samples.loss),
-        "shares": np.array(samples.solution.shares),
-    }
-
-
-def _as_prediction(solution: Solution) -> Prediction:
-    columns = (tuple(map(Candidate, attempts, solution.shares)) for attempts in solution.attempts)
-    return Prediction(tuple(columns), joint=True)
-
-
-def _tuples(value: list[Any]) -> Any:
-    return tuple(map(_tuples, value)) if value and isinstance(value[0], list) else tuple(value)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from arc_tasks import Candidate, Prediction, Task
+from arc_tasks import Prediction, Task
 from arclab.execution.method import Learner
 from arclab.execution.store import Arrays
 from arclab.methods.network import NetworkMethod
@@ -51,10 +51,10 @@ class _ConditionedLearner(Learner):
 
 class _BlackLearner(Learner):
     def __init__(self, task: Task) -> None:
-        self.attempts = Solution.blank(task).attempts
+        self.solution = Solution.blank(task)
 
     def step(self) -> None:
         """There is nothing to learn."""
 
     def prediction(self) -> Prediction:
-        return Prediction([[Candidate(grid)] for grid, _ in self.attempts])
+        return self.solution.prediction

@@ -1,0 +1,46 @@
+"""What a step in PyTorch costs between the kernels: `python benchmarks/own_step.py`."""
+
+from statistics import median
+from time import process_time
+
+import torch
+
+import arc_tasks
+from compressarc import Settings, Training, layer_step
+from compressarc.canvas import Canvas
+from compressarc.multitensor import Multitensor, Weights
+
+STEPS = {"0d3d703e": 40, "0962bcdd": 12, "272f95fa": 5}
+ROUNDS = 5
+
+
+@layer_step(lambda tensor, channels: {"in": (channels, 16), "out": (16, channels)})
+def relu(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+    return {s: x[s].addmm((x[s] @ w["in"]).relu(), w["out"]) for s, w in weights.items()}
+
+
+def seconds(training: Training, steps: int) -> float:
+    start = process_time()
+    training.advance(training.updates + steps)
+    return process_time() - start
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    published, own = Settings().layer_steps, f"{__file__}:relu"
+    variants = {
+        "in place of nonlinear": tuple(own if step == "nonlinear" else step for step in published),
+        "added": (*published, own),
+    }
+    for id, steps in STEPS.items():
+        plain, *others = (
+            Training(arc_tasks.load(id), Settings(layer_steps=each))
+            for each in (published, *variants.values())
+        )
+        for name, other in zip(variants, others, strict=True):
+            _, *shares = (seconds(plain, steps) / seconds(other, steps) for _ in range(ROUNDS + 1))
+            print(f"{id}, {name}: {median(shares):.2f} ({min(shares):.2f} to {max(shares):.2f})")
+
+
+if __name__ == "__main__":
+    main()
