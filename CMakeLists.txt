@@ -14,9 +14,9 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS packages/compressarc/kernels/*.cpp)
+file(GLOB search_sources CONFIGURE_DEPENDS packages/program_search/kernels/*.cpp)
 
-# A library for each vector path, so that the linker can never mix their copies of an inline function.
-function(add_vector_path name)
+function(add_kernels name sources destination)
   add_library(${name} MODULE ${sources})
   set_target_properties(${name} PROPERTIES PREFIX "kernels_" SUFFIX ".so" CXX_VISIBILITY_PRESET hidden)
   target_compile_features(${name} PRIVATE cxx_std_17)
@@ -25,11 +25,18 @@ function(add_vector_path name)
     target_compile_options(${name} PRIVATE -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all)
     target_link_options(${name} PRIVATE -fsanitize=address,undefined)
   endif()
-  install(TARGETS ${name} DESTINATION compressarc/fused)
+  install(TARGETS ${name} DESTINATION ${destination})
+endfunction()
+
+# A library for each vector path, so that the linker can never mix their copies of an inline function.
+function(add_vector_path name)
+  add_kernels(${name} "${sources}" compressarc/fused ${ARGN})
 endfunction()
 
 add_vector_path(portable)
+add_kernels(search "${search_sources}" program_search)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(search PRIVATE -mpopcnt)
   add_vector_path(avx2 -mavx2 -mfma)
   add_vector_path(avx512 -mavx2 -mfma -mavx512f -mavx512vl)
 endif()

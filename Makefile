@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-KERNELS := $(wildcard packages/compressarc/kernels/*)
+KERNELS := $(wildcard packages/compressarc/kernels/* packages/program_search/kernels/*)
 
 .PHONY: setup run test test-models lint sanitize
 
@@ -33,4 +33,5 @@ sanitize: setup
 	cmake --build build/sanitize --parallel 2
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 ARCLAB_KERNELS=build/sanitize OMP_NUM_THREADS=1 \
-	$(BIN)/python -m pytest --capture=sys tests/compressarc/test_kernels.py tests/compressarc/test_model.py
+	$(BIN)/python -m pytest --capture=sys tests/compressarc/test_kernels.py tests/compressarc/test_model.py \
+		tests/program_search/test_kernels.py

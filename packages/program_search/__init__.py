@@ -1,0 +1,31 @@
+"""Finds the shortest readable program that explains an ARC task. It needs only NumPy."""
+
+from program_search.language import Primitive, primitive
+from program_search.primitives import PRIMITIVES
+from program_search.programs import Program
+from program_search.regions import Objects
+from program_search.results import Hint, Result
+from program_search.searching import search
+from program_search.settings import NUMERICS, Settings
+from program_search.values import NONE, Colour, Count, Mask, Numbers, Original, Plane, Size
+
+__all__ = [
+    "NONE",
+    "NUMERICS",
+    "PRIMITIVES",
+    "Colour",
+    "Count",
+    "Hint",
+    "Mask",
+    "Numbers",
+    "Objects",
+    "Original",
+    "Plane",
+    "Primitive",
+    "Program",
+    "Result",
+    "Settings",
+    "Size",
+    "primitive",
+    "search",
+]

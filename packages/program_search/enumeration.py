@@ -1,0 +1,141 @@
+"""Lists expressions, shortest first, on all of a task's inputs at once. One is kept for each distinct value."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from program_search.expressions import COLOUR_CONSTANTS, Call, Constant, Expression, Variable
+from program_search.language import Parameter, Primitive
+from program_search.values import MAX_SIDE
+
+Shapes = tuple[tuple[int, ...], ...]
+
+NESTING = {"Plane": 3, "Numbers": 4, "Objects": 6, "Mask": 6, "Colour": 6, "Count": 5}
+"""Further bits for making each kind from a plane other than the original."""
+OFF_TOPIC = 3
+"""Further bits for a plane that changes size in a task that keeps it, and the other way round."""
+MAX_BITS = 40
+MAX_BYTES, NODE_BYTES = 200 << 20, 600
+"""The most that one enumeration holds, and what one value of a node takes besides its cells."""
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """An expression and its value on each input."""
+
+    expression: Expression
+    values: Sequence[Any]
+    shapes: Shapes = ()
+    load: int = 0
+    """The work of a call on it, in sixteenths of the primitive's own."""
+
+    @classmethod
+    def of_arrays(cls, expression: Expression, arrays: Sequence[np.ndarray]) -> "Node":
+        load = sum(16 + array.size // 32 for array in arrays)
+        return cls(expression, arrays, tuple(array.shape for array in arrays), load)
+
+
+class Enumeration:
+    """`nodes` has the nodes of each kind, shortest first."""
+
+    def __init__(self, root: Variable, planes: Sequence[np.ndarray], sizes: Sequence[Node]) -> None:
+        self.root = Node.of_arrays(root, planes)
+        self.nodes: dict[str, list[Node]] = defaultdict(list, Plane=[self.root])
+        self.work = 0
+        self._resizing = all(tuple(size.values) != self.root.shapes for size in sizes)
+        self._longest = min(
+            MAX_SIDE,
+            max(30, *(max(value) for size in sizes for value in size.values), *map(max, self.root.shapes)),
+        )
+        self._bytes = 0
+        self._seen = {hash(("Plane", self.root.shapes, *(plane.tobytes() for plane in planes)))}
+        self._levels: dict[tuple[Parameter, int], list[Node]] = defaultdict(list)
+        self._levels["Original", 0] = [self.root]
+        for rank, size in enumerate(sizes):
+            self._levels["Size", rank].append(size)
+        for colour in sorted({0}.union(*(np.unique(plane).tolist() for plane in planes))):
+            self._levels["Colour", COLOUR_CONSTANTS[colour].bits].append(
+                self._constant(COLOUR_CONSTANTS[colour])
+            )
+
+    def run(self, primitives: Sequence[Primitive], budget: int) -> "Enumeration":
+        for choices in {each for p in primitives for each in p.signature[0] if isinstance(each, tuple)}:
+            bits = (len(choices) - 1).bit_length()
+            self._levels[choices, bits] = [self._constant(Constant(choice, bits)) for choice in choices]
+        for level in range(1, MAX_BITS):
+            for primitive in primitives:
+                parameters, kind = primitive.signature
+                bits = primitive.bits + OFF_TOPIC * (kind == "Plane" and primitive.resizes != self._resizing)
+                for arguments in self._arguments(parameters, level - bits, NESTING[kind]):
+                    if self.work >= budget or self._bytes >= MAX_BYTES:
+                        return self
+                    self._try(primitive, arguments, bits, level, budget // 8)
+        return self
+
+    def _constant(self, constant: Constant) -> Node:
+        return Node(constant, [constant.value] * len(self.root.values))
+
+    def _arguments(self, kinds: Sequence[Parameter], bits: int, nesting: int) -> Iterator[tuple[Node, ...]]:
+        """Every choice of arguments that has just so many bits."""
+        if not kinds:
+            yield from [()] if bits == 0 else []
+            return
+        for spent in range(max(bits, 0) if len(kinds) == 1 else 0, bits + 1):
+            if kinds[0] == "Plane":
+                firsts = self._levels.get(("Plane", spent - nesting)) if spent else [self.root]
+            else:
+                firsts = self._levels.get((kinds[0], spent))
+            if firsts:
+                for rest in self._arguments(kinds[1:], bits - spent, nesting):
+                    yield from ((first, *rest) for first in firsts)
+
+    def _try(
+        self, primitive: Primitive, arguments: tuple[Node, ...], bits: int, level: int, limit: int
+    ) -> None:
+        parameters, kind = primitive.signature
+        load = max((argument.load for argument in arguments), default=0) or self.root.load
+        work = 10 + (primitive.work + 3) * load // 16
+        self.work += 2
+        if work > limit or len({argument.shapes for argument in arguments if argument.shapes}) > 1:
+            return
+        values = []
+        for each in zip(*(argument.values for argument in arguments), strict=True):
+            if (value := primitive.function(*each)) is None:
+                self.work += work * (len(values) + 1) // (2 * len(self.root.values))
+                return
+            values.append(value)
+        self.work += work
+        if (node := self._new_node(kind, values)) is None:
+            return
+        nested = sum(p == "Plane" and a is not self.root for p, a in zip(parameters, arguments, strict=True))
+        expressions = tuple(argument.expression for argument in arguments)
+        bits += NESTING[kind] * nested + sum(expression.bits for expression in expressions)
+        node.expression = Call(primitive, expressions, bits)
+        self.nodes[kind].append(node)
+        self._levels[kind, level].append(node)
+
+    def _new_node(self, kind: str, values: list[Any]) -> Node | None:
+        """None if these values were seen before, or are of no use."""
+        if kind in ("Colour", "Count"):
+            node, key = Node(self.root.expression, values), hash((kind, *values))
+        else:
+            arrays = [each.labels for each in values] if kind == "Objects" else values
+            node = Node.of_arrays(self.root.expression, arrays)
+            if node.shapes == self.root.shapes:
+                node.shapes = self.root.shapes
+            elif not all(min(shape) > 0 and max(shape) <= self._longest for shape in node.shapes):
+                return None
+            if kind == "Objects":
+                node.values, node.load = values, node.load + 2 * sum(each.count for each in values)
+                arrays = arrays + [each.plane for each in values]
+            key = hash((kind, node.shapes, *(array.tobytes() for array in arrays)))
+        self._bytes += 100
+        if key in self._seen:
+            return None
+        self._seen.add(key)
+        # Objects come to hold their pieces too.
+        self._bytes += NODE_BYTES * len(values) + node.load * {"Objects": 600, "Numbers": 128}.get(kind, 32)
+        return node

@@ -1,0 +1,160 @@
+"""One look at a problem, within a budget: list planes, choose canvases among them, and learn rules on those."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from program_search.conjunctions import count_cells
+from program_search.enumeration import Enumeration, Node
+from program_search.expressions import GRID, INPUT, call
+from program_search.fitting import fit_mosaic, fit_recall, fit_stamp
+from program_search.language import Primitive
+from program_search.problems import Problem
+from program_search.programs import Program
+from program_search.rules import Learner, bits_to_finish
+from program_search.sizes import likely_sizes, size_of
+from program_search.tables import Table
+
+CELL_BITS, EXAMPLE_BITS = 4, 16
+"""What each wrong cell costs, and each demonstration that has one."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    program: Program
+    wrong_cells: int
+    wrong_examples: int
+
+    @property
+    def bits(self) -> int:
+        """The description length: the program, and the corrections that it needs."""
+        return self.program.bits + CELL_BITS * self.wrong_cells + EXAMPLE_BITS * self.wrong_examples
+
+    @property
+    def outlook(self) -> int:
+        return self.program.bits + bits_to_finish(self.wrong_cells)
+
+
+class Explorer:
+    """Gathers `findings`, and keeps the likely `sizes` and the most telling `planes` of its last look."""
+
+    def __init__(self, problem: Problem, primitives: Sequence[Primitive]) -> None:
+        self.problem, self.primitives = problem, primitives
+        self.findings: list[Finding] = []
+        self.sizes: list[Node] = []
+        self.planes: list[Node] = []
+        self.work = 0
+        self._target = np.concatenate(problem.outputs, None)
+        self._starts = np.cumsum([0, *(output.size for output in problem.outputs[:-1])])
+
+    def look(self, budget: int, limit: int) -> None:
+        """Does about so much work. Programs of over `limit` bits are of no interest."""
+        problem = self.problem
+        keeps_size = all(a.shape == b.shape for a, b in zip(problem.inputs, problem.outputs, strict=False))
+        if keeps_size:
+            self.sizes = [Node(call(size_of, INPUT), [plane.shape for plane in problem.inputs])]
+        else:
+            self.sizes = likely_sizes(
+                self._enumerate(Enumeration(INPUT, problem.inputs, []), budget // 12), problem.shapes
+            )
+        found = self._enumerate(Enumeration(INPUT, problem.inputs, self.sizes), budget // 3)
+        if not keeps_size:
+            found.nodes["Plane"] += self._fitted(found, budget // 20)
+        self.planes = self._canvases(found.nodes["Plane"])
+        fresh = [self._finding(node) for node in self.planes[:8]]
+        self.findings += fresh
+        if keeps_size:
+            fresh += self._paint(Program(problem.views, INPUT), found.root, found, 0, budget // 6, limit)
+        else:
+            for node in self.planes[:2]:
+                fresh += self._paint(
+                    Program(problem.views, node.expression), node, found, budget // 16, budget // 16, limit
+                )
+        unfinished = [
+            each
+            for each in fresh
+            if each.wrong_cells and (each.program.passes or keeps_size) and each.program.bits
+        ]
+        if unfinished:
+            program = min(unfinished, key=lambda each: each.outlook).program
+            planes = [Program((), program.start, program.passes).run(plane) for plane in problem.inputs]
+            canvas = Node.of_arrays(GRID, [plane for plane in planes if plane is not None])
+            self._paint(program, canvas, found, budget // 10, budget // 10, limit)
+
+    def _enumerate(self, enumeration: Enumeration, budget: int) -> Enumeration:
+        self.work += enumeration.run(self.primitives, budget).work
+        return enumeration
+
+    def _fitted(self, found: Enumeration, budget: int) -> list[Node]:
+        outputs, fitted = self.problem.outputs, []
+        for node in found.nodes["Plane"]:
+            if 300 * len(fitted) < budget:
+                fitted += fit_mosaic(node, outputs)
+        self.work += 300 * len(fitted)
+        if len({(output.shape, output.tobytes()) for output in outputs}) < len(outputs):
+            for node in found.nodes["Count"] + found.nodes["Colour"] + found.nodes["Mask"][:20]:
+                fitted += fit_recall(node, outputs)
+        return fitted
+
+    def _canvases(self, planes: list[Node]) -> list[Node]:
+        """The planes of the outputs' sizes that are short and say most about the outputs, the best first."""
+        shapes, ranked = self.problem.shapes, []
+        for node in planes:
+            if node.shapes[: len(shapes)] == shapes:
+                cells = np.concatenate(node.values[: len(shapes)], None)
+                pairs = np.bincount(cells * 10 + self._target, minlength=100).reshape(10, 10)
+                wrong = len(cells) - int(pairs.trace())
+                # A change of colours is cheap, so a cell counts as half right if that would mend it.
+                unexplained = len(cells) - int(pairs.max(1).sum())
+                ranked.append(
+                    (
+                        node.expression.bits + bits_to_finish((wrong + 3 * unexplained + 3) // 4),
+                        len(ranked),
+                        node,
+                    )
+                )
+                self.work += 12 + len(cells) // 300
+        return [node for _, _, node in sorted(ranked)]
+
+    def _finding(self, node: Node) -> Finding:
+        wrong = np.concatenate(node.values[: len(self._starts)], None) != self._target
+        examples = int(np.logical_or.reduceat(wrong, self._starts).sum())
+        return Finding(Program(self.problem.views, node.expression), int(wrong.sum()), examples)
+
+    def _paint(
+        self, program: Program, canvas: Node, found: Enumeration, listing: int, learning: int, limit: int
+    ) -> list[Finding]:
+        """Learns a pass of rules after `program`, which gives `canvas`. `listing` and `learning` are budgets."""
+        limit = (
+            min([limit, *(each.bits + 4 for each in self.findings if not each.wrong_cells)]) - program.bits
+        )
+        if limit < 6 or all(map(np.array_equal, canvas.values, self.problem.outputs)):
+            return []
+        nodes = defaultdict(list, found.nodes)
+        if listing:
+            size = Node(call(size_of, GRID), canvas.shapes)
+            own = self._enumerate(Enumeration(GRID, canvas.values, [size]), listing)
+            canvas = own.root
+            for kind, more in own.nodes.items():
+                nodes[kind] = sorted(nodes[kind] + more, key=lambda node: node.expression.bits)
+        nodes["Plane"] = nodes["Plane"] + self._stamps(nodes["Plane"], canvas, learning // 6)
+        table = Table(canvas, nodes, self.problem.outputs)
+        learner = Learner(table, 1 + (learning > 8000) + (learning > 40000) + (learning > 200000), learning)
+        findings = [
+            Finding(
+                program.then(draft.rules),
+                draft.wrong_cells,
+                int(np.count_nonzero(count_cells(table.examples & ~draft.right))),
+            )
+            for draft in learner.learn(limit)
+        ]
+        self.work += table.work + learner.work
+        self.findings += findings
+        return findings
+
+    def _stamps(self, planes: list[Node], canvas: Node, budget: int) -> list[Node]:
+        seeds = [node for node in planes if node.shapes == canvas.shapes][: 10 + budget // 100]
+        self.work += 100 * len(seeds)
+        return [stamp for node in seeds for stamp in fit_stamp(node, canvas.values, self.problem.outputs)]

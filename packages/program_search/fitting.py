@@ -1,0 +1,115 @@
+"""Primitives whose last argument is read from the demonstrations, because there are too many to list."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from program_search.arrays import TURNS, moved, over
+from program_search.enumeration import Node
+from program_search.expressions import Constant, call
+from program_search.language import Primitive, primitive
+from program_search.values import MAX_SIDE, Mask, Plane
+
+REACH = 4
+"""How far a stamp extends from its middle."""
+OWN = 10
+"""In a stamp, the colour of the cell that is stamped."""
+
+
+@primitive(bits=3)
+def mosaic(plane: Plane, turns: tuple[tuple[str, ...], ...]) -> Plane | None:
+    """Rows of turned copies."""
+    copies = [
+        [np.zeros_like(plane) if name == "black" else TURNS[name](plane) for name in row] for row in turns
+    ]
+    if any(copy.shape != plane.shape for row in copies for copy in row):
+        return None
+    return (
+        np.block(copies) if max(len(turns) * len(plane), len(turns[0]) * plane.shape[1]) <= MAX_SIDE else None
+    )
+
+
+@primitive(bits=3)
+def stamp(plane: Plane, pattern: Plane) -> Plane:
+    """The pattern, centred on each coloured cell."""
+    result = np.zeros_like(plane)
+    for row, column in np.argwhere(pattern).tolist():
+        seeds = moved(plane, (row - len(pattern) // 2, column - len(pattern) // 2))
+        result = over(seeds if pattern[row, column] == OWN else (seeds != 0) * pattern[row, column], result)
+    return result
+
+
+@primitive(bits=3)
+def recall(key: int | Mask, outputs: dict[Any, Plane]) -> Plane | None:
+    """The output of the demonstrations that had this key."""
+    return outputs.get(_hashable(key))
+
+
+def _hashable(key: int | Mask) -> object:
+    return (key.shape, key.tobytes()) if isinstance(key, np.ndarray) else key
+
+
+def _text(pattern: Plane) -> str:
+    return "/".join("".join(".123456789*"[colour] for colour in row) for row in pattern.astype(int).tolist())
+
+
+def _applied(function: Primitive, node: Node, constant: Constant) -> Iterator[Node]:
+    values = [function(value, constant.value) for value in node.values]
+    if all(value is not None for value in values):
+        yield Node.of_arrays(call(function, node.expression, constant), values)
+
+
+def fit_mosaic(node: Node, outputs: Sequence[Plane]) -> Iterator[Node]:
+    """If the outputs are some copies of the plane high and wide, the turn that fits each copy best."""
+    pairs = list(zip(node.values, outputs, strict=False))
+    rows, columns = len(outputs[0]) // node.shapes[0][0], outputs[0].shape[1] // node.shapes[0][1]
+    if not 1 < rows * columns <= 25 or any(
+        o.shape != (rows * len(p), columns * p.shape[1]) for p, o in pairs
+    ):
+        return
+    names = [*list(TURNS)[: 8 if all(height == width for height, width in node.shapes) else 4], "black"]
+    errors = np.zeros((len(names), rows, columns), int)
+    for plane, output in pairs:
+        copies = np.array([*(TURNS[name](plane) for name in names[:-1]), 0 * plane])
+        errors += (copies[:, None, :, None] != output.reshape(rows, len(plane), columns, -1)).sum((2, 4))
+    turns = tuple(tuple(names[index] for index in row) for row in errors.argmin(0))
+    text = " / ".join(" ".join(row) for row in turns)
+    yield from _applied(mosaic, node, Constant(turns, 2 + min(rows * columns, 8), f"[{text}]"))
+
+
+def fit_stamp(node: Node, canvas: Sequence[Plane], outputs: Sequence[Plane]) -> Iterator[Node]:
+    """What the outputs always have around the plane's coloured cells, where that isn't on the canvas."""
+    if not 2 <= sum(np.count_nonzero(plane) for plane in node.values[: len(outputs)]) <= 12 * len(outputs):
+        return
+    side, after, before, own = 2 * REACH + 1, [], [], []
+    for plane, old, new in zip(node.values, canvas, outputs, strict=False):
+        both = np.full((2, plane.shape[0] + 2 * REACH, plane.shape[1] + 2 * REACH), -1, np.int8)
+        both[:, REACH:-REACH, REACH:-REACH] = old, new
+        for row, column in np.argwhere(plane).tolist():
+            before.append(both[0, row : row + side, column : column + side])
+            after.append(both[1, row : row + side, column : column + side])
+            own.append(plane[row, column])
+    seen, changed = np.array(after), np.array(after) != np.array(before)
+    free = (seen < 0) | (~changed & (seen > 0))
+    colour = (seen * changed).max(0)
+    pattern = np.where((free | (seen == np.array(own)[:, None, None])).all(0), OWN, 0)
+    pattern = np.where((free | (seen == colour)).all(0), colour, pattern) * (changed.sum(0) > 1)
+    if pattern.any():
+        margin = REACH - int(abs(np.argwhere(pattern) - REACH).max())
+        pattern = pattern[margin : side - margin, margin : side - margin].astype(np.int8)
+        symmetric = (pattern == pattern[::-1, ::-1]).all()
+        bits = 5 + (1 if symmetric else 2) * int(np.count_nonzero(pattern))
+        yield from _applied(stamp, node, Constant(pattern, min(bits, 24), f"[{_text(pattern)}]"))
+
+
+def fit_recall(node: Node, outputs: Sequence[Plane]) -> Iterator[Node]:
+    """If the node's value tells which of a few outputs it is, the table of them."""
+    table: dict[Any, Plane] = {}
+    for key, output in zip(node.values, outputs, strict=False):
+        if not np.array_equal(table.setdefault(_hashable(key), output), output):
+            return
+    if len(table) < len(outputs):
+        keys = {_hashable(key): _text(key) if isinstance(key, np.ndarray) else key for key in node.values}
+        text = ", ".join(f"{keys[key]}: {_text(output)}" for key, output in table.items())
+        yield from _applied(recall, node, Constant(table, 7 * len(table), f"{{{text}}}"))

@@ -1,0 +1,102 @@
+"""Cutting a part out of a plane."""
+
+from typing import Literal
+
+import numpy as np
+
+from program_search.arrays import box_of, window_sums
+from program_search.language import primitive
+from program_search.primitives.objects import panels
+from program_search.values import Corner, Mask, Original, Plane, Side, Size
+
+
+@primitive(bits=1, resizes=True)
+def crop(plane: Original, mask: Mask) -> Plane | None:
+    """The smallest box around these cells."""
+    return plane[box] if (box := box_of(mask)) else None
+
+
+@primitive(bits=2, resizes=True)
+def trim(plane: Plane) -> Plane | None:
+    """Without the black margins."""
+    return crop(plane, plane != 0)
+
+
+@primitive(bits=2, resizes=True)
+def changed_part(plane: Plane, original: Original) -> Plane | None:
+    """The smallest box around the cells that differ from the original."""
+    return crop(plane, plane != original)
+
+
+@primitive(bits=2, work=3, resizes=True)
+def peel(plane: Plane) -> Plane:
+    """Without the outermost cells."""
+    return plane[1:-1, 1:-1]
+
+
+@primitive(bits=3, work=3, resizes=True)
+def half(plane: Plane, side: Side) -> Plane:
+    """One half. A middle line is in neither."""
+    rows, columns = plane.shape[0] // 2, plane.shape[1] // 2
+    if side in ("up", "down"):
+        return plane[:rows] if side == "up" else plane[len(plane) - rows :]
+    return plane[:, :columns] if side == "left" else plane[:, plane.shape[1] - columns :]
+
+
+@primitive(bits=2, work=4, resizes=True)
+def corner(plane: Plane, size: Size, which: Corner) -> Plane | None:
+    """The part of this size in a corner."""
+    spare_rows, spare_columns = plane.shape[0] - size[0], plane.shape[1] - size[1]
+    if min(spare_rows, spare_columns) < 0:
+        return None
+    top, left = spare_rows * which.startswith("bottom"), spare_columns * which.endswith("right")
+    return plane[top : top + size[0], left : left + size[1]]
+
+
+@primitive(bits=4, work=4, resizes=True)
+def middle(plane: Plane, size: Size) -> Plane | None:
+    """The part of this size in the middle."""
+    top, left = (plane.shape[0] - size[0]) // 2, (plane.shape[1] - size[1]) // 2
+    return plane[top : top + size[0], left : left + size[1]] if min(top, left) >= 0 else None
+
+
+@primitive(bits=3, work=30, resizes=True)
+def window(plane: Original, mask: Mask, size: Size) -> Plane | None:
+    """The part of this size with most of these cells, and with them nearest to its middle."""
+    if size[0] > plane.shape[0] or size[1] > plane.shape[1]:
+        return None
+    sums = window_sums(mask, *size)
+    best = np.argwhere(sums == sums.max())
+    top, left = best[len(best) // 2]
+    return plane[top : top + size[0], left : left + size[1]]
+
+
+@primitive(bits=3, work=90, resizes=True)
+def panel(plane: Original, place: Literal[1, 2, 3, 4]) -> Plane | None:
+    """The first, second, third or fourth panel, in reading order."""
+    found = panels(plane)
+    return found.pieces[place - 1].picture if found and found.count >= place else None
+
+
+@primitive(bits=3, work=15, resizes=True)
+def squeeze(plane: Plane) -> Plane:
+    """Without the rows and columns that repeat the one before."""
+    rows = np.append(True, (plane[1:] != plane[:-1]).any(1))
+    return plane[rows][:, np.append(True, (plane[:, 1:] != plane[:, :-1]).any(0))]
+
+
+@primitive(bits=4, resizes=True)
+def close_up(plane: Plane) -> Plane:
+    """Without the rows and columns that are black."""
+    return plane[plane.any(1)][:, plane.any(0)]
+
+
+@primitive(bits=5, work=40, resizes=True)
+def repeating_unit(plane: Plane) -> Plane:
+    """The smallest part that gives the plane when it is tiled."""
+
+    def period(lines: Plane) -> int:
+        rows = [row.tobytes() for row in lines]
+        return next(step for step in range(1, len(rows) + 1) if rows[step:] == rows[:-step])
+
+    return plane[: period(plane), : period(plane.T)]

@@ -1,0 +1,111 @@
+"""Choosing colours and cells, and counting them."""
+
+import numpy as np
+
+from program_search.arrays import colour_counts
+from program_search.language import primitive
+from program_search.regions import Objects
+from program_search.values import NONE, Colour, Count, Mask, Numbers, Original, Plane
+
+
+def colours_by_count(plane: Plane) -> list[int]:
+    """The plane's colours other than black, commonest first."""
+    counts = colour_counts(plane).tolist()
+    return sorted((colour for colour in range(1, 10) if counts[colour]), key=lambda colour: -counts[colour])
+
+
+@primitive(bits=2)
+def commonest(plane: Plane) -> Colour:
+    """The commonest colour other than black."""
+    return (colours_by_count(plane) or [0])[0]
+
+
+@primitive(bits=2)
+def rarest(plane: Plane) -> Colour:
+    """The rarest colour other than black."""
+    return (colours_by_count(plane) or [0])[-1]
+
+
+@primitive(bits=4)
+def second_commonest(plane: Plane) -> Colour:
+    """The second commonest colour other than black."""
+    return [*colours_by_count(plane), 0, 0][1]
+
+
+@primitive(bits=2)
+def colour_at(plane: Original, mask: Mask) -> Colour:
+    """The commonest colour other than black among these cells."""
+    return commonest(plane[mask])
+
+
+@primitive(bits=1, work=3)
+def has(plane: Plane, colour: Colour) -> Mask:
+    """The cells of this colour."""
+    return plane == colour
+
+
+@primitive(bits=1, work=3)
+def coloured(plane: Plane) -> Mask:
+    """The cells that aren't black."""
+    return plane != 0
+
+
+@primitive(bits=1, work=6)
+def most(numbers: Numbers) -> Mask:
+    """The cells with the highest number."""
+    return numbers == max(numbers.max(), 0)
+
+
+@primitive(bits=1, work=8)
+def least(numbers: Numbers) -> Mask:
+    """The cells with the lowest number."""
+    return numbers == numbers.min(where=numbers != NONE, initial=1 << 30)
+
+
+@primitive(bits=1, work=4)
+def keep(plane: Original, mask: Mask) -> Plane:
+    """Only these cells. The others turn black."""
+    return plane * mask
+
+
+@primitive(bits=2, work=4)
+def erase(plane: Original, mask: Mask) -> Plane:
+    """These cells turn black."""
+    return plane * ~mask
+
+
+@primitive(bits=3, work=2)
+def count_objects(objects: Objects) -> Count:
+    """The number of objects."""
+    return objects.count
+
+
+@primitive(bits=3, work=3)
+def count_cells(mask: Mask) -> Count:
+    """The number of these cells."""
+    return int(np.count_nonzero(mask))
+
+
+@primitive(bits=3)
+def count_colours(plane: Plane) -> Count:
+    """The number of colours other than black."""
+    return len(colours_by_count(plane))
+
+
+@primitive(bits=3, work=15)
+def count_among(objects: Objects, mask: Mask) -> Count:
+    """The number of objects that have one of these cells."""
+    return int(np.count_nonzero(np.bincount(objects.labels[mask])[1:]))
+
+
+@primitive(bits=3, work=5)
+def highest(numbers: Numbers) -> Count:
+    """The highest number."""
+    return int(numbers.max(initial=0))
+
+
+@primitive(bits=4)
+def lowest(numbers: Numbers) -> Count:
+    """The lowest number."""
+    present = numbers[numbers != NONE]
+    return int(present.min()) if len(present) else 0

@@ -1,0 +1,54 @@
+"""The types that primitives take and give. The search reads them from a primitive's annotations."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Plane = Annotated[NDArray[np.int8], "plane"]
+"""A grid of colours from 0 to 9. Black, 0, is the background."""
+Original = Annotated[NDArray[np.int8], "original"]
+"""The plane that the expression started from, and no other."""
+Mask = Annotated[NDArray[np.bool_], "mask"]
+"""Some of a plane's cells."""
+Numbers = Annotated[NDArray[np.int32], "numbers"]
+"""A whole number for each cell, or NONE."""
+Colour = Annotated[int, "colour"]
+Count = Annotated[int, "count"]
+Size = Annotated[tuple[int, int], "size"]
+"""Rows and columns. The search offers only sizes that fit the demonstrations' outputs."""
+
+NONE = -1
+MAX_SIDE = 128
+COLOURS = ("black", "blue", "red", "green", "yellow", "grey", "pink", "orange", "azure", "maroon")
+
+Side = Literal["up", "down", "left", "right"]
+Direction = Literal["up", "down", "left", "right", "up-left", "up-right", "down-left", "down-right"]
+Lines = Literal["rows", "columns", "straight", "diagonals", "all"]
+Axis = Literal["rows", "columns"]
+Corner = Literal["top-left", "top-right", "bottom-left", "bottom-right"]
+Turn = Literal["left-right", "up-down", "half", "clockwise", "anticlockwise", "diagonal", "antidiagonal"]
+
+Step = tuple[int, int]
+STEPS: dict[str, Step] = {
+    "up": (-1, 0),
+    "down": (1, 0),
+    "left": (0, -1),
+    "right": (0, 1),
+    "up-left": (-1, -1),
+    "up-right": (-1, 1),
+    "down-left": (1, -1),
+    "down-right": (1, 1),
+}
+LINES: dict[str, tuple[Step, ...]] = {
+    "rows": ((0, 1),),
+    "columns": ((1, 0),),
+    "straight": ((0, 1), (1, 0)),
+    "diagonals": ((1, 1), (1, -1)),
+    "all": ((1, 1), (1, -1), (0, 1), (1, 0)),
+}
+"""One of the two steps along each line."""
+
+
+def both_ways(lines: Lines) -> list[Step]:
+    return [(sign * down, sign * right) for down, right in LINES[lines] for sign in (1, -1)]
