@@ -43,8 +43,9 @@ def over(top: Plane, bottom: Plane) -> Plane:
 
 def draw(canvas: Plane, picture: Plane, top: int, left: int) -> None:
     """Draws the coloured cells of `picture` on `canvas`, in place."""
-    layer = placed(picture, top, left, canvas.shape)
-    np.copyto(canvas, layer, where=layer != 0)
+    part = picture[max(-top, 0) : max(len(canvas) - top, 0), max(-left, 0) : max(canvas.shape[1] - left, 0)]
+    top, left = max(top, 0), max(left, 0)
+    np.copyto(canvas[top : top + len(part), left : left + part.shape[1]], part, where=part != 0)
 
 
 def box_of(cells: Mask | Plane) -> Box | None:
@@ -83,15 +84,23 @@ def coordinates(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     return both[0], both[1]
 
 
-def sight(plane: Plane, step: Step) -> tuple[Plane, np.ndarray]:
-    """The colour and the distance of the first coloured cell that each cell sees, looking along `step`.
+def seen(array: np.ndarray, step: Step) -> np.ndarray:
+    """The first value other than 0 that each cell sees, looking along `step`, or else 0."""
+    cells, last, _ = _look(array, step)
+    return np.maximum(cells.take(last), 0)
 
-    Where there is none, they are black and the distance to the first cell beyond the edge.
-    """
-    lines, places = _lines(plane.shape, step)
-    cells = np.concatenate((plane.ravel(), _BEYOND))[lines]
-    last = np.maximum.accumulate(np.where(cells, np.arange(len(lines), dtype=np.int32), 0))[places - 1]
-    return np.maximum(cells[last], 0), places - last
+
+def sight(plane: Plane, step: Step) -> tuple[Plane, np.ndarray]:
+    """The colour that each cell sees, and how far away it is. Just beyond the edge it sees black."""
+    cells, last, places = _look(plane, step)
+    return np.maximum(cells.take(last), 0), places - last
+
+
+def _look(array: np.ndarray, step: Step) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    lines, places = _lines(array.shape, step)
+    cells = np.concatenate((array.ravel(), _BEYOND)).take(lines)
+    last = np.maximum.accumulate((cells != 0) * np.arange(len(lines), dtype=np.int32)).take(places - 1)
+    return cells, last, places
 
 
 _BEYOND = np.array([-1], np.int8)
@@ -108,3 +117,9 @@ def _lines(shape: tuple[int, ...], step: Step) -> tuple[np.ndarray, np.ndarray]:
     lines = np.full(places.max() + 1, -1)
     lines[places] = np.arange(len(order))
     return lines, places.reshape(shape)
+
+
+def period_of(plane: Plane) -> int:
+    """The least number of rows after which the rows repeat."""
+    rows = [row.tobytes() for row in plane]
+    return next(step for step in range(1, len(rows) + 1) if rows[step:] == rows[:-step])

@@ -1,22 +1,25 @@
-"""Lists expressions, shortest first, on all of a task's inputs at once. One is kept for each distinct value."""
+"""Lists expressions, shortest first, on all inputs at once. One is kept for each distinct value."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from program_search.arrays import colour_counts
 from program_search.expressions import COLOUR_CONSTANTS, Call, Constant, Expression, Variable
 from program_search.language import Parameter, Primitive
 from program_search.values import MAX_SIDE
 
 Shapes = tuple[tuple[int, ...], ...]
 
-NESTING = {"Plane": 3, "Numbers": 4, "Objects": 6, "Mask": 6, "Colour": 6, "Count": 5}
+NESTING = {"Plane": 4, "Numbers": 5, "Objects": 7, "Mask": 8, "Colour": 8, "Count": 7}
 """Further bits for making each kind from a plane other than the original."""
+PART = 3
+"""So many fewer if that plane is a selection, or has a new size in a task that calls for one."""
 OFF_TOPIC = 3
-"""Further bits for a plane that changes size in a task that keeps it, and the other way round."""
+"""Further bits for a step that suits tasks which change size in a task that keeps it, or the reverse."""
 MAX_BITS = 40
 MAX_BYTES, NODE_BYTES = 200 << 20, 600
 """The most that one enumeration holds, and what one value of a node takes besides its cells."""
@@ -31,6 +34,7 @@ class Node:
     shapes: Shapes = ()
     load: int = 0
     """The work of a call on it, in sixteenths of the primitive's own."""
+    discount: int = 0
 
     @classmethod
     def of_arrays(cls, expression: Expression, arrays: Sequence[np.ndarray]) -> "Node":
@@ -41,7 +45,14 @@ class Node:
 class Enumeration:
     """`nodes` has the nodes of each kind, shortest first."""
 
-    def __init__(self, root: Variable, planes: Sequence[np.ndarray], sizes: Sequence[Node]) -> None:
+    def __init__(
+        self,
+        root: Variable,
+        planes: Sequence[np.ndarray],
+        sizes: Sequence[Node],
+        first_colours: Collection[int] = (),
+    ) -> None:
+        """`first_colours` are tried before the other colours."""
         self.root = Node.of_arrays(root, planes)
         self.nodes: dict[str, list[Node]] = defaultdict(list, Plane=[self.root])
         self.work = 0
@@ -56,24 +67,32 @@ class Enumeration:
         self._levels["Original", 0] = [self.root]
         for rank, size in enumerate(sizes):
             self._levels["Size", rank].append(size)
-        for colour in sorted({0}.union(*(np.unique(plane).tolist() for plane in planes))):
-            self._levels["Colour", COLOUR_CONSTANTS[colour].bits].append(
-                self._constant(COLOUR_CONSTANTS[colour])
-            )
+        counts = np.array([colour_counts(plane) > 0 for plane in planes]).sum(0).tolist()
+        for colour, constant in enumerate(COLOUR_CONSTANTS):
+            if counts[colour] or not colour:
+                level = 1 if colour in first_colours else constant.bits + 2 * (counts[colour] < len(planes))
+                self._levels["Colour", level].append(self._constant(constant))
 
     def run(self, primitives: Sequence[Primitive], budget: int) -> "Enumeration":
         for choices in {each for p in primitives for each in p.signature[0] if isinstance(each, tuple)}:
             bits = (len(choices) - 1).bit_length()
             self._levels[choices, bits] = [self._constant(Constant(choice, bits)) for choice in choices]
+        cheapest_first = sorted(primitives, key=lambda primitive: primitive.work)
         for level in range(1, MAX_BITS):
-            for primitive in primitives:
+            for primitive in cheapest_first:
                 parameters, kind = primitive.signature
-                bits = primitive.bits + OFF_TOPIC * (kind == "Plane" and primitive.resizes != self._resizing)
+                bits = primitive.bits + OFF_TOPIC * self._is_off_topic(primitive)
                 for arguments in self._arguments(parameters, level - bits, NESTING[kind]):
                     if self.work >= budget or self._bytes >= MAX_BYTES:
                         return self
-                    self._try(primitive, arguments, bits, level, budget // 8)
+                    self._try(primitive, arguments, bits, level, budget // 4)
         return self
+
+    def _is_off_topic(self, primitive: Primitive) -> bool:
+        parameters, kind = primitive.signature
+        if self._resizing:
+            return kind == "Plane" and not primitive.resizes
+        return primitive.resizes or kind == "Count" or "Numbers" in parameters
 
     def _constant(self, constant: Constant) -> Node:
         return Node(constant, [constant.value] * len(self.root.values))
@@ -101,7 +120,7 @@ class Enumeration:
         self.work += 2
         if work > limit or len({argument.shapes for argument in arguments if argument.shapes}) > 1:
             return
-        values = []
+        values: list[Any] = []
         for each in zip(*(argument.values for argument in arguments), strict=True):
             if (value := primitive.function(*each)) is None:
                 self.work += work * (len(values) + 1) // (2 * len(self.root.values))
@@ -110,12 +129,15 @@ class Enumeration:
         self.work += work
         if (node := self._new_node(kind, values)) is None:
             return
-        nested = sum(p == "Plane" and a is not self.root for p, a in zip(parameters, arguments, strict=True))
+        pairs = zip(parameters, arguments, strict=True)
+        bits += sum(NESTING[kind] - a.discount for p, a in pairs if p == "Plane" and a is not self.root)
         expressions = tuple(argument.expression for argument in arguments)
-        bits += NESTING[kind] * nested + sum(expression.bits for expression in expressions)
-        node.expression = Call(primitive, expressions, bits)
+        node.expression = Call(primitive, expressions, bits + sum(each.bits for each in expressions))
+        node.discount = PART * (
+            kind == "Plane" and (primitive.selects or (primitive.resizes and self._resizing))
+        )
         self.nodes[kind].append(node)
-        self._levels[kind, level].append(node)
+        self._levels[kind, level - node.discount].append(node)
 
     def _new_node(self, kind: str, values: list[Any]) -> Node | None:
         """None if these values were seen before, or are of no use."""

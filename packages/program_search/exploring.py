@@ -9,7 +9,7 @@ import numpy as np
 from program_search.conjunctions import count_cells
 from program_search.enumeration import Enumeration, Node
 from program_search.expressions import GRID, INPUT, call
-from program_search.fitting import fit_mosaic, fit_recall, fit_stamp
+from program_search.fitting import fit_displace, fit_look_up, fit_mosaic, fit_recall, fit_stamp
 from program_search.language import Primitive
 from program_search.problems import Problem
 from program_search.programs import Program
@@ -59,7 +59,9 @@ class Explorer:
             self.sizes = likely_sizes(
                 self._enumerate(Enumeration(INPUT, problem.inputs, []), budget // 12), problem.shapes
             )
-        found = self._enumerate(Enumeration(INPUT, problem.inputs, self.sizes), budget // 3)
+        found = self._enumerate(
+            Enumeration(INPUT, problem.inputs, self.sizes, problem.lost_colours), budget // 3
+        )
         if not keeps_size:
             found.nodes["Plane"] += self._fitted(found, budget // 20)
         self.planes = self._canvases(found.nodes["Plane"])
@@ -139,7 +141,7 @@ class Explorer:
             canvas = own.root
             for kind, more in own.nodes.items():
                 nodes[kind] = sorted(nodes[kind] + more, key=lambda node: node.expression.bits)
-        nodes["Plane"] = nodes["Plane"] + self._stamps(nodes["Plane"], canvas, learning // 6)
+        nodes["Plane"] = nodes["Plane"] + self._fitted_on(canvas, nodes, learning // 4)
         table = Table(canvas, nodes, self.problem.outputs)
         learner = Learner(table, 1 + (learning > 8000) + (learning > 40000) + (learning > 200000), learning)
         findings = [
@@ -154,7 +156,21 @@ class Explorer:
         self.findings += findings
         return findings
 
-    def _stamps(self, planes: list[Node], canvas: Node, budget: int) -> list[Node]:
-        seeds = [node for node in planes if node.shapes == canvas.shapes][: 10 + budget // 100]
-        self.work += 100 * len(seeds)
-        return [stamp for node in seeds for stamp in fit_stamp(node, canvas.values, self.problem.outputs)]
+    def _fitted_on(self, canvas: Node, nodes: dict[str, list[Node]], budget: int) -> list[Node]:
+        """Stamps, steps and tables of colours that say how the canvas changes."""
+        planes, numbers = (
+            [n for n in nodes[kind] if n.shapes == canvas.shapes] for kind in ("Plane", "Numbers")
+        )
+        parts = [node for node in planes if node.discount or not node.expression.bits]
+        count, fitted = 8 + budget // (300 + 3 * canvas.load), list[Node]()
+        for fit, seeds in (
+            (
+                fit_stamp,
+                (parts[: count // 2] + [node for node in planes if node not in parts[: count // 2]])[:count],
+            ),
+            (fit_displace, parts[: count // 2]),
+            (fit_look_up, planes[:count] + numbers[:count]),
+        ):
+            self.work += len(seeds) * (60 + canvas.load // 2)
+            fitted += [each for node in seeds for each in fit(node, canvas.values, self.problem.outputs)]
+        return fitted

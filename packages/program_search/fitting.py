@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from program_search.arrays import TURNS, moved, over
+from program_search.arrays import TURNS, moved, over, placed
 from program_search.enumeration import Node
 from program_search.expressions import Constant, call
 from program_search.language import Primitive, primitive
-from program_search.values import MAX_SIDE, Mask, Plane
+from program_search.overlaps import hiding, overlaps
+from program_search.values import COLOURS, MAX_SIDE, NONE, Mask, Numbers, Plane, Step
 
 REACH = 4
 """How far a stamp extends from its middle."""
@@ -44,6 +45,21 @@ def stamp(plane: Plane, pattern: Plane) -> Plane:
 def recall(key: int | Mask, outputs: dict[Any, Plane]) -> Plane | None:
     """The output of the demonstrations that had this key."""
     return outputs.get(_hashable(key))
+
+
+@primitive(bits=3)
+def look_up(keys: Plane | Numbers, colours: dict[int, int]) -> Plane:
+    """The colour that the table gives for each cell's colour or number, or else black."""
+    result = np.zeros(keys.shape, np.int8)
+    for key, colour in colours.items():
+        result[keys == key] = colour
+    return result
+
+
+@primitive(bits=3)
+def displace(plane: Plane, step: Step) -> Plane:
+    """Moved down and to the right by so many cells."""
+    return moved(plane, step)
 
 
 def _hashable(key: int | Mask) -> object:
@@ -99,8 +115,8 @@ def fit_stamp(node: Node, canvas: Sequence[Plane], outputs: Sequence[Plane]) -> 
         margin = REACH - int(abs(np.argwhere(pattern) - REACH).max())
         pattern = pattern[margin : side - margin, margin : side - margin].astype(np.int8)
         symmetric = (pattern == pattern[::-1, ::-1]).all()
-        bits = 5 + (1 if symmetric else 2) * int(np.count_nonzero(pattern))
-        yield from _applied(stamp, node, Constant(pattern, min(bits, 24), f"[{_text(pattern)}]"))
+        bits = 5 + side // 2 - margin + (1 if symmetric else 2) * int(np.count_nonzero(pattern))
+        yield from _applied(stamp, node, Constant(pattern, bits, f"[{_text(pattern)}]"))
 
 
 def fit_recall(node: Node, outputs: Sequence[Plane]) -> Iterator[Node]:
@@ -113,3 +129,30 @@ def fit_recall(node: Node, outputs: Sequence[Plane]) -> Iterator[Node]:
         keys = {_hashable(key): _text(key) if isinstance(key, np.ndarray) else key for key in node.values}
         text = ", ".join(f"{keys[key]}: {_text(output)}" for key, output in table.items())
         yield from _applied(recall, node, Constant(table, 7 * len(table), f"{{{text}}}"))
+
+
+def fit_look_up(node: Node, canvas: Sequence[Plane], outputs: Sequence[Plane]) -> Iterator[Node]:
+    """If the node's value tells what colour each cell changes to, the table of three colours or more."""
+    new = np.concatenate(outputs, None)
+    changed = (new != np.concatenate(canvas[: len(outputs)], None)) & (new != 0)
+    keys = np.concatenate(node.values[: len(outputs)], None)
+    pairs = [divmod(pair, 10) for pair in np.unique(keys[changed].astype(int) * 10 + new[changed]).tolist()]
+    table = {key: colour for key, colour in pairs if key != NONE}
+    if len(table) == sum(key != NONE for key, _ in pairs) and len(set(table.values())) > 2:
+        names = COLOURS if keys.dtype == np.int8 else range(max(table) + 1)
+        text = ", ".join(f"{names[key]}: {COLOURS[colour]}" for key, colour in table.items())
+        yield from _applied(look_up, node, Constant(table, 4 * len(table), f"{{{text}}}"))
+
+
+def fit_displace(node: Node, canvas: Sequence[Plane], outputs: Sequence[Plane]) -> Iterator[Node]:
+    """The step that lays most of the plane's coloured cells on cells that change to their colours."""
+    reach = 2 * REACH
+    merit = np.zeros((2 * reach + 1, 2 * reach + 1), int)
+    for plane, old, new in zip(node.values, canvas, outputs, strict=False):
+        agree, differ = overlaps(np.where((new == old) & (new != 0), NONE, new), hiding(plane, 0))
+        merit += placed(
+            agree - 4 * differ, reach + 1 - plane.shape[0], reach + 1 - plane.shape[1], merit.shape
+        )
+    down, right = (int(index) - reach for index in np.unravel_index(merit.argmax(), merit.shape))
+    if merit.max() > len(outputs) and max(abs(down), abs(right)) > 1:
+        yield from _applied(displace, node, Constant((down, right), 7 if down and right else 5))

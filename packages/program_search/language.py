@@ -31,10 +31,10 @@ Parameter = str | tuple[Any, ...]
 class Primitive(Generic[P, R]):
     """A function that programs may use. It is called like the function."""
 
-    def __init__(self, function: Callable[P, R], bits: int, work: int, resizes: bool) -> None:
+    def __init__(self, function: Callable[P, R], bits: int, work: int, resizes: bool, selects: bool) -> None:
         update_wrapper(self, function)
         self.function, self.name = function, function.__name__
-        self.bits, self.work, self.resizes = bits, work, resizes
+        self.bits, self.work, self.resizes, self.selects = bits, work, resizes, selects
         if bits < 1 or work < 1:
             raise ValueError(
                 f"primitive {self.name}: bits and work must be at least 1, not {bits} and {work}"
@@ -69,14 +69,15 @@ class Primitive(Generic[P, R]):
 
 
 def primitive(
-    *, bits: int = 5, work: int = 10, resizes: bool = False
+    *, bits: int = 5, work: int = 10, resizes: bool = False, selects: bool = False
 ) -> Callable[[Callable[P, R]], Primitive[P, R]]:
     """Makes a function a primitive. It returns None for arguments that it makes no sense of.
 
     `bits` is what it adds to a program's length. `work` is about the microseconds of a call on a small grid.
     `resizes` says that the plane it gives may have another size than those it takes.
+    `selects` says that it only picks out some cells, so that other primitives are soon tried on its result.
     """
-    return lambda function: Primitive(function, int(bits), int(work), resizes)
+    return lambda function: Primitive(function, int(bits), int(work), resizes, selects)
 
 
 def primitives_in(values: Iterable[object]) -> list[Primitive]:

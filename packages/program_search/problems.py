@@ -1,13 +1,14 @@
 """A task as arrays, in each view that suits it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from arc_tasks import Task
+from program_search.arrays import colour_counts
 from program_search.values import Plane
-from program_search.views import BACKGROUND, VIEWS, View
+from program_search.views import VIEWS, View, background_view
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,12 @@ class Problem:
         """Of the outputs."""
         return tuple(output.shape for output in self.outputs)
 
+    @property
+    def lost_colours(self) -> list[int]:
+        """The colours that are in every input and in no output."""
+        always = np.all([colour_counts(plane) for plane in self.inputs], 0)
+        return np.flatnonzero(always & ~np.any([colour_counts(plane) for plane in self.outputs], 0)).tolist()
+
     def seen_in(self, view: View) -> "Problem | None":
         """None if the view doesn't suit an input, or loses something of an output."""
         inputs, outputs = [], []
@@ -43,23 +50,27 @@ class Problem:
         return Problem((*self.views, view), inputs, outputs)
 
 
-def problems_of(task: Task) -> Iterator[Problem]:
-    """The task as it is, and in each view that does more than rename directions in every example alike."""
+def problems_of(task: Task) -> list[Problem]:
+    """The task in each view that makes a difference. The first has the likeliest background as black."""
     plain = Problem.of(task)
-    yield plain
-    base = plain.seen_in(BACKGROUND) or plain
-    changed = sum(not np.array_equal(*pair) for pair in zip(base.inputs, plain.inputs, strict=True))
-    if changed:
-        yield base
-    # Where black is in every input, it is more likely to be the background than a commoner colour is.
-    if changed < len(plain.inputs) and not any(plane.all() for plane in plain.inputs):
-        base = plain
-    seen = {_key(base)}
+    counts = np.array([colour_counts(plane) for plane in plain.inputs])
+    commonest = counts.argmax(1)
+    shared = int((counts.sum(0) * counts.all(0)).argmax())
+    each_own, one = plain.seen_in(background_view(None)), plain.seen_in(background_view(shared))
+    if not shared and counts[:, 0].all():
+        bases = [plain, each_own] if not commonest.all() else [each_own, plain]
+    else:
+        bases = [one, each_own, plain] if shared and (commonest == shared).mean() > 0.5 else [each_own, plain]
+    problems = {_key(base): base for base in reversed(bases) if base}
+    problems = dict(reversed(problems.items())) | {_key(plain): plain}
+    first = problems[_key(bases[0] or plain)]
     for view in VIEWS:
-        if (problem := base.seen_in(view)) and _key(problem) not in seen:
-            seen.add(_key(problem))
-            if view.name == "panel_view" or len({_effect(view, plane) for plane in base.inputs}) > 1:
-                yield problem
+        problem = first.seen_in(view)
+        if problem and (
+            view.name == "panel_view" or len({_effect(view, plane) for plane in first.inputs}) > 1
+        ):
+            problems.setdefault(_key(problem), problem)
+    return [first, *(problem for problem in problems.values() if problem is not first)]
 
 
 def _key(problem: Problem) -> tuple[object, ...]:

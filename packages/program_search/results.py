@@ -37,8 +37,7 @@ class Result:
 
 
 def result_of(task: Task, explorers: Sequence[Explorer]) -> Result:
-    """The first explorer is of the task as it is."""
-    plain = explorers[0]
+    plain = next(explorer for explorer in explorers if not explorer.problem.views)
     distinct: dict[str, Finding] = {}
     for finding in sorted(
         (each for explorer in explorers for each in explorer.findings), key=lambda f: f.bits

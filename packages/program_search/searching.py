@@ -8,9 +8,14 @@ from program_search.problems import problems_of
 from program_search.results import Result, result_of
 from program_search.settings import Settings
 
-WORK = 6_000_000
+WORK = 8_000_000
 """The budget at effort 1. A unit is about a microsecond."""
-FIRST_ROUND, GROWTH = 60_000, 5
+GLANCE = 25_000
+"""The budget of the first look at each view."""
+FIRST_ROUND, GROWTH = 100_000, 6
+SHARES = {1: (10,), 2: (7, 3)}
+ENOUGH, ENOUGH_GROWTH = 11, 9
+"""The search ends at an exact program of so many bits, and so many more after each round."""
 NO_LIMIT = 200
 """In bits. A longer program is never the rule of a task."""
 
@@ -20,19 +25,28 @@ def search(task: Task, settings: Settings | None = None) -> Result:
     settings = settings or Settings()
     primitives = [*(each for path in settings.primitives for each in read_primitives(path)), *PRIMITIVES]
     explorers = [Explorer(problem, primitives) for problem in problems_of(task)]
-    budgets = _budgets(int(settings.effort * WORK))
-    for round, budget in enumerate(budgets):
-        chosen = explorers if round == 0 else sorted(explorers, key=_outlook)[:3]
-        shares = [3, 1, 1][: len(chosen)] if round else [2] + [1] * (len(chosen) - 1)
-        for explorer, share in zip(chosen, shares, strict=True):
-            explorer.look(max(budget * share // sum(shares), FIRST_ROUND // 3), _shortest(explorers) + 4)
-        if _shortest(explorers) <= 12 + 8 * round:
+    total = int(settings.effort * WORK)
+    for explorer in explorers:
+        explorer.look(min(GLANCE, total // 8), _shortest(explorers) + 4)
+    for round, budget in enumerate(_budgets(total - sum(explorer.work for explorer in explorers))):
+        if _shortest(explorers) <= ENOUGH + ENOUGH_GROWTH * round:
             break
+        chosen = _most_promising(explorers)
+        for explorer, share in zip(chosen, SHARES[len(chosen)], strict=True):
+            explorer.look(budget * share // 10, _shortest(explorers) + 4)
     return result_of(task, explorers)
 
 
+def _most_promising(explorers: list[Explorer]) -> list[Explorer]:
+    """The first, and another if it looks nearly as good or better. The better of the two comes first."""
+    first, rival = explorers[0], min(explorers[1:], key=_outlook, default=None)
+    if rival is None or _outlook(rival) > _outlook(first) + 12:
+        return [first]
+    return [rival, first] if _outlook(rival) < _outlook(first) * 0.9 else [first, rival]
+
+
 def _budgets(total: int) -> list[int]:
-    budgets = [total * (GROWTH - 1) // GROWTH]
+    budgets = [max(total, 0) * (GROWTH - 1) // GROWTH]
     while budgets[0] >= FIRST_ROUND * GROWTH:
         budgets.insert(0, budgets[0] // GROWTH)
     return budgets

@@ -34,8 +34,8 @@ def _recolouring(order: Sequence[int]) -> Pair:
     return back.argsort().astype(np.int8).take, back.take
 
 
-def _background(plane: Plane) -> Pair:
-    order, colour = list(range(10)), int(colour_counts(plane).argmax())
+def _background(colour: int | None, plane: Plane) -> Pair:
+    order, colour = list(range(10)), int(colour_counts(plane).argmax()) if colour is None else colour
     order[0], order[colour] = colour, 0
     return _recolouring(order)
 
@@ -89,7 +89,12 @@ def _panels(plane: Plane) -> Pair | None:
     return into, back
 
 
-BACKGROUND = View("background_view", "swap the commonest colour with black", 1, _background)
+def background_view(colour: int | None) -> View:
+    """For None, the background is each input's commonest colour."""
+    name = "the commonest colour" if colour is None else COLOURS[colour]
+    return View("background_view", f"swap {name} with black", 1, partial(_background, colour))
+
+
 VIEWS = (
     View("panel_view", "shrink each panel to a cell", 1, _panels),
     View("wide_view", "turn the grid so that it is wide", 3, _wide),

@@ -4,15 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from program_search.arrays import colour_counts, coordinates, moved, placed, sight, window_sums
+from program_search.arrays import colour_counts, coordinates, moved, placed, seen, sight, window_sums
 from program_search.language import primitive
 from program_search.values import NONE, STEPS, Axis, Mask, Numbers, Original, Plane, Side, both_ways
-
-
-def grown(mask: Mask) -> Mask:
-    """With the eight neighbours of each cell."""
-    wide = mask | moved(mask, (0, 1)) | moved(mask, (0, -1))
-    return wide | moved(wide, (1, 0)) | moved(wide, (-1, 0))
 
 
 @primitive(bits=3, work=5)
@@ -56,14 +50,14 @@ def like_neighbours(plane: Original, lines: Literal["straight", "all"]) -> Numbe
     return np.sum([moved(plane, step, NONE) == plane for step in both_ways(lines)], 0, np.int32)
 
 
-@primitive(bits=5, work=90)
-def distance(plane: Plane) -> Numbers:
-    """The number of king's moves to the nearest coloured cell."""
-    reached, steps = plane != 0, np.zeros(plane.shape, np.int32)
-    while reached.any() and not reached.all():
-        steps += ~reached
-        reached = grown(reached)
-    return steps
+@primitive(bits=4, work=60)
+def distance(plane: Plane, moves: Literal["straight", "all"]) -> Numbers:
+    """The number of steps to the nearest coloured cell."""
+    combine = np.add if moves == "straight" else np.maximum
+    across = np.min([distance_along(plane, side).astype(np.uint8) for side in ("left", "right")], 0)
+    rows = np.arange(len(plane), dtype=np.int16)
+    steps = combine(abs(rows[:, None] - rows)[..., None], across * (plane == 0)).min(1)
+    return steps.astype(np.int32) * plane.any()
 
 
 @primitive(bits=5, work=20)
@@ -73,10 +67,10 @@ def distance_along(plane: Plane, side: Side) -> Numbers:
     return np.where(colours, steps, NONE)
 
 
-@primitive(bits=4, work=70)
+@primitive(bits=4, work=90)
 def walls(plane: Plane) -> Numbers:
     """On how many of its four sides a cell sees a coloured cell."""
-    return np.sum([sight(plane, step)[0] != 0 for step in both_ways("straight")], 0, np.int32)
+    return np.sum([seen(plane, step) != 0 for step in both_ways("straight")], 0, np.int32)
 
 
 @primitive(bits=4, work=35)
@@ -132,3 +126,10 @@ def largest_rectangle(plane: Original, of: Literal["black", "colour"]) -> Mask:
         if rows * columns > best:
             best, found = rows * columns, _covered(widths == columns, rows, 1)
     return found
+
+
+@primitive(bits=5, work=15)
+def beyond(plane: Plane, side: Side) -> Numbers | None:
+    """How far each cell lies towards this side of the first coloured cell on the way there."""
+    places = position(plane, side)
+    return np.maximum(places[plane != 0].max() - places, NONE) if plane.any() else None

@@ -11,13 +11,14 @@ from program_search.regions import Objects
 from program_search.values import Plane
 
 
-@primitive(bits=4, work=50)
+@primitive(bits=4, work=60)
 def copy_to_others(objects: Objects, colours: Literal["own", "theirs"]) -> Plane | None:
-    """The object with the most coloured cells, centred on each of the others."""
+    """The object with the most colours, or else cells, centred on each of the others."""
     if objects.count < 2:
         return None
     result = np.zeros_like(objects.plane)
-    model = objects.pieces[objects.histogram[:, 1:].sum(1).argmax()]
+    counts = objects.histogram[:, 1:]
+    model = objects.pieces[((counts > 0).sum(1) * objects.plane.size + counts.sum(1)).argmax()]
     for piece, colour in zip(objects.pieces, objects.colours.tolist(), strict=True):
         if piece is not model:
             picture = model.picture if colours == "own" else (model.picture != 0) * np.int8(colour)
@@ -47,7 +48,7 @@ def _variants(picture: Plane, how: str) -> list[Plane]:
     return list({(each.shape, each.tobytes()): each for each in turned}.values())
 
 
-@primitive(bits=4, work=500)
+@primitive(bits=4, work=300)
 def complete_copies(objects: Objects, how: Literal["plain", "turned", "scaled"]) -> Plane | None:
     """Finds fragments of the objects that have most colours or cells, and completes them."""
     if not 1 < objects.count <= 40:
@@ -57,7 +58,7 @@ def complete_copies(objects: Objects, how: Literal["plain", "turned", "scaled"])
     chosen = (
         richest
         if how == "scaled" and not richest.all()
-        else richest & (3 * objects.sizes > 2 * objects.sizes[richest].max())
+        else richest & (2 * objects.sizes > objects.sizes[richest].max())
     )
     if chosen.all() or chosen.sum() > 4:
         return None
@@ -74,4 +75,21 @@ def complete_copies(objects: Objects, how: Literal["plain", "turned", "scaled"])
         copy = placed(picture, *corner, result.shape)
         if np.count_nonzero(copy * fragments) == cells:
             result, fragments = over(result, copy), fragments * (copy == 0)
+    return result
+
+
+@primitive(bits=5, work=80)
+def march(objects: Objects, colours: Literal["own", "theirs"]) -> Plane | None:
+    """The largest object, repeated towards each of the others and on to the edge."""
+    if not 1 < objects.count <= 12:
+        return None
+    result, index = np.zeros_like(objects.plane), objects.sizes.argmax()
+    (first, last), model = objects.corners, objects.pieces[index]
+    steps = np.where(
+        first > last[index], first - first[index], np.where(last < first[index], last - last[index], 0)
+    )
+    for (down, right), colour in zip(steps.tolist(), objects.colours.tolist(), strict=True):
+        picture = model.picture if colours == "own" else model.mask * np.int8(colour)
+        for times in range(1, max(result.shape) // max(abs(down), abs(right)) + 1) if down or right else ():
+            draw(result, picture, model.top + times * down, model.left + times * right)
     return result

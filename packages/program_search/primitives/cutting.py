@@ -4,10 +4,11 @@ from typing import Literal
 
 import numpy as np
 
-from program_search.arrays import box_of, window_sums
+from program_search.arrays import box_of, period_of, window_sums
 from program_search.language import primitive
 from program_search.primitives.objects import panels
-from program_search.values import Corner, Mask, Original, Plane, Side, Size
+from program_search.primitives.patterns import mend_pattern, mend_symmetry
+from program_search.values import Colour, Corner, Mask, Original, Plane, Side, Size
 
 
 @primitive(bits=1, resizes=True)
@@ -16,22 +17,26 @@ def crop(plane: Original, mask: Mask) -> Plane | None:
     return plane[box] if (box := box_of(mask)) else None
 
 
+@primitive(bits=3, resizes=True)
+def inside(plane: Original, mask: Mask) -> Plane | None:
+    """The smallest box around these cells, without its outermost cells."""
+    return plane[box][1:-1, 1:-1] if (box := box_of(mask)) else None
+
+
 @primitive(bits=2, resizes=True)
 def trim(plane: Plane) -> Plane | None:
     """Without the black margins."""
     return crop(plane, plane != 0)
 
 
-@primitive(bits=2, resizes=True)
-def changed_part(plane: Plane, original: Original) -> Plane | None:
-    """The smallest box around the cells that differ from the original."""
-    return crop(plane, plane != original)
-
-
-@primitive(bits=2, work=3, resizes=True)
-def peel(plane: Plane) -> Plane:
-    """Without the outermost cells."""
-    return plane[1:-1, 1:-1]
+@primitive(bits=3, work=400, resizes=True)
+def hidden_part(plane: Original, hole: Colour, by: Literal["symmetry", "pattern"]) -> Plane | None:
+    """What the cells of this colour hide."""
+    box = box_of(plane == hole)
+    if box is None or 2 * np.count_nonzero(plane == hole) < plane[box].size:
+        return None
+    mended = (mend_symmetry if by == "symmetry" else mend_pattern)(plane, hole)
+    return None if mended is None else mended[box]
 
 
 @primitive(bits=3, work=3, resizes=True)
@@ -71,7 +76,7 @@ def window(plane: Original, mask: Mask, size: Size) -> Plane | None:
     return plane[top : top + size[0], left : left + size[1]]
 
 
-@primitive(bits=3, work=90, resizes=True)
+@primitive(bits=3, work=150, resizes=True)
 def panel(plane: Original, place: Literal[1, 2, 3, 4]) -> Plane | None:
     """The first, second, third or fourth panel, in reading order."""
     found = panels(plane)
@@ -91,12 +96,7 @@ def close_up(plane: Plane) -> Plane:
     return plane[plane.any(1)][:, plane.any(0)]
 
 
-@primitive(bits=5, work=40, resizes=True)
+@primitive(bits=5, work=30, resizes=True)
 def repeating_unit(plane: Plane) -> Plane:
     """The smallest part that gives the plane when it is tiled."""
-
-    def period(lines: Plane) -> int:
-        rows = [row.tobytes() for row in lines]
-        return next(step for step in range(1, len(rows) + 1) if rows[step:] == rows[:-step])
-
-    return plane[: period(plane), : period(plane.T)]
+    return plane[: period_of(plane), : period_of(plane.T)]

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from program_search.arrays import TURNS, coordinates, draw, moved, over, sight
+from program_search.arrays import TURNS, coordinates, draw, moved, over, seen
 from program_search.language import primitive
 from program_search.regions import Objects
 from program_search.values import Lines, Plane, Turn, both_ways
@@ -19,7 +19,7 @@ def halo(plane: Plane, lines: Lines) -> Plane:
     return result
 
 
-@primitive(bits=6, work=300)
+@primitive(bits=6, work=180)
 def spread(plane: Plane) -> Plane:
     """Each black cell takes the nearest colour. It stays black if two are equally near."""
     bits = np.where(plane, 1 << plane.astype(np.int16), 0)
@@ -37,13 +37,13 @@ def majority(plane: Plane) -> Plane:
     return (counts[:, :-2] + counts[:, 1:-1] + counts[:, 2:]).argmax(2).astype(np.int8)
 
 
-@primitive(bits=3, work=50)
+@primitive(bits=3, work=60)
 def enclosed(plane: Plane) -> Plane:
     """Black regions that don't reach the edge take the colour above them."""
     gaps = Objects.connected(plane, plane == 0, corners=False).labels
     outside = np.zeros(gaps.max() + 1, bool)
     outside[np.concatenate(([0], gaps[0], gaps[-1], gaps[:, 0], gaps[:, -1]))] = True
-    return sight(plane, (-1, 0))[0] * ~outside[gaps]
+    return seen(plane, (-1, 0)) * ~outside[gaps]
 
 
 @primitive(bits=2, work=25)
@@ -81,7 +81,7 @@ def box_corners(objects: Objects) -> Plane:
     return result
 
 
-@primitive(bits=3, work=40)
+@primitive(bits=4, work=40)
 def turn_each(objects: Objects, how: Turn) -> Plane:
     """Each object rotated or mirrored about the middle of its box."""
     result = np.zeros_like(objects.plane)
@@ -92,7 +92,7 @@ def turn_each(objects: Objects, how: Turn) -> Plane:
     return result
 
 
-@primitive(bits=5, work=60)
+@primitive(bits=4, work=80)
 def reverse_colours(objects: Objects) -> Plane:
     """In each object the outermost colour changes places with the innermost, and so on inwards."""
     result = np.zeros_like(objects.plane)

@@ -68,7 +68,7 @@ def surround(plane: Plane, size: Size, by: Literal["black", "edges"]) -> Plane |
     )
 
 
-@primitive(bits=4, work=12, resizes=True)
+@primitive(bits=4, work=30, resizes=True)
 def fractal(plane: Plane) -> Plane | None:
     """A copy of the plane in place of each of its coloured cells."""
     if max(plane.shape) ** 2 > MAX_SIDE:

@@ -4,8 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from program_search.arrays import coordinates, grouped_counts, moved, over, sight
+from program_search.arrays import coordinates, grouped_counts, moved, over, seen, sight
 from program_search.language import primitive
+from program_search.primitives.drawing import centres
 from program_search.regions import Objects
 from program_search.values import LINES, STEPS, Axis, Direction, Lines, Plane, both_ways
 
@@ -14,10 +15,10 @@ from program_search.values import LINES, STEPS, Axis, Direction, Lines, Plane, b
 def ray(plane: Plane, towards: Direction) -> Plane:
     """Each coloured cell sends its colour this way, as far as the next coloured cell."""
     down, right = STEPS[towards]
-    return sight(plane, (-down, -right))[0]
+    return seen(plane, (-down, -right))
 
 
-@primitive(bits=2, work=70)
+@primitive(bits=2, work=110)
 def rays(plane: Plane, lines: Lines) -> Plane:
     """Each coloured cell sends its colour both ways along these lines. The nearest cell wins."""
     result, nearest = np.zeros_like(plane), np.full(plane.shape, 1 << 20)
@@ -33,12 +34,12 @@ def connect(plane: Plane, lines: Lines) -> Plane:
     """Lines between cells of one colour that see each other."""
     result = np.zeros_like(plane)
     for down, right in LINES[lines]:
-        ahead, behind = sight(plane, (down, right))[0], sight(plane, (-down, -right))[0]
+        ahead, behind = seen(plane, (down, right)), seen(plane, (-down, -right))
         result = over(ahead * (ahead == behind), result)
     return result
 
 
-@primitive(bits=4, work=150)
+@primitive(bits=4, work=250)
 def connect_across(plane: Plane, lines: Lines) -> Plane:
     """Lines between cells of one colour, whatever lies between them. Rarer colours are on top."""
     result, counts = np.zeros_like(plane), np.bincount(plane.ravel())
@@ -48,7 +49,7 @@ def connect_across(plane: Plane, lines: Lines) -> Plane:
     return result
 
 
-@primitive(bits=4, work=100)
+@primitive(bits=4, work=150)
 def prolong(plane: Plane, lines: Lines) -> Plane:
     """Every thin line of one colour goes on, both ways."""
     result = np.zeros_like(plane)
@@ -57,7 +58,7 @@ def prolong(plane: Plane, lines: Lines) -> Plane:
         beside = [(right, down), (-right, -down)] if not down * right else [(down, 0), (0, right)]
         for step in beside:
             ends &= plane != moved(plane, step)
-        result = over(sight(plane * ends, (-down, -right))[0], result)
+        result = over(seen(plane * ends, (-down, -right)), result)
     return result
 
 
@@ -78,7 +79,7 @@ def edge_colour(plane: Plane, side: Direction) -> Plane:
 
 
 def pointing(picture: Plane, mask: np.ndarray) -> tuple[int, int]:
-    """The step from an object's cells to those of its rarest colour, or with one colour, to its box's middle."""
+    """The step from an object's cells to those of its rarest colour, or else to its box's middle."""
     cells, colours = np.argwhere(mask), picture[mask]
     counts = np.bincount(colours)[colours]
     if (counts > counts.min()).any():
@@ -90,7 +91,7 @@ def pointing(picture: Plane, mask: np.ndarray) -> tuple[int, int]:
     return int(down), int(right)
 
 
-@primitive(bits=5, work=200)
+@primitive(bits=5, work=160)
 def shoot(objects: Objects, way: Literal["forwards", "backwards"]) -> Plane:
     """A line from each object's odd cells, or from its middle, the way that the object points."""
     result = np.zeros_like(objects.plane)
@@ -107,5 +108,34 @@ def shoot(objects: Objects, way: Literal["forwards", "backwards"]) -> Plane:
                     colours[0]
                 )
             sign = -1 if way == "forwards" else 1
-            result = over(sight(seeds, (sign * down, sign * right))[0], result)
+            result = over(seen(seeds, (sign * down, sign * right)), result)
     return result
+
+
+@primitive(bits=4, work=120)
+def beams(plane: Plane, lines: Literal["straight", "diagonals"]) -> Plane:
+    """A line from each patch to every larger patch that it sees, and onto that patch's first cell."""
+    found, result = Objects.connected(plane, plane, corners=False), np.zeros_like(plane)
+    areas = np.maximum(found.numbered(found.sizes), 0)
+    for down, right in both_ways(lines):
+        ahead = np.where(plane, areas, seen(areas, (down, right)))
+        behind = seen(areas, (-down, -right))
+        result = over(seen(plane, (-down, -right)) * (behind < ahead), result)
+    return result
+
+
+@primitive(bits=4, work=100)
+def corner_rays(plane: Plane) -> Plane:
+    """Diagonal lines outwards from the corners of coloured cells, where two sides of one colour meet."""
+    result = np.zeros_like(plane)
+    for down, right in both_ways("diagonals"):
+        inner = (moved(plane, (down, 0)) == plane) & (moved(plane, (0, right)) == plane)
+        outer = (moved(plane, (-down, 0)) != plane) & (moved(plane, (0, -right)) != plane)
+        result = over(seen(plane * (inner & outer), (-down, -right)), result)
+    return result
+
+
+@primitive(bits=3, work=50)
+def cross(plane: Plane, lines: Lines) -> Plane:
+    """Whole lines through the middle of each object, in its colour."""
+    return rays(centres(Objects.connected(plane, plane != 0, corners=True)), lines)

@@ -60,7 +60,7 @@ def variety(objects: Objects) -> Numbers:
     return objects.numbered((objects.histogram > 0).sum(1))
 
 
-@primitive(bits=2)
+@primitive(bits=3, work=5)
 def amount(objects: Objects, colour: Colour) -> Numbers:
     """The number of cells of this colour."""
     return objects.numbered(objects.histogram[:, colour])
@@ -72,13 +72,13 @@ def specks(objects: Objects) -> Numbers:
     return objects.numbered(objects.sizes - objects.histogram.max(1))
 
 
-@primitive(bits=4, work=25)
+@primitive(bits=4, work=50)
 def shape(objects: Objects) -> Numbers:
     """A code that objects of one shape share."""
     return objects.numbered(zlib.crc32(outline_key(piece)) % 9000 + 1000 for piece in objects.pieces)
 
 
-@primitive(bits=3, work=25)
+@primitive(bits=3, work=18)
 def lookalikes(objects: Objects, by: Literal["shape", "picture", "colour", "area"]) -> Numbers:
     """The number of objects that are like it, itself included."""
     if by in ("colour", "area"):
@@ -97,7 +97,7 @@ def symmetries(objects: Objects) -> Numbers:
     )
 
 
-@primitive(bits=4, work=50)
+@primitive(bits=4, work=30)
 def holes(objects: Objects) -> Numbers:
     """The number of regions that the object encloses."""
 
@@ -132,7 +132,7 @@ def area_rank(objects: Objects) -> Numbers:
     return objects.numbered(np.unique(-objects.sizes, return_inverse=True)[1])
 
 
-@primitive(bits=4, work=20)
+@primitive(bits=4, work=10)
 def inset(objects: Objects, side: Side) -> Numbers:
     """How far each cell is from this side of its object's box."""
     axis = int(side in ("left", "right"))
@@ -140,7 +140,7 @@ def inset(objects: Objects, side: Side) -> Numbers:
     return np.where(objects.labels, abs(coordinates(edge.shape)[axis] - edge), NONE)
 
 
-@primitive(bits=4, work=30)
+@primitive(bits=4, work=12)
 def off_centre(objects: Objects, axis: Axis) -> Numbers:
     """How far each cell is from the middle row, or column, of its object's box."""
     index = int(axis == "columns")
@@ -191,3 +191,12 @@ def twin_colour(objects: Objects) -> Plane:
     for key, colour in zip(keys, colours, strict=True):
         seen.setdefault(key, set()).add(colour)
     return objects.painted(max(seen[key] - {own}, default=0) for key, own in zip(keys, colours, strict=True))
+
+
+@primitive(bits=4, work=25)
+def in_half(objects: Objects, side: Side) -> Numbers:
+    """2 in the half of the object's box that is towards this side, 1 on its middle line, and 0 beyond."""
+    axis = int(side in ("left", "right"))
+    twice = objects.numbered(objects.corners[0][:, axis] + objects.corners[1][:, axis])
+    lean = np.sign(2 * coordinates(twice.shape)[axis] - twice) * (1 if side in ("down", "right") else -1)
+    return np.where(objects.labels, lean + 1, NONE)

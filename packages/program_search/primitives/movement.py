@@ -4,22 +4,16 @@ from typing import Literal
 
 import numpy as np
 
-from program_search.arrays import draw, moved, sight
+from program_search.arrays import box_of, draw, moved
 from program_search.language import primitive
 from program_search.regions import Objects, Piece
-from program_search.values import STEPS, Colour, Direction, Plane, Side, Step
+from program_search.values import STEPS, Colour, Direction, Original, Plane, Side, Step
 
 
 @primitive(bits=2, work=5)
 def shift(plane: Plane, towards: Direction) -> Plane:
     """Moved by one cell."""
     return moved(plane, STEPS[towards])
-
-
-@primitive(bits=5, work=5)
-def jump(plane: Plane, side: Side, cells: Literal[2, 3]) -> Plane:
-    """Moved by several cells."""
-    return moved(plane, (STEPS[side][0] * cells, STEPS[side][1] * cells))
 
 
 @primitive(bits=4, work=15)
@@ -32,8 +26,13 @@ def fall(plane: Plane, side: Side) -> Plane:
 def _slide(scene: Plane, piece: Piece, step: Step) -> None:
     """Moves an object of the scene, in place, until it meets a coloured cell or the edge."""
     scene[piece.box] *= ~piece.mask
-    room = int(sight(scene, step)[1][piece.box][piece.mask].min()) - 1
-    draw(scene, piece.picture, piece.top + room * step[0], piece.left + room * step[1])
+    (height, width), (rows, columns) = scene.shape, piece.mask.shape
+    top, left = piece.top, piece.left
+    while 0 <= (row := top + step[0]) <= height - rows and 0 <= (column := left + step[1]) <= width - columns:
+        if np.count_nonzero(scene[row : row + rows, column : column + columns][piece.mask]):
+            break
+        top, left = row, column
+    np.copyto(scene[top : top + rows, left : left + columns], piece.picture, where=piece.mask)
 
 
 @primitive(bits=4, work=120)
@@ -45,20 +44,45 @@ def slide(objects: Objects, side: Side) -> Plane:
     return scene
 
 
-@primitive(bits=4, work=150)
-def attract(objects: Objects, colour: Colour) -> Plane | None:
-    """Every object of another colour slides towards the nearest object of this colour that it faces."""
-    (first, last), fixed = objects.corners, objects.colours == colour
-    if not colour or fixed.all() or not fixed.any() or objects.count > 60:
+def _attracted(objects: Objects, pulls: np.ndarray) -> Plane | None:
+    """Each object slides towards the nearest that it faces, among those that pull it: a row of `pulls`."""
+    first, last = objects.corners
+    ahead = np.maximum(first - last[:, None], 0) - np.maximum(first[:, None] - last, 0)
+    facing = ahead.any(2) & (~ahead.all(2) | (abs(ahead[..., 0]) == abs(ahead[..., 1])))
+    if not (pulls := pulls & facing).any():
         return None
-    ahead = np.maximum(first[fixed] - last[:, None], 0) - np.maximum(first[:, None] - last[fixed], 0)
-    apart = abs(ahead).sum(2) + 1000 * (ahead.all(2) & (abs(ahead[..., 0]) != abs(ahead[..., 1])))
-    scene = objects.plane.copy()
-    for index in np.argsort(apart.min(1), kind="stable"):
-        if 0 < apart[index].min() < 1000:
-            down, right = np.sign(ahead[index, apart[index].argmin()]).tolist()
-            _slide(scene, objects.pieces[index], (down, right))
+    apart, scene = np.where(pulls, abs(ahead).sum(2), 1 << 20), objects.plane.copy()
+    for index in np.argsort(apart.min(1), kind="stable")[: pulls.any(1).sum()]:
+        down, right = np.sign(ahead[index, apart[index].argmin()]).tolist()
+        _slide(scene, objects.pieces[index], (down, right))
     return scene
+
+
+@primitive(bits=4, work=100)
+def attract(objects: Objects, colour: Colour) -> Plane | None:
+    """Every object of another colour slides towards an object of this colour."""
+    fixed = objects.colours == colour
+    return _attracted(objects, fixed & ~fixed[:, None]) if fixed.any() and objects.count <= 60 else None
+
+
+@primitive(bits=4, work=100)
+def gather(objects: Objects, at: Literal["largest", "own colour"]) -> Plane | None:
+    """Every object slides towards the largest one, or towards a larger one of its own colour."""
+    if not 1 < objects.count <= 60:
+        return None
+    sizes, colours = objects.sizes, objects.colours
+    pulls = sizes == sizes.max() if at == "largest" else colours == colours[:, None]
+    return _attracted(objects, pulls & (sizes > sizes[:, None]))
+
+
+@primitive(bits=5, work=25)
+def centre_on(plane: Original, colour: Colour) -> Plane | None:
+    """The other coloured cells, moved to the middle of the cells of this colour."""
+    others = plane * (plane != colour)
+    if not (goal := box_of(plane == colour)) or not (box := box_of(others)):
+        return None
+    down, right = ((a.start + a.stop - b.start - b.stop) // 2 for a, b in zip(goal, box, strict=True))
+    return moved(others, (down, right))
 
 
 @primitive(bits=5, work=40)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from program_search.arrays import colour_counts
+from program_search.arrays import colour_counts, moved
 from program_search.language import primitive
-from program_search.regions import Objects
-from program_search.values import Axis, Mask, Plane
+from program_search.regions import Objects, components
+from program_search.values import Axis, Colour, Mask, Original, Plane
 
 
 @primitive(bits=1, work=30)
@@ -84,3 +84,17 @@ def strips(plane: Plane, axis: Axis) -> Objects:
     """Each row, or each column, with its black cells."""
     labels = np.indices(plane.shape, np.int32)[int(axis == "columns")] + 1
     return Objects(plane, labels, int(labels[-1, -1]))
+
+
+@primitive(bits=4, work=50)
+def clusters(plane: Plane) -> Objects:
+    """Cells of any colours that have at most one black cell between them."""
+    wide = (plane != 0) | moved(plane != 0, (0, 1))
+    labels, count = components(wide | moved(wide, (1, 0)), corners=True)
+    return Objects(plane, labels * (plane != 0), count)
+
+
+@primitive(bits=3, work=30)
+def rooms(plane: Original, wall: Colour) -> Objects:
+    """The regions between cells of this colour, with their black cells."""
+    return Objects.connected(plane, plane != wall, corners=False)

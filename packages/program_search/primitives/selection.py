@@ -1,5 +1,7 @@
 """Choosing colours and cells, and counting them."""
 
+from typing import Literal
+
 import numpy as np
 
 from program_search.arrays import colour_counts
@@ -32,7 +34,7 @@ def second_commonest(plane: Plane) -> Colour:
     return [*colours_by_count(plane), 0, 0][1]
 
 
-@primitive(bits=2)
+@primitive(bits=4, work=7)
 def colour_at(plane: Original, mask: Mask) -> Colour:
     """The commonest colour other than black among these cells."""
     return commonest(plane[mask])
@@ -62,16 +64,30 @@ def least(numbers: Numbers) -> Mask:
     return numbers == numbers.min(where=numbers != NONE, initial=1 << 30)
 
 
-@primitive(bits=1, work=4)
+@primitive(bits=2, work=4, selects=True)
 def keep(plane: Original, mask: Mask) -> Plane:
     """Only these cells. The others turn black."""
     return plane * mask
 
 
-@primitive(bits=2, work=4)
-def erase(plane: Original, mask: Mask) -> Plane:
-    """These cells turn black."""
-    return plane * ~mask
+@primitive(bits=1, work=4, selects=True)
+def only(plane: Original, colour: Colour) -> Plane:
+    """Only the cells of this colour."""
+    return plane * (plane == colour)
+
+
+@primitive(bits=2, work=4, selects=True)
+def without(plane: Original, colour: Colour) -> Plane:
+    """The cells of this colour turn black."""
+    return plane * (plane != colour)
+
+
+@primitive(bits=3, work=12, selects=True)
+def pick(objects: Objects, which: Literal["largest", "smallest", "dots", "larger"]) -> Plane:
+    """Only the largest objects, the smallest, those of one cell, or all but the smallest."""
+    sizes = objects.sizes
+    size = 1 if which == "dots" or not objects.count else sizes.max() if which == "largest" else sizes.min()
+    return objects.plane * (objects.numbered((sizes == size) != (which == "larger")) == 1)
 
 
 @primitive(bits=3, work=2)
@@ -92,19 +108,19 @@ def count_colours(plane: Plane) -> Count:
     return len(colours_by_count(plane))
 
 
-@primitive(bits=3, work=15)
+@primitive(bits=4, work=6)
 def count_among(objects: Objects, mask: Mask) -> Count:
     """The number of objects that have one of these cells."""
     return int(np.count_nonzero(np.bincount(objects.labels[mask])[1:]))
 
 
-@primitive(bits=3, work=5)
+@primitive(bits=4, work=5)
 def highest(numbers: Numbers) -> Count:
     """The highest number."""
     return int(numbers.max(initial=0))
 
 
-@primitive(bits=4)
+@primitive(bits=5)
 def lowest(numbers: Numbers) -> Count:
     """The lowest number."""
     present = numbers[numbers != NONE]
