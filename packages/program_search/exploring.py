@@ -11,14 +11,16 @@ from program_search.enumeration import Enumeration, Node
 from program_search.expressions import GRID, INPUT, call
 from program_search.fitting import fit_displace, fit_look_up, fit_mosaic, fit_recall, fit_stamp
 from program_search.language import Primitive
+from program_search.learning import Learner, bits_to_finish
 from program_search.problems import Problem
 from program_search.programs import Program
-from program_search.rules import Learner, bits_to_finish
 from program_search.sizes import likely_sizes, size_of
 from program_search.tables import Table
 
 CELL_BITS, EXAMPLE_BITS = 4, 16
 """What each wrong cell costs, and each demonstration that has one."""
+SECOND_PASS = 50_000
+"""The least budget at which a second pass of rules is tried."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Explorer:
             for each in fresh
             if each.wrong_cells and (each.program.passes or keeps_size) and each.program.bits
         ]
-        if unfinished:
+        if unfinished and budget >= SECOND_PASS:
             program = min(unfinished, key=lambda each: each.outlook).program
             planes = [Program((), program.start, program.passes).run(plane) for plane in problem.inputs]
             canvas = Node.of_arrays(GRID, [plane for plane in planes if plane is not None])
@@ -142,7 +144,7 @@ class Explorer:
             for kind, more in own.nodes.items():
                 nodes[kind] = sorted(nodes[kind] + more, key=lambda node: node.expression.bits)
         nodes["Plane"] = nodes["Plane"] + self._fitted_on(canvas, nodes, learning // 4)
-        table = Table(canvas, nodes, self.problem.outputs)
+        table = Table(canvas, nodes, self.problem)
         learner = Learner(table, 1 + (learning > 8000) + (learning > 40000) + (learning > 200000), learning)
         findings = [
             Finding(

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from program_search.language import Primitive
-from program_search.values import COLOURS
+from program_search.values import COLOURS, Plane
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,15 +56,33 @@ def number(value: int) -> Constant:
     return Constant(value, min(1 + abs(value).bit_length(), 7))
 
 
-def evaluate(expression: Expression, known: dict[Expression, Any]) -> Any:
-    """`known` holds the variables, and gains every value on the way. None if a primitive gives None."""
-    if isinstance(expression, Constant):
-        return expression.value
-    if isinstance(expression, Call) and expression not in known:
-        values = [evaluate(argument, known) for argument in expression.arguments]
+class Scope(dict[Expression, Any]):
+    """The values of expressions on one example, each worked out when it is first asked for.
+
+    It starts with the variables. A value is None if a primitive on the way gave None.
+    """
+
+    def __init__(self, variables: dict[Expression, Plane]) -> None:
+        super().__init__(variables)
+        self._variables, self._turned = variables, dict[int, Scope]()
+        self.work = 0
+
+    def __missing__(self, expression: Call | Constant) -> Any:
+        if isinstance(expression, Constant):
+            return expression.value
+        values = [self[argument] for argument in expression.arguments]
         failed = any(value is None for value in values)
-        known[expression] = None if failed else expression.primitive(*values)
-    return known[expression]
+        self[expression] = None if failed else expression.primitive(*values)
+        self.work += (expression.primitive.work + 3) * (1 + self[INPUT].size // 512)
+        return self[expression]
+
+    def turned(self, quarters: int) -> "Scope":
+        """Of the grids turned anticlockwise."""
+        if quarters and quarters not in self._turned:
+            self._turned[quarters] = Scope(
+                {name: np.rot90(plane, quarters) for name, plane in self._variables.items()}
+            )
+        return self._turned[quarters] if quarters else self
 
 
 def calls_in(expression: Expression) -> Iterator[Call]:

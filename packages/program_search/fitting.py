@@ -16,6 +16,8 @@ REACH = 4
 """How far a stamp extends from its middle."""
 OWN = 10
 """In a stamp, the colour of the cell that is stamped."""
+_SQUARES = ((np.indices((2 * REACH + 1,) * 2) - REACH) ** 2).sum(0).ravel()
+_RINGS = [np.flatnonzero(square == _SQUARES) for square in np.unique(_SQUARES)]
 
 
 @primitive(bits=3)
@@ -98,24 +100,33 @@ def fit_stamp(node: Node, canvas: Sequence[Plane], outputs: Sequence[Plane]) -> 
     """What the outputs always have around the plane's coloured cells, where that isn't on the canvas."""
     if not 2 <= sum(np.count_nonzero(plane) for plane in node.values[: len(outputs)]) <= 12 * len(outputs):
         return
-    side, after, before, own = 2 * REACH + 1, [], [], []
+    side, windows, own, first = 2 * REACH + 1, [], [], 0
     for plane, old, new in zip(node.values, canvas, outputs, strict=False):
-        both = np.full((2, plane.shape[0] + 2 * REACH, plane.shape[1] + 2 * REACH), -1, np.int8)
-        both[:, REACH:-REACH, REACH:-REACH] = old, new
+        layers = np.full((3, plane.shape[0] + 2 * REACH, plane.shape[1] + 2 * REACH), NONE, np.int32)
+        layers[:, REACH:-REACH, REACH:-REACH] = (
+            old,
+            new,
+            np.arange(first, first := first + old.size).reshape(old.shape),
+        )
         for row, column in np.argwhere(plane).tolist():
-            before.append(both[0, row : row + side, column : column + side])
-            after.append(both[1, row : row + side, column : column + side])
+            windows.append(layers[:, row : row + side, column : column + side])
             own.append(plane[row, column])
-    seen, changed = np.array(after), np.array(after) != np.array(before)
-    free = (seen < 0) | (~changed & (seen > 0))
-    colour = (seen * changed).max(0)
-    pattern = np.where((free | (seen == np.array(own)[:, None, None])).all(0), OWN, 0)
-    pattern = np.where((free | (seen == colour)).all(0), colour, pattern) * (changed.sum(0) > 1)
-    if pattern.any():
-        margin = REACH - int(abs(np.argwhere(pattern) - REACH).max())
-        pattern = pattern[margin : side - margin, margin : side - margin].astype(np.int8)
+    before, after, cells = np.array(windows).reshape(len(own), 3, -1).swapaxes(0, 1)
+    changed = before != after
+    free, colour = (after < 0) | (~changed & (after > 0)), (after * changed).max(0)
+    fits = np.where((free | (after == np.array(own)[:, None])).all(0), OWN, 0)
+    fits = np.where((free | (after == colour)).all(0), colour, fits) * (changed.sum(0) > 1)
+    # Nearest first, an offset is kept only if it explains a cell that the nearer ones don't.
+    pattern, explained = np.zeros(side * side, np.int8), set[int]()
+    for offsets in (ring[fits[ring] > 0] for ring in _RINGS):
+        if new_cells := set(cells[:, offsets][changed[:, offsets]].tolist()) - explained:
+            pattern[offsets] = fits[offsets]
+            explained |= new_cells
+    if explained:
+        reach = int(abs(np.argwhere(pattern.reshape(side, side)) - REACH).max())
+        pattern = placed(pattern.reshape(side, side), reach - REACH, reach - REACH, (2 * reach + 1,) * 2)
         symmetric = (pattern == pattern[::-1, ::-1]).all()
-        bits = 5 + side // 2 - margin + (1 if symmetric else 2) * int(np.count_nonzero(pattern))
+        bits = 5 + reach + (1 if symmetric else 2) * int(np.count_nonzero(pattern))
         yield from _applied(stamp, node, Constant(pattern, bits, f"[{_text(pattern)}]"))
 
 

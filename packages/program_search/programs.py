@@ -1,6 +1,6 @@
 """A program: an expression that makes a grid, and rules that paint on it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,62 +8,12 @@ from typing import Any
 import numpy as np
 
 from arc_tasks import Grid
-from program_search.expressions import GRID, INPUT, Call, Expression, calls_in, evaluate
+from program_search.expressions import GRID, INPUT, Expression, Scope, calls_in
+from program_search.rules import Rule, length_of
 from program_search.values import Plane
 from program_search.views import Change, View
 
-RELATIONS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
-    "is": ("is not", np.equal),
-    "is at least": ("is below", np.greater_equal),
-    "is a multiple of": ("is no multiple of", lambda numbers, step: numbers % step == 0),
-    "is just after a multiple of": (
-        "is not just after a multiple of",
-        lambda numbers, step: numbers % step == 1,
-    ),
-}
-"""The words for the opposite, and the test."""
-
-RULE_BITS, CONDITION_BITS, REUSE_BITS, PASS_BITS = 2, 2, 2, 4
-
-
-@dataclass(frozen=True)
-class Condition:
-    subject: Expression
-    relation: str
-    operand: Expression
-    negated: bool = False
-
-    def __str__(self) -> str:
-        return (
-            f"{self.subject} {RELATIONS[self.relation][0] if self.negated else self.relation} {self.operand}"
-        )
-
-
-@dataclass(frozen=True)
-class Rule:
-    """Where all the conditions hold, cells take the source's colour."""
-
-    source: Expression
-    opaque: bool
-    """Whether the source's black cells are painted too."""
-    conditions: tuple[Condition, ...] = ()
-
-    def __str__(self) -> str:
-        where = " and ".join(map(str, self.conditions))
-        return f"{'paint' if self.opaque else 'draw'} {self.source}{' where ' * bool(where)}{where}"
-
-    @property
-    def expressions(self) -> list[Expression]:
-        return [self.source, *(part for each in self.conditions for part in (each.subject, each.operand))]
-
-    def paint(self, plane: Plane, known: dict[Expression, Any]) -> Plane | None:
-        source, *parts = values = [evaluate(expression, known) for expression in self.expressions]
-        if any(value is None or np.shape(value) not in ((), plane.shape) for value in values):
-            return None
-        where = True if self.opaque else source != 0
-        for condition, subject, operand in zip(self.conditions, parts[::2], parts[1::2], strict=True):
-            where = where & (RELATIONS[condition.relation][1](subject, operand) != condition.negated)
-        return np.where(where, source, plane).astype(np.int8)
+PASS_BITS = 4
 
 
 @dataclass(frozen=True)
@@ -90,8 +40,8 @@ class Program:
         steps = self._steps(np.array(grid, np.int8), {})
         return [(text, as_grid(plane)) for text, plane in zip(str(self).split("\n"), steps, strict=False)]
 
-    def run(self, plane: Plane, memory: dict[Any, dict[Expression, Any]] | None = None) -> Plane | None:
-        """Programs that are given the same `memory` for one input share the values that they have in common."""
+    def run(self, plane: Plane, memory: dict[Any, Scope] | None = None) -> Plane | None:
+        """Programs that are given one `memory` for one input share the values that they have in common."""
         steps = list(self._steps(plane, {} if memory is None else memory))
         return steps[-1] if len(steps) == 2 * len(self.views) + 1 + sum(map(len, self.passes)) else None
 
@@ -111,47 +61,30 @@ class Program:
         names = {call.primitive.name for expression in used for call in calls_in(expression)}
         return frozenset(names | {view.name for view in self.views})
 
-    def _steps(self, plane: Any, memory: dict[Any, dict[Expression, Any]]) -> Iterator[Plane]:
+    def _steps(self, plane: Any, memory: dict[Any, Scope]) -> Iterator[Plane]:
         undo: list[Change] = []
         for view in self.views:
             if (changes := view.changes(plane)) is None:
                 return
             undo.append(changes[1])
-            yield (plane := changes[0](plane))
-        known = memory.setdefault(self.views, {INPUT: plane})
-        if (plane := evaluate(self.start, known)) is None:
+            plane = changes[0](plane)
+            yield plane
+        scope = memory.setdefault(self.views, Scope({INPUT: plane}))
+        if (plane := scope[self.start]) is None:
             return
         yield plane
         for rules in self.passes:
-            known = memory.setdefault(
-                (self.views, plane.shape, plane.tobytes()), {INPUT: known[INPUT], GRID: plane}
+            scope = memory.setdefault(
+                (self.views, plane.shape, plane.tobytes()), Scope({INPUT: scope[INPUT], GRID: plane})
             )
             for rule in rules:
-                if (plane := rule.paint(plane, known)) is None:
+                if (plane := rule.paint(plane, scope)) is None:
                     return
                 yield plane
         for back in reversed(undo):
             if (plane := back(plane)) is None:
                 return
             yield plane
-
-
-def length_of(rules: Iterable[Rule]) -> int:
-    """In bits. An expression costs little after its first use."""
-    seen: set[Expression] = set()
-
-    def length(expression: Expression) -> int:
-        if not isinstance(expression, Call):
-            return expression.bits
-        if expression in seen:
-            return min(REUSE_BITS, expression.bits)
-        seen.add(expression)
-        return expression.bits + sum(length(argument) - argument.bits for argument in expression.arguments)
-
-    return sum(
-        RULE_BITS + CONDITION_BITS * len(rule.conditions) + sum(map(length, rule.expressions))
-        for rule in rules
-    )
 
 
 def as_grid(plane: Plane) -> Grid:

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from arc_tasks import Candidate, Grid, Prediction, Task
 from program_search.exploring import Explorer, Finding
 from program_search.expressions import INPUT
+from program_search.habits import Habits
 from program_search.programs import Program, as_grid
 from program_search.values import Plane
 
@@ -14,6 +17,10 @@ PROGRAMS, CANDIDATES, PLANES = 40, 8, 8
 """How many of each a result holds at most."""
 HALVING = 2
 """So many more bits halve a program's vote."""
+HABIT_BITS = 4
+"""What an answer pays for each habit of the demonstrations that it breaks."""
+VOTERS = 3
+"""How many of the programs that give an answer vote for it."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +52,10 @@ def result_of(task: Task, explorers: Sequence[Explorer]) -> Result:
         if len(distinct) < PROGRAMS:
             distinct.setdefault(str(finding.program), finding)
     findings = list(distinct.values())
+    habits = Habits(plain.problem.inputs, plain.problem.outputs)
     tests = range(len(task.demonstrations), len(plain.problem.inputs))
     candidates = tuple(
-        _vote(findings, plain.problem.inputs[test]) or _guess(task, plain, test) for test in tests
+        _vote(findings, plain.problem.inputs[test], habits) or _guess(task, plain, test) for test in tests
     )
     sizes = []
     for test, ranked in zip(tests, candidates, strict=True):
@@ -65,20 +73,24 @@ def result_of(task: Task, explorers: Sequence[Explorer]) -> Result:
     return Result(Prediction(candidates, evidence), programs, tuple(sizes), hints, work)
 
 
-def _vote(findings: Sequence[Finding], plane: Plane) -> tuple[Candidate, ...]:
+def _vote(findings: Sequence[Finding], plane: Plane, habits: Habits) -> tuple[Candidate, ...]:
     memory: dict[Any, Any] = {}
     voters: dict[Grid, list[Finding]] = {}
     for finding in findings:
         if (output := finding.program.run(plane, memory)) is not None:
             voters.setdefault(as_grid(output), []).append(finding)
-    shortest = min((group[0].bits for group in voters.values()), default=0)
+    broken = {grid: habits.broken_by(plane, np.array(grid, np.int8)) for grid in voters}
+    shortest = min((group[0].bits + HABIT_BITS * broken[grid] for grid, group in voters.items()), default=0)
     votes = {
-        grid: sum(0.5 ** ((each.bits - shortest) / HALVING) for each in group[:3])
+        grid: sum(
+            0.5 ** ((each.bits + HABIT_BITS * broken[grid] - shortest) / HALVING) for each in group[:VOTERS]
+        )
         for grid, group in voters.items()
     }
-    ranked = sorted(votes, key=lambda grid: -round(votes[grid], 9))[:CANDIDATES]
+    shares = {grid: round(vote / sum(votes.values()), 9) for grid, vote in votes.items()}
+    ranked = sorted(shares, key=lambda grid: -shares[grid])[:CANDIDATES]
     return tuple(
-        Candidate(grid, round(votes[grid] / sum(votes.values()), 9), _evidence(voters[grid]))
+        Candidate(grid, shares[grid], _evidence(voters[grid]) | {"habits_broken": broken[grid]})
         for grid in ranked
     )
 
@@ -99,4 +111,8 @@ def _guess(task: Task, explorer: Explorer, test: int) -> tuple[Candidate, ...]:
     """When no program gives even the outputs' sizes: the input itself, with every cell counted as wrong."""
     cells = sum(output.size for output in explorer.problem.outputs)
     evidence = _evidence([Finding(Program((), INPUT), cells, len(task.demonstrations))])
-    return (Candidate(as_grid(explorer.problem.inputs[test]), 0.0, evidence | {"programs": 0}),)
+    return (
+        Candidate(
+            as_grid(explorer.problem.inputs[test]), 0.0, evidence | {"programs": 0, "habits_broken": 0}
+        ),
+    )

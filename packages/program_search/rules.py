@@ -1,150 +1,110 @@
-"""Learns short lists of rules that turn a canvas into the outputs. A later rule paints over an earlier one."""
+"""Rules: where these conditions hold, take this colour or that plane's."""
 
-import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from program_search.conjunctions import UNIT, best_conjunctions, count_cells, meeting
-from program_search.programs import Rule, length_of
-from program_search.tables import Table
+from program_search.expressions import Call, Constant, Expression, Scope, calls_in
+from program_search.values import STEPS, Plane
 
-MAX_RULES = 10
-PATIENCE = 2
-"""How many rules in a row may fail to pay for themselves."""
+RELATIONS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
+    "is": ("is not", np.equal),
+    "is at least": ("is below", np.greater_equal),
+    "is a multiple of": ("is no multiple of", lambda numbers, step: numbers % step == 0),
+    "is just after a multiple of": (
+        "is not just after a multiple of",
+        lambda numbers, step: numbers % step == 1,
+    ),
+}
+"""The words for the opposite, and the test."""
+
+_DIRECTIONS = {*STEPS, "rows", "columns", "left-right", "up-down", "clockwise", "anticlockwise"}
+RULE_BITS, CONDITION_BITS, REUSE_BITS, TURNING_BITS = 2, 2, 2, 2
 
 
-@dataclass(frozen=True, eq=False)
-class Stroke:
-    """A rule, with the cells that it paints and those that it paints rightly."""
+@dataclass(frozen=True)
+class Condition:
+    subject: Expression
+    relation: str
+    operand: Expression
+    negated: bool = False
 
-    rule: Rule
-    painted: np.ndarray
-    right: np.ndarray
+    def __str__(self) -> str:
+        return (
+            f"{self.subject} {RELATIONS[self.relation][0] if self.negated else self.relation} {self.operand}"
+        )
 
 
-@dataclass(frozen=True, eq=False)
-class Draft:
-    strokes: tuple[Stroke, ...]
-    bits: int
-    right: np.ndarray
-    wrong_cells: int
+@dataclass(frozen=True)
+class Rule:
+    """Where all the conditions hold, cells take the source's colour."""
+
+    source: Expression
+    opaque: bool
+    """Whether the source's black cells are painted too."""
+    conditions: tuple[Condition, ...] = ()
+    turning: bool = False
+    """Whether it also applies to the grid turned by one, two and three quarters."""
+
+    def __str__(self) -> str:
+        where = " and ".join(map(str, self.conditions))
+        verb = "in all four directions, " * self.turning + ("paint" if self.opaque else "draw")
+        return f"{verb} {self.source}{' where ' * bool(where)}{where}"
 
     @property
-    def rules(self) -> tuple[Rule, ...]:
-        return tuple(stroke.rule for stroke in self.strokes)
+    def expressions(self) -> list[Expression]:
+        return [self.source, *(part for each in self.conditions for part in (each.subject, each.operand))]
 
     @property
-    def outlook(self) -> int:
-        return self.bits + bits_to_finish(self.wrong_cells)
+    def has_direction(self) -> bool:
+        """Whether it names a direction, or a step or a pattern that may have one."""
+        values = (
+            argument.value
+            for each in self.expressions
+            for call in calls_in(each)
+            for argument in call.arguments
+            if isinstance(argument, Constant)
+        )
+        return any(
+            isinstance(value, tuple | np.ndarray) or (isinstance(value, str) and value in _DIRECTIONS)
+            for value in values
+        )
 
-
-def bits_to_finish(wrong_cells: int) -> int:
-    """A guess at the rules still needed. Wrong cells come in groups that one rule can mend."""
-    return 10 + math.isqrt(200 * wrong_cells) if wrong_cells else 0
-
-
-class Learner:
-    """A beam search over lists. `breadth` scales the beams and the number of sources that are tried."""
-
-    def __init__(self, table: Table, breadth: int, budget: int) -> None:
-        self.table, self.breadth, self.budget, self.work = table, breadth, budget, 0
-
-    def learn(self, limit: int) -> list[Draft]:
-        """The exact lists found and the most promising other one. Lists of over `limit` bits are dropped."""
-        best = self._draft(())
-        beam, exact, stale = [best], [], 0
-        for _ in range(MAX_RULES):
-            children = []
-            for rank, draft in enumerate(beam):
-                if self.work < self.budget * (1 if rank else 2):
-                    children += self._extensions(draft)
-            exact += [child for child in children if not child.wrong_cells]
-            limit = min([limit, *(draft.bits + 4 for draft in exact)])
-            unfinished: dict[bytes, Draft] = {}
-            for child in sorted(children, key=lambda child: child.outlook):
-                if child.wrong_cells and child.bits + 6 <= limit:
-                    unfinished.setdefault(child.right.tobytes(), child)
-            if not (beam := list(unfinished.values())[: self.breadth]):
-                break
-            best, stale = (beam[0], 0) if beam[0].outlook < best.outlook else (best, stale + 1)
-            if stale > PATIENCE:
-                break
-        return [*self._polished(exact), best] if exact else [best]
-
-    def _extensions(self, draft: Draft) -> list[Draft]:
-        """With one more rule beneath the others, or on top if one of them paints a cell wrongly."""
-        found = self._insertions(draft.strokes, 0)
-        if any((stroke.painted & ~draft.right).any() for stroke in draft.strokes):
-            found += self._insertions(draft.strokes, len(draft.strokes))
-        return [child for child in found if child.wrong_cells < draft.wrong_cells]
-
-    def _polished(self, exact: list[Draft]) -> list[Draft]:
-        """With the exact lists that come from replacing one rule of the shortest, or two by one."""
-        best, tried = min(exact, key=lambda draft: draft.bits), None
-        while best is not tried and self.work < 3 * self.budget:
-            tried = best
-            for place in range(len(best.strokes)):
-                rest = best.strokes[:place] + best.strokes[place + 1 :]
-                found = [self._draft(rest), *self._insertions(rest, place, finishing=True)]
-                if place < len(rest):
-                    found += self._insertions(rest[:place] + rest[place + 1 :], place, finishing=True)
-                exact += [draft for draft in found if not draft.wrong_cells]
-            best = min(exact, key=lambda draft: draft.bits)
-        return exact
-
-    def _draft(self, strokes: tuple[Stroke, ...]) -> Draft:
-        right = self._right(strokes)
-        self.work += 20 + 15 * len(strokes)
-        wrong_cells = int(count_cells(self.table.everywhere & ~right))
-        return Draft(strokes, length_of(stroke.rule for stroke in strokes), right, wrong_cells)
-
-    def _right(self, strokes: tuple[Stroke, ...]) -> np.ndarray:
-        right = self.table.right
-        for stroke in strokes:
-            right = right & ~stroke.painted | stroke.right
-        return right
-
-    def _insertions(self, strokes: tuple[Stroke, ...], place: int, finishing: bool = False) -> list[Draft]:
-        """The best lists with one more rule at this place. If `finishing`, it must mend every wrong cell."""
-        table, right = self.table, self._right(strokes[:place])
-        visible = table.everywhere.copy()
-        for stroke in strokes[place:]:
-            visible &= ~stroke.painted
-        if not (needed := int(count_cells(visible & ~right))):
-            return []
-        good, bad = table.hits & (visible & ~right), table.misses & (visible & right)
-        condition_bits, source_bits = table.prices([each for s in strokes for each in s.rule.expressions])
-        worth = UNIT * bits_to_finish(needed) // needed * (8 if finishing else 1)
-        fixed, broken = count_cells(good), count_cells(bad)
-        self.work += 100 + (good.size + len(condition_bits)) // 150
-        found = []
-        for source in self._sources(fixed, broken, worth, source_bits, needed if finishing else 1):
-            width = 1 + self.breadth // 2
-            self.work += 30 + len(condition_bits) * (len(visible) + 20) * (1 + 4 * width) // 3000 * bool(
-                broken[source]
-            )
-            for score, literals in best_conjunctions(
-                table.masks, condition_bits, good[source], bad[source], worth, needed, width
+    def paint(self, plane: Plane, scope: Scope) -> Plane | None:
+        """A new plane, or None if the rule makes no sense of the scope's grids."""
+        result = plane.copy()
+        for quarters in range(4 if self.turning else 1):
+            turned = np.rot90(result, quarters) if quarters else result
+            source, *parts = values = [scope.turned(quarters)[each] for each in self.expressions]
+            if any(
+                value is None or getattr(value, "shape", ()) not in ((), turned.shape) for value in values
             ):
-                found.append((UNIT * int(source_bits[source]) - score, source, literals))
-        drafts = []
-        for _, source, literals in sorted(found)[: 6 + 2 * self.breadth]:
-            painted = meeting(table.masks, literals, table.hits[source] | table.misses[source])
-            stroke = Stroke(table.rule(source, literals), painted, painted & table.hits[source])
-            drafts.append(self._draft((*strokes[:place], stroke, *strokes[place:])))
-        return drafts
+                return None
+            where = self.opaque or source != 0
+            for condition, subject, operand in zip(self.conditions, parts[::2], parts[1::2], strict=True):
+                where = where & (RELATIONS[condition.relation][1](subject, operand) != condition.negated)
+            np.copyto(turned, source, "unsafe", where)
+        return result
 
-    def _sources(
-        self, fixed: np.ndarray, broken: np.ndarray, worth: int, bits: np.ndarray, least: int
-    ) -> list[int]:
-        """Those that could mend the most cells, and those that would break the fewest in doing so."""
-        chosen: list[int] = []
-        useful = np.flatnonzero(fixed >= least)
-        fixed, broken, price = fixed[useful], broken[useful], UNIT * bits[useful]
-        for merit in (worth * fixed - 3 * price, worth * fixed * fixed // (fixed + broken) - price):
-            distinct: dict[tuple[int, int], int] = {}
-            for index in np.argsort(-merit, kind="stable")[: 30 * self.breadth].tolist():
-                distinct.setdefault((fixed[index], broken[index]), int(useful[index]))
-            chosen += list(distinct.values())[: 2 + 2 * self.breadth]
-        return list(dict.fromkeys(chosen))
+
+def length_of(rules: Iterable[Rule]) -> int:
+    """In bits. An expression costs little after its first use."""
+    seen: set[Expression] = set()
+
+    def length(expression: Expression) -> int:
+        if not isinstance(expression, Call):
+            return expression.bits
+        if expression in seen:
+            return min(REUSE_BITS, expression.bits)
+        seen.add(expression)
+        return expression.bits + sum(length(argument) - argument.bits for argument in expression.arguments)
+
+    return sum(
+        RULE_BITS
+        + TURNING_BITS * rule.turning
+        + CONDITION_BITS * len(rule.conditions)
+        + sum(map(length, rule.expressions))
+        for rule in rules
+    )

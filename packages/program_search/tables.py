@@ -5,10 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from program_search.enumeration import Node
-from program_search.expressions import COLOUR_CONSTANTS, Call, Constant, Expression, number
+from program_search.expressions import (
+    COLOUR_CONSTANTS,
+    GRID,
+    INPUT,
+    Call,
+    Constant,
+    Expression,
+    Scope,
+    number,
+)
 from program_search.primitives.selection import highest, lowest
-from program_search.programs import CONDITION_BITS, RELATIONS, REUSE_BITS, Condition, Rule
-from program_search.values import NONE, Plane
+from program_search.problems import Problem
+from program_search.rules import CONDITION_BITS, RELATIONS, REUSE_BITS, Condition, Rule
+from program_search.values import NONE
 
 ROLES = 4
 """How many of the shortest colour expressions a plane is compared with."""
@@ -26,7 +36,10 @@ class Table:
     the cells that it would paint rightly, and wrongly.
     """
 
-    def __init__(self, canvas: Node, nodes: Mapping[str, list[Node]], outputs: Sequence[Plane]) -> None:
+    def __init__(self, canvas: Node, nodes: Mapping[str, list[Node]], problem: Problem) -> None:
+        outputs = problem.outputs
+        pairs = zip(problem.inputs[: len(outputs)], canvas.values, strict=False)
+        self._scopes = [Scope({INPUT: plane, GRID: grid}) for plane, grid in pairs]
         self._lengths = [height * width for height, width in canvas.shapes]
         self._starts = np.cumsum([0, *self._lengths[:-1]])
         self._target = np.concatenate([output.ravel() for output in outputs])
@@ -72,6 +85,17 @@ class Table:
     def rule(self, source: int, literals: Sequence[int]) -> Rule:
         conditions = (Condition(*self._conditions[literal // 2], bool(literal % 2)) for literal in literals)
         return Rule(*self.sources[source], tuple(conditions))
+
+    def cells_of(self, rule: Rule) -> tuple[np.ndarray, np.ndarray] | None:
+        """The cells that any rule paints, and those that it paints rightly. This runs the rule."""
+        before = sum(scope.turned(quarters).work for scope in self._scopes for quarters in range(4))
+        planes = [rule.paint(np.full_like(scope[GRID], NONE), scope) for scope in self._scopes]
+        after = sum(scope.turned(quarters).work for scope in self._scopes for quarters in range(4))
+        self.work += after - before + 100 * len(planes)
+        if any(plane is None for plane in planes):
+            return None
+        cells = np.concatenate(planes, None)
+        return self._pack(cells != NONE), self._pack(cells == self._target)
 
     def prices(self, used: Sequence[Expression]) -> tuple[np.ndarray, np.ndarray]:
         """The bits of each condition and of each source, beside rules that use these expressions."""

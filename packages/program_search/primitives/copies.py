@@ -27,7 +27,7 @@ def copy_to_others(objects: Objects, colours: Literal["own", "theirs"]) -> Plane
     return result
 
 
-@primitive(bits=5, work=50)
+@primitive(bits=4, work=50)
 def share(objects: Objects) -> Plane | None:
     """Each object gets the coloured cells of all the objects whose boxes have its size."""
     if objects.count < 2:
@@ -48,7 +48,7 @@ def _variants(picture: Plane, how: str) -> list[Plane]:
     return list({(each.shape, each.tobytes()): each for each in turned}.values())
 
 
-@primitive(bits=4, work=300)
+@primitive(bits=3, work=300)
 def complete_copies(objects: Objects, how: Literal["plain", "turned", "scaled"]) -> Plane | None:
     """Finds fragments of the objects that have most colours or cells, and completes them."""
     if not 1 < objects.count <= 40:
@@ -78,7 +78,7 @@ def complete_copies(objects: Objects, how: Literal["plain", "turned", "scaled"])
     return result
 
 
-@primitive(bits=5, work=80)
+@primitive(bits=4, work=80)
 def march(objects: Objects, colours: Literal["own", "theirs"]) -> Plane | None:
     """The largest object, repeated towards each of the others and on to the edge."""
     if not 1 < objects.count <= 12:

@@ -85,7 +85,7 @@ def centre_on(plane: Original, colour: Colour) -> Plane | None:
     return moved(others, (down, right))
 
 
-@primitive(bits=5, work=40)
+@primitive(bits=4, work=40)
 def hop(objects: Objects, side: Side, mirrored: Literal["plain", "mirrored"]) -> Plane:
     """Every object moves by its own length, or is mirrored in this side of its box."""
     result, (down, right) = np.zeros_like(objects.plane), STEPS[side]
