@@ -25,6 +25,13 @@ MAX_BYTES, NODE_BYTES = 200 << 20, 600
 """The most that one enumeration holds, and what one value of a node takes besides its cells."""
 
 
+@dataclass(frozen=True)
+class Language:
+    primitives: Sequence[Primitive]
+    costliest: int
+    """A step that would take more work than this is passed over."""
+
+
 @dataclass(slots=True, eq=False)
 class Node:
     """An expression and its value on each input."""
@@ -47,6 +54,7 @@ class Enumeration:
 
     def __init__(
         self,
+        language: Language,
         root: Variable,
         planes: Sequence[np.ndarray],
         sizes: Sequence[Node],
@@ -61,7 +69,7 @@ class Enumeration:
             MAX_SIDE,
             max(30, *(max(value) for size in sizes for value in size.values), *map(max, self.root.shapes)),
         )
-        self._bytes = 0
+        self._language, self._steps, self._bytes = language, self._every_step(), 0
         self._seen = {hash(("Plane", self.root.shapes, *(plane.tobytes() for plane in planes)))}
         self._levels: dict[tuple[Parameter, int], list[Node]] = defaultdict(list)
         self._levels["Original", 0] = [self.root]
@@ -73,20 +81,27 @@ class Enumeration:
                 level = 1 if colour in first_colours else constant.bits + 2 * (counts[colour] < len(planes))
                 self._levels["Colour", level].append(self._constant(constant))
 
-    def run(self, primitives: Sequence[Primitive], budget: int) -> "Enumeration":
+    def run(self, budget: int) -> int:
+        """Goes on until it has done so much work in all. Gives the work of this call."""
+        before = self.work
+        while self.work < budget and self._bytes < MAX_BYTES and (step := next(self._steps, None)):
+            self._try(*step)
+        return self.work - before
+
+    def _every_step(self) -> Iterator[tuple[Primitive, tuple[Node, ...], int, int]]:
+        """Each primitive and its arguments, with its own bits and the level that they reach together."""
+        primitives = sorted(self._language.primitives, key=lambda primitive: primitive.work)
         for choices in {each for p in primitives for each in p.signature[0] if isinstance(each, tuple)}:
             bits = (len(choices) - 1).bit_length()
             self._levels[choices, bits] = [self._constant(Constant(choice, bits)) for choice in choices]
-        cheapest_first = sorted(primitives, key=lambda primitive: primitive.work)
+        prices = [primitive.bits + OFF_TOPIC * self._is_off_topic(primitive) for primitive in primitives]
         for level in range(1, MAX_BITS):
-            for primitive in cheapest_first:
+            for primitive, bits in zip(primitives, prices, strict=True):
                 parameters, kind = primitive.signature
-                bits = primitive.bits + OFF_TOPIC * self._is_off_topic(primitive)
-                for arguments in self._arguments(parameters, level - bits, NESTING[kind]):
-                    if self.work >= budget or self._bytes >= MAX_BYTES:
-                        return self
-                    self._try(primitive, arguments, bits, level, budget // 4)
-        return self
+                for arguments in (
+                    self._arguments(parameters, level - bits, NESTING[kind]) if level >= bits else ()
+                ):
+                    yield primitive, arguments, bits, level
 
     def _is_off_topic(self, primitive: Primitive) -> bool:
         parameters, kind = primitive.signature
@@ -111,14 +126,15 @@ class Enumeration:
                 for rest in self._arguments(kinds[1:], bits - spent, nesting):
                     yield from ((first, *rest) for first in firsts)
 
-    def _try(
-        self, primitive: Primitive, arguments: tuple[Node, ...], bits: int, level: int, limit: int
-    ) -> None:
+    def _try(self, primitive: Primitive, arguments: tuple[Node, ...], bits: int, level: int) -> None:
         parameters, kind = primitive.signature
         load = max((argument.load for argument in arguments), default=0) or self.root.load
         work = 10 + (primitive.work + 3) * load // 16
         self.work += 2
-        if work > limit or len({argument.shapes for argument in arguments if argument.shapes}) > 1:
+        if (
+            work > self._language.costliest
+            or len({argument.shapes for argument in arguments if argument.shapes}) > 1
+        ):
             return
         values: list[Any] = []
         for each in zip(*(argument.values for argument in arguments), strict=True):

@@ -1,16 +1,14 @@
 """One look at a problem, within a budget: list planes, choose canvases among them, and learn rules on those."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from program_search.conjunctions import count_cells
-from program_search.enumeration import Enumeration, Node
+from program_search.enumeration import Enumeration, Language, Node
 from program_search.expressions import GRID, INPUT, call
 from program_search.fitting import fit_displace, fit_look_up, fit_mosaic, fit_recall, fit_stamp
-from program_search.language import Primitive
 from program_search.learning import Learner, bits_to_finish
 from program_search.problems import Problem
 from program_search.programs import Program
@@ -21,6 +19,12 @@ CELL_BITS, EXAMPLE_BITS = 4, 16
 """What each wrong cell costs, and each demonstration that has one."""
 SECOND_PASS = 50_000
 """The least budget at which a second pass of rules is tried."""
+WIDE = 1_000_000
+"""Above this budget, more canvases are tried."""
+SURE_SIZE = 7
+"""A rule for the size that has no more bits than this ends the search for one."""
+
+Nodes = dict[str, list[Node]]
 
 
 @dataclass(frozen=True)
@@ -42,63 +46,71 @@ class Finding:
 class Explorer:
     """Gathers `findings`, and keeps the likely `sizes` and the most telling `planes` of its last look."""
 
-    def __init__(self, problem: Problem, primitives: Sequence[Primitive]) -> None:
-        self.problem, self.primitives = problem, primitives
+    def __init__(self, problem: Problem, language: Language) -> None:
+        self.problem, self.language = problem, language
         self.findings: list[Finding] = []
         self.sizes: list[Node] = []
         self.planes: list[Node] = []
         self.work = 0
+        self._found: Enumeration | None = None
         self._target = np.concatenate(problem.outputs, None)
         self._starts = np.cumsum([0, *(output.size for output in problem.outputs[:-1])])
 
     def look(self, budget: int, limit: int) -> None:
         """Does about so much work. Programs of over `limit` bits are of no interest."""
-        problem = self.problem
-        keeps_size = all(a.shape == b.shape for a, b in zip(problem.inputs, problem.outputs, strict=False))
-        if keeps_size:
-            self.sizes = [Node(call(size_of, INPUT), [plane.shape for plane in problem.inputs])]
-        else:
-            self.sizes = likely_sizes(
-                self._enumerate(Enumeration(INPUT, problem.inputs, []), budget // 12), problem.shapes
-            )
-        found = self._enumerate(
-            Enumeration(INPUT, problem.inputs, self.sizes, problem.lost_colours), budget // 3
-        )
-        if not keeps_size:
-            found.nodes["Plane"] += self._fitted(found, budget // 20)
-        self.planes = self._canvases(found.nodes["Plane"])
+        found = self._listed(budget)
+        nodes = defaultdict(list, found.nodes)
+        if not self.problem.keeps_size:
+            nodes["Plane"] = nodes["Plane"] + self._fitted(nodes, budget // 20)
+        self.planes = self._canvases(nodes["Plane"])
         fresh = [self._finding(node) for node in self.planes[:8]]
         self.findings += fresh
-        if keeps_size:
-            fresh += self._paint(Program(problem.views, INPUT), found.root, found, 0, budget // 6, limit)
+        if self.problem.keeps_size:
+            fresh += self._paint(Program(self.problem.views, INPUT), found.root, nodes, 0, budget // 7, limit)
         else:
-            for node in self.planes[:2]:
+            chosen = self.planes[: 2 + (budget > WIDE) * 2]
+            for node in chosen:
+                share = budget // (8 * len(chosen))
                 fresh += self._paint(
-                    Program(problem.views, node.expression), node, found, budget // 16, budget // 16, limit
+                    Program(self.problem.views, node.expression), node, nodes, share, share, limit
                 )
         unfinished = [
             each
             for each in fresh
-            if each.wrong_cells and (each.program.passes or keeps_size) and each.program.bits
+            if each.wrong_cells and each.program.bits and (each.program.passes or self.problem.keeps_size)
         ]
         if unfinished and budget >= SECOND_PASS:
             program = min(unfinished, key=lambda each: each.outlook).program
-            planes = [Program((), program.start, program.passes).run(plane) for plane in problem.inputs]
-            canvas = Node.of_arrays(GRID, [plane for plane in planes if plane is not None])
-            self._paint(program, canvas, found, budget // 10, budget // 10, limit)
+            planes = [replace(program, views=()).run(plane) for plane in self.problem.inputs]
+            if all(plane is not None for plane in planes):
+                self._paint(program, Node.of_arrays(GRID, planes), nodes, budget // 10, budget // 14, limit)
 
-    def _enumerate(self, enumeration: Enumeration, budget: int) -> Enumeration:
-        self.work += enumeration.run(self.primitives, budget).work
-        return enumeration
+    def forget(self) -> None:
+        """Frees the expressions listed so far."""
+        self._found = None
 
-    def _fitted(self, found: Enumeration, budget: int) -> list[Node]:
+    def _listed(self, budget: int) -> Enumeration:
+        """The expressions on the inputs. The last look's list goes on, unless the likely sizes change."""
+        problem, before = self.problem, [size.values for size in self.sizes]
+        if problem.keeps_size:
+            self.sizes = [Node(call(size_of, INPUT), [plane.shape for plane in problem.inputs])]
+        elif not self.sizes or self.sizes[0].expression.bits > SURE_SIZE:
+            counted = Enumeration(self.language, INPUT, problem.inputs, [])
+            self.work += counted.run(budget // 12)
+            self.sizes = likely_sizes(counted, problem.shapes)
+        if self._found is None or before != [size.values for size in self.sizes]:
+            self._found = Enumeration(self.language, INPUT, problem.inputs, self.sizes, problem.lost_colours)
+        self.work += self._found.run(self._found.work + budget // 2)
+        return self._found
+
+    def _fitted(self, nodes: Nodes, budget: int) -> list[Node]:
         outputs, fitted = self.problem.outputs, []
-        for node in found.nodes["Plane"]:
+        for node in nodes["Plane"]:
             if 300 * len(fitted) < budget:
                 fitted += fit_mosaic(node, outputs)
         self.work += 300 * len(fitted)
         if len({(output.shape, output.tobytes()) for output in outputs}) < len(outputs):
-            for node in found.nodes["Count"] + found.nodes["Colour"] + found.nodes["Mask"][:20]:
+            for node in nodes["Count"] + nodes["Colour"] + nodes["Mask"][:20]:
                 fitted += fit_recall(node, outputs)
         return fitted
 
@@ -128,7 +140,7 @@ class Explorer:
         return Finding(Program(self.problem.views, node.expression), int(wrong.sum()), examples)
 
     def _paint(
-        self, program: Program, canvas: Node, found: Enumeration, listing: int, learning: int, limit: int
+        self, program: Program, canvas: Node, nodes: Nodes, listing: int, learning: int, limit: int
     ) -> list[Finding]:
         """Learns a pass of rules after `program`, which gives `canvas`. `listing` and `learning` are budgets."""
         limit = (
@@ -136,10 +148,11 @@ class Explorer:
         )
         if limit < 6 or all(map(np.array_equal, canvas.values, self.problem.outputs)):
             return []
-        nodes = defaultdict(list, found.nodes)
+        nodes = defaultdict(list, nodes)
         if listing:
             size = Node(call(size_of, GRID), canvas.shapes)
-            own = self._enumerate(Enumeration(GRID, canvas.values, [size]), listing)
+            own = Enumeration(self.language, GRID, canvas.values, [size])
+            self.work += own.run(listing)
             canvas = own.root
             for kind, more in own.nodes.items():
                 nodes[kind] = sorted(nodes[kind] + more, key=lambda node: node.expression.bits)
@@ -158,7 +171,7 @@ class Explorer:
         self.findings += findings
         return findings
 
-    def _fitted_on(self, canvas: Node, nodes: dict[str, list[Node]], budget: int) -> list[Node]:
+    def _fitted_on(self, canvas: Node, nodes: Nodes, budget: int) -> list[Node]:
         """Stamps, steps and tables of colours that say how the canvas changes."""
         planes, numbers = (
             [n for n in nodes[kind] if n.shapes == canvas.shapes] for kind in ("Plane", "Numbers")

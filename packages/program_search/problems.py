@@ -30,6 +30,10 @@ class Problem:
         return tuple(output.shape for output in self.outputs)
 
     @property
+    def keeps_size(self) -> bool:
+        return all(plane.shape == shape for plane, shape in zip(self.inputs, self.shapes, strict=False))
+
+    @property
     def lost_colours(self) -> list[int]:
         """The colours that are in every input and in no output."""
         always = np.all([colour_counts(plane) for plane in self.inputs], 0)

@@ -53,6 +53,11 @@ class Objects:
         return self.histogram.sum(1)
 
     @cached_property
+    def are_solid(self) -> bool:
+        """Whether there are objects, and none has a black cell."""
+        return self.count > 0 and not self.histogram[:, 0].any()
+
+    @cached_property
     def colours(self) -> np.ndarray:
         """The commonest colour. It is black only if there is no other."""
         return (self.histogram[:, 1:].argmax(1) + 1) * self.histogram[:, 1:].any(1)

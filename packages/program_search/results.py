@@ -15,9 +15,9 @@ from program_search.values import Plane
 
 PROGRAMS, CANDIDATES, PLANES = 40, 8, 8
 """How many of each a result holds at most."""
-HALVING = 2
+HALVING = 4
 """So many more bits halve a program's vote."""
-HABIT_BITS = 4
+HABIT_BITS = 8
 """What an answer pays for each habit of the demonstrations that it breaks."""
 VOTERS = 3
 """How many of the programs that give an answer vote for it."""

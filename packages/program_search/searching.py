@@ -1,6 +1,7 @@
 """The whole search: rounds of growing budgets, shared among a task's most promising views."""
 
 from arc_tasks import Task
+from program_search.enumeration import Language
 from program_search.exploring import Explorer
 from program_search.language import read_primitives
 from program_search.primitives import PRIMITIVES
@@ -24,14 +25,16 @@ def search(task: Task, settings: Settings | None = None) -> Result:
     """Finds short programs that give the demonstrations' outputs, and ranks what they make of the tests."""
     settings = settings or Settings()
     primitives = [*(each for path in settings.primitives for each in read_primitives(path)), *PRIMITIVES]
-    explorers = [Explorer(problem, primitives) for problem in problems_of(task)]
     total = int(settings.effort * WORK)
+    explorers = [Explorer(problem, Language(primitives, total // 30)) for problem in problems_of(task)]
     for explorer in explorers:
         explorer.look(min(GLANCE, total // 8), _shortest(explorers) + 4)
     for round, budget in enumerate(_budgets(total - sum(explorer.work for explorer in explorers))):
         if _shortest(explorers) <= ENOUGH + ENOUGH_GROWTH * round:
             break
         chosen = _most_promising(explorers)
+        for explorer in set(explorers) - set(chosen):
+            explorer.forget()
         for explorer, share in zip(chosen, SHARES[len(chosen)], strict=True):
             explorer.look(budget * share // 10, _shortest(explorers) + 4)
     return result_of(task, explorers)

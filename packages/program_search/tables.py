@@ -50,6 +50,12 @@ class Table:
         )
         self.right = self._pack(self._flat(canvas)[:shown] == self._target)
         self.work = 0
+        counts = nodes["Count"][:ROLES]
+        self._counts: Tests = (
+            "is",
+            [node.expression for node in counts],
+            np.array([self._flat(node) for node in counts]),
+        )
         self._subjects: dict[Expression, int] = {}
         self._conditions: list[tuple[Expression, str, Expression]] = []
         self._masks: dict[bytes, int] = {}
@@ -130,6 +136,8 @@ class Table:
         yield "is", constants, values[:, None]
         if len(values) and values[-1] < 1000:
             yield "is at least", constants, values[:, None]
+            if kind == "Numbers" and self._counts[1]:
+                yield self._counts
             if len(values) > 2:
                 yield "is a multiple of", _STEPS, np.array([[2], [3]], np.int32)
                 yield "is just after a multiple of", _STEPS[1:], np.array([[3]], np.int32)

@@ -6,7 +6,6 @@ import numpy as np
 
 from program_search.arrays import box_of, period_of, window_sums
 from program_search.language import primitive
-from program_search.primitives.objects import panels
 from program_search.primitives.patterns import mend_pattern, mend_symmetry
 from program_search.values import Colour, Corner, Mask, Original, Plane, Side, Size
 
@@ -58,13 +57,6 @@ def corner(plane: Plane, size: Size, which: Corner) -> Plane | None:
     return plane[top : top + size[0], left : left + size[1]]
 
 
-@primitive(bits=4, work=4, resizes=True)
-def middle(plane: Plane, size: Size) -> Plane | None:
-    """The part of this size in the middle."""
-    top, left = (plane.shape[0] - size[0]) // 2, (plane.shape[1] - size[1]) // 2
-    return plane[top : top + size[0], left : left + size[1]] if min(top, left) >= 0 else None
-
-
 @primitive(bits=3, work=30, resizes=True)
 def window(plane: Original, mask: Mask, size: Size) -> Plane | None:
     """The part of this size with most of these cells, and with them nearest to its middle."""
@@ -76,11 +68,19 @@ def window(plane: Original, mask: Mask, size: Size) -> Plane | None:
     return plane[top : top + size[0], left : left + size[1]]
 
 
-@primitive(bits=3, work=150, resizes=True)
-def panel(plane: Original, place: Literal[1, 2, 3, 4]) -> Plane | None:
-    """The first, second, third or fourth panel, in reading order."""
-    found = panels(plane)
-    return found.pieces[place - 1].picture if found and found.count >= place else None
+@primitive(bits=2, work=4, resizes=True)
+def part(plane: Plane, size: Size, place: Literal[1, 2, 3, 4, 5]) -> Plane | None:
+    """One of the parts of this size that the plane divides into, in reading order. Lines may lie between."""
+    starts = []
+    for whole, side in zip(plane.shape, size, strict=True):
+        gap = next((gap for gap in (0, 1) if (whole + gap) % (side + gap) == 0), None)
+        if gap is None:
+            return None
+        starts.append(range(0, whole, side + gap))
+    row, column = divmod(place - 1, len(starts[1]))
+    if row >= len(starts[0]):
+        return None
+    return plane[starts[0][row] :, starts[1][column] :][: size[0], : size[1]]
 
 
 @primitive(bits=3, work=15, resizes=True)

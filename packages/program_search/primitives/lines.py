@@ -92,8 +92,10 @@ def pointing(picture: Plane, mask: np.ndarray) -> tuple[int, int]:
 
 
 @primitive(bits=5, work=160)
-def shoot(objects: Objects, way: Literal["forwards", "backwards"]) -> Plane:
+def shoot(objects: Objects, way: Literal["forwards", "backwards"]) -> Plane | None:
     """A line from each object's odd cells, or from its middle, the way that the object points."""
+    if not objects.are_solid:
+        return None
     result = np.zeros_like(objects.plane)
     for piece in objects.pieces:
         down, right = pointing(piece.picture, piece.mask) if piece.mask.size > 1 else (0, 0)

@@ -148,10 +148,10 @@ def off_centre(objects: Objects, axis: Axis) -> Numbers:
     return np.where(objects.labels, abs(2 * coordinates(twice.shape)[index] - twice) // 2, NONE)
 
 
-@primitive(bits=3, work=15)
-def main_colour(objects: Objects) -> Plane:
-    """The object's commonest colour other than black."""
-    return objects.painted(objects.colours)
+@primitive(bits=3, work=20)
+def flood(objects: Objects, plane: Plane) -> Plane:
+    """The commonest colour, other than black, that the plane has on the object."""
+    return objects.painted(Objects(plane, objects.labels, objects.count).colours)
 
 
 @primitive(bits=3, work=15)

@@ -36,8 +36,10 @@ def _slide(scene: Plane, piece: Piece, step: Step) -> None:
 
 
 @primitive(bits=4, work=120)
-def slide(objects: Objects, side: Side) -> Plane:
+def slide(objects: Objects, side: Side) -> Plane | None:
     """Every object slides as far as it can."""
+    if not objects.are_solid:
+        return None
     scene, step = objects.plane.copy(), STEPS[side]
     for index in np.argsort(-(objects.corners[sum(step) > 0] @ step), kind="stable"):
         _slide(scene, objects.pieces[index], step)
@@ -86,8 +88,10 @@ def centre_on(plane: Original, colour: Colour) -> Plane | None:
 
 
 @primitive(bits=4, work=40)
-def hop(objects: Objects, side: Side, mirrored: Literal["plain", "mirrored"]) -> Plane:
+def hop(objects: Objects, side: Side, mirrored: Literal["plain", "mirrored"]) -> Plane | None:
     """Every object moves by its own length, or is mirrored in this side of its box."""
+    if not objects.are_solid:
+        return None
     result, (down, right) = np.zeros_like(objects.plane), STEPS[side]
     for piece in objects.pieces:
         picture = np.flip(piece.picture, int(right != 0)) if mirrored == "mirrored" else piece.picture
@@ -105,4 +109,15 @@ def align(objects: Objects, colour: Colour, axis: Literal["rows", "columns"]) ->
         draw(
             result, piece.picture, *((leader.top, piece.left) if axis == "rows" else (piece.top, leader.left))
         )
+    return result
+
+
+@primitive(bits=5, work=20)
+def sort_lines(plane: Plane, side: Side) -> Plane:
+    """The rows or columns that have coloured cells change places, so that the fullest is at this side."""
+    result = plane.copy()
+    lines = result if side in ("up", "down") else result.T
+    counts = np.count_nonzero(lines, axis=1)
+    places = np.flatnonzero(counts)
+    lines[places] = lines[places[np.argsort(sum(STEPS[side]) * counts[places], kind="stable")]]
     return result
