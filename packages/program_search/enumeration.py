@@ -106,7 +106,7 @@ class Enumeration:
     def _is_off_topic(self, primitive: Primitive) -> bool:
         parameters, kind = primitive.signature
         if self._resizing:
-            return kind == "Plane" and not primitive.resizes
+            return kind == "Plane" and not primitive.resizes and primitive.bits > 1
         return primitive.resizes or kind == "Count" or "Numbers" in parameters
 
     def _constant(self, constant: Constant) -> Node:

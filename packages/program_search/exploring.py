@@ -1,4 +1,4 @@
-"""One look at a problem, within a budget: list planes, choose canvases among them, and learn rules on those."""
+"""One look at a problem, within a budget: list planes, choose canvases, and learn rules on those."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -21,8 +21,6 @@ SECOND_PASS = 50_000
 """The least budget at which a second pass of rules is tried."""
 WIDE = 1_000_000
 """Above this budget, more canvases are tried."""
-SURE_SIZE = 7
-"""A rule for the size that has no more bits than this ends the search for one."""
 
 Nodes = dict[str, list[Node]]
 
@@ -81,8 +79,8 @@ class Explorer:
         ]
         if unfinished and budget >= SECOND_PASS:
             program = min(unfinished, key=lambda each: each.outlook).program
-            planes = [replace(program, views=()).run(plane) for plane in self.problem.inputs]
-            if all(plane is not None for plane in planes):
+            results = map(replace(program, views=()).run, self.problem.inputs)
+            if len(planes := [plane for plane in results if plane is not None]) == len(self.problem.inputs):
                 self._paint(program, Node.of_arrays(GRID, planes), nodes, budget // 10, budget // 14, limit)
 
     def forget(self) -> None:
@@ -90,21 +88,22 @@ class Explorer:
         self._found = None
 
     def _listed(self, budget: int) -> Enumeration:
-        """The expressions on the inputs. The last look's list goes on, unless the likely sizes change."""
+        """The expressions on the inputs. The last look's list goes on, unless it suggests other sizes."""
         problem, before = self.problem, [size.values for size in self.sizes]
         if problem.keeps_size:
             self.sizes = [Node(call(size_of, INPUT), [plane.shape for plane in problem.inputs])]
-        elif not self.sizes or self.sizes[0].expression.bits > SURE_SIZE:
-            counted = Enumeration(self.language, INPUT, problem.inputs, [])
-            self.work += counted.run(budget // 12)
+        else:
+            counted = self._found or Enumeration(self.language, INPUT, problem.inputs, [])
+            self.work += counted.run(budget // 8)
             self.sizes = likely_sizes(counted, problem.shapes)
+            self.work += 60 * len(counted.nodes["Count"])
         if self._found is None or before != [size.values for size in self.sizes]:
             self._found = Enumeration(self.language, INPUT, problem.inputs, self.sizes, problem.lost_colours)
         self.work += self._found.run(self._found.work + budget // 2)
         return self._found
 
     def _fitted(self, nodes: Nodes, budget: int) -> list[Node]:
-        outputs, fitted = self.problem.outputs, []
+        outputs, fitted = self.problem.outputs, list[Node]()
         for node in nodes["Plane"]:
             if 300 * len(fitted) < budget:
                 fitted += fit_mosaic(node, outputs)
@@ -116,7 +115,7 @@ class Explorer:
 
     def _canvases(self, planes: list[Node]) -> list[Node]:
         """The planes of the outputs' sizes that are short and say most about the outputs, the best first."""
-        shapes, ranked = self.problem.shapes, []
+        shapes, ranked = self.problem.shapes, list[tuple[int, int, Node]]()
         for node in planes:
             if node.shapes[: len(shapes)] == shapes:
                 cells = np.concatenate(node.values[: len(shapes)], None)
@@ -142,7 +141,7 @@ class Explorer:
     def _paint(
         self, program: Program, canvas: Node, nodes: Nodes, listing: int, learning: int, limit: int
     ) -> list[Finding]:
-        """Learns a pass of rules after `program`, which gives `canvas`. `listing` and `learning` are budgets."""
+        """Learns rules to follow `program`, which gives `canvas`. `listing` and `learning` are budgets."""
         limit = (
             min([limit, *(each.bits + 4 for each in self.findings if not each.wrong_cells)]) - program.bits
         )

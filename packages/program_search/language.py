@@ -1,10 +1,8 @@
-"""What a primitive is, and how a file of them is read."""
+"""What a primitive is."""
 
 import inspect
-import runpy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property, update_wrapper
-from pathlib import Path
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, get_args, get_origin, get_type_hints
 
 from program_search.regions import Objects
@@ -78,23 +76,3 @@ def primitive(
     `selects` says that it only picks out some cells, so that other primitives are soon tried on its result.
     """
     return lambda function: Primitive(function, int(bits), int(work), resizes, selects)
-
-
-def primitives_in(values: Iterable[object]) -> list[Primitive]:
-    return list(dict.fromkeys(value for value in values if isinstance(value, Primitive)))
-
-
-def read_primitives(path: str) -> list[Primitive]:
-    """Runs a Python file, and gives the primitives that it defines."""
-    if not Path(path).is_file():
-        raise ValueError(f"primitives: {path} is not a file. Give the path of a Python file")
-    names = runpy.run_path(path)
-    found = [each for each in primitives_in(names.values()) if each.__module__ == names["__name__"]]
-    if not found:
-        raise ValueError(f"{path} defines no primitive. Put @program_search.primitive() above a function")
-    for each in found:
-        try:
-            _ = each.signature
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
-    return found

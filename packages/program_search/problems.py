@@ -8,7 +8,7 @@ import numpy as np
 from arc_tasks import Task
 from program_search.arrays import colour_counts
 from program_search.values import Plane
-from program_search.views import VIEWS, View, background_view
+from program_search.views import PANELS, VIEWS, View, background_view
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,26 +55,29 @@ class Problem:
 
 
 def problems_of(task: Task) -> list[Problem]:
-    """The task in each view that makes a difference. The first has the likeliest background as black."""
+    """The task in each view that makes a difference. The first only makes the likeliest background black."""
     plain = Problem.of(task)
-    counts = np.array([colour_counts(plane) for plane in plain.inputs])
-    commonest = counts.argmax(1)
-    shared = int((counts.sum(0) * counts.all(0)).argmax())
-    each_own, one = plain.seen_in(background_view(None)), plain.seen_in(background_view(shared))
-    if not shared and counts[:, 0].all():
-        bases = [plain, each_own] if not commonest.all() else [each_own, plain]
-    else:
-        bases = [one, each_own, plain] if shared and (commonest == shared).mean() > 0.5 else [each_own, plain]
-    problems = {_key(base): base for base in reversed(bases) if base}
-    problems = dict(reversed(problems.items())) | {_key(plain): plain}
-    first = problems[_key(bases[0] or plain)]
+    bases = [
+        plain if colour == 0 else plain.seen_in(background_view(colour)) for colour in _backgrounds(plain)
+    ]
+    problems: dict[object, Problem] = {}
+    for problem in filter(None, bases):
+        problems.setdefault(_key(problem), problem)
+    first = next(iter(problems.values()))
     for view in VIEWS:
-        problem = first.seen_in(view)
-        if problem and (
-            view.name == "panel_view" or len({_effect(view, plane) for plane in first.inputs}) > 1
-        ):
-            problems.setdefault(_key(problem), problem)
-    return [first, *(problem for problem in problems.values() if problem is not first)]
+        turned = first.seen_in(view)
+        if turned and (view is PANELS or len({_effect(view, plane) for plane in first.inputs}) > 1):
+            problems.setdefault(_key(turned), turned)
+    return list(problems.values())
+
+
+def _backgrounds(problem: Problem) -> list[int | None]:
+    """The likeliest first. None stands for each input's commonest colour."""
+    counts = np.array([colour_counts(plane) for plane in problem.inputs])
+    commonest, shared = counts.argmax(1), int((counts.sum(0) * counts.all(0)).argmax())
+    if (commonest == shared).mean() > 0.5 or (counts[:, 0].all() and not commonest.all() and not shared):
+        return [shared, None, 0]
+    return [None, 0]
 
 
 def _key(problem: Problem) -> tuple[object, ...]:

@@ -1,7 +1,7 @@
 """Turns what a search found into ranked answers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from arc_tasks import Candidate, Grid, Prediction, Task
 from program_search.exploring import Explorer, Finding
 from program_search.expressions import INPUT
 from program_search.habits import Habits
+from program_search.problems import Problem
 from program_search.programs import Program, as_grid
 from program_search.values import Plane
 
@@ -44,33 +45,60 @@ class Result:
 
 
 def result_of(task: Task, explorers: Sequence[Explorer]) -> Result:
-    plain = next(explorer for explorer in explorers if not explorer.problem.views)
-    distinct: dict[str, Finding] = {}
-    for finding in sorted(
-        (each for explorer in explorers for each in explorer.findings), key=lambda f: f.bits
-    ):
-        if len(distinct) < PROGRAMS:
-            distinct.setdefault(str(finding.program), finding)
-    findings = list(distinct.values())
-    habits = Habits(plain.problem.inputs, plain.problem.outputs)
-    tests = range(len(task.demonstrations), len(plain.problem.inputs))
+    """The first explorer's view must keep the grids' sizes."""
+    plain, first = Problem.of(task), explorers[0]
+    findings = _best(each for explorer in explorers for each in _recounted(explorer, plain))
+    habits, shown = Habits(plain.inputs, plain.outputs), len(plain.outputs)
     candidates = tuple(
-        _vote(findings, plain.problem.inputs[test], habits) or _guess(task, plain, test) for test in tests
+        _vote(findings, plane, habits) or _guess(plain, plane) for plane in plain.inputs[shown:]
     )
     sizes = []
-    for test, ranked in zip(tests, candidates, strict=True):
+    for test, ranked in enumerate(candidates, shown):
         shapes = [(len(each.grid), len(each.grid[0])) for each in ranked]
-        exact = [shape for shape, each in zip(shapes, ranked, strict=True) if each.evidence["exact"]]
-        sizes.append(
-            tuple(dict.fromkeys([*exact[:1], *(size.values[test] for size in plain.sizes), *shapes]))
-        )
-    hints = tuple(
-        Hint(str(node.expression), tuple(map(as_grid, node.values))) for node in plain.planes[:PLANES]
-    )
+        surest = shapes[:1] if ranked[0].evidence["exact"] else []
+        sizes.append(tuple(dict.fromkeys([*surest, *(size.values[test] for size in first.sizes), *shapes])))
+    programs = tuple(finding.program for finding in findings)
+    planes = [Program(first.problem.views, node.expression) for node in first.planes[:PLANES]]
     work = sum(explorer.work for explorer in explorers)
     evidence = {"exact": any(not finding.wrong_cells for finding in findings), "work": work}
-    programs = tuple(finding.program for finding in findings)
-    return Result(Prediction(candidates, evidence), programs, tuple(sizes), hints, work)
+    return Result(
+        Prediction(candidates, evidence),
+        programs,
+        tuple(sizes),
+        _hints([*programs[:2], *planes], plain),
+        work,
+    )
+
+
+def _hints(programs: Sequence[Program], plain: Problem) -> tuple[Hint, ...]:
+    hints: dict[tuple[Grid, ...], Hint] = {}
+    memories: list[dict[Any, Any]] = [{} for _ in plain.inputs]
+    for program in programs:
+        grids = tuple(
+            as_grid(plane) for plane in map(program.run, plain.inputs, memories) if plane is not None
+        )
+        if len(grids) == len(plain.inputs):
+            hints.setdefault(grids, Hint(str(program), grids))
+    return tuple(hints.values())[:PLANES]
+
+
+def _best(findings: Iterable[Finding]) -> list[Finding]:
+    distinct: dict[str, Finding] = {}
+    for finding in sorted(findings, key=lambda finding: finding.bits):
+        if len(distinct) < PROGRAMS:
+            distinct.setdefault(str(finding.program), finding)
+    return list(distinct.values())
+
+
+def _recounted(explorer: Explorer, plain: Problem) -> Iterator[Finding]:
+    """The findings, with their wrong cells counted on the task's own grids if the view has fewer."""
+    if list(map(np.size, explorer.problem.outputs)) == list(map(np.size, plain.outputs)):
+        yield from explorer.findings
+        return
+    memories: list[dict[Any, Any]] = [{} for _ in plain.outputs]
+    for finding in _best(explorer.findings):
+        pairs = zip(map(finding.program.run, plain.inputs, memories), plain.outputs, strict=True)
+        yield replace(finding, wrong_cells=sum(int(np.sum(result != output)) for result, output in pairs))
 
 
 def _vote(findings: Sequence[Finding], plane: Plane, habits: Habits) -> tuple[Candidate, ...]:
@@ -107,12 +135,7 @@ def _evidence(findings: Sequence[Finding]) -> dict[str, Any]:
     }
 
 
-def _guess(task: Task, explorer: Explorer, test: int) -> tuple[Candidate, ...]:
-    """When no program gives even the outputs' sizes: the input itself, with every cell counted as wrong."""
-    cells = sum(output.size for output in explorer.problem.outputs)
-    evidence = _evidence([Finding(Program((), INPUT), cells, len(task.demonstrations))])
-    return (
-        Candidate(
-            as_grid(explorer.problem.inputs[test]), 0.0, evidence | {"programs": 0, "habits_broken": 0}
-        ),
-    )
+def _guess(plain: Problem, plane: Plane) -> tuple[Candidate, ...]:
+    """When no program runs on an input: the input itself, with every cell counted as wrong."""
+    evidence = _evidence([Finding(Program((), INPUT), sum(map(np.size, plain.outputs)), len(plain.outputs))])
+    return (Candidate(as_grid(plane), 0.0, evidence | {"programs": 0, "habits_broken": 0}),)

@@ -3,11 +3,11 @@
 from arc_tasks import Task
 from program_search.enumeration import Language
 from program_search.exploring import Explorer
-from program_search.language import read_primitives
 from program_search.primitives import PRIMITIVES
 from program_search.problems import problems_of
 from program_search.results import Result, result_of
 from program_search.settings import Settings
+from program_search.user_files import read_primitives
 
 WORK = 8_000_000
 """The budget at effort 1. A unit is about a microsecond."""
@@ -15,7 +15,7 @@ GLANCE = 25_000
 """The budget of the first look at each view."""
 FIRST_ROUND, GROWTH = 100_000, 6
 SHARES = {1: (10,), 2: (7, 3)}
-ENOUGH, ENOUGH_GROWTH = 11, 9
+ENOUGH, ENOUGH_GROWTH = 6, 9
 """The search ends at an exact program of so many bits, and so many more after each round."""
 NO_LIMIT = 200
 """In bits. A longer program is never the rule of a task."""
@@ -28,7 +28,8 @@ def search(task: Task, settings: Settings | None = None) -> Result:
     total = int(settings.effort * WORK)
     explorers = [Explorer(problem, Language(primitives, total // 30)) for problem in problems_of(task)]
     for explorer in explorers:
-        explorer.look(min(GLANCE, total // 8), _shortest(explorers) + 4)
+        if _shortest(explorers) > ENOUGH:
+            explorer.look(min(GLANCE, total // 8), _shortest(explorers) + 4)
     for round, budget in enumerate(_budgets(total - sum(explorer.work for explorer in explorers))):
         if _shortest(explorers) <= ENOUGH + ENOUGH_GROWTH * round:
             break

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from program_search.language import read_primitives
+from program_search.user_files import read_primitives
 
 NUMERICS = 1
 """Goes up whenever the same task and settings may give another result."""

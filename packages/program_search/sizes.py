@@ -79,17 +79,19 @@ def _sides(counts: list[Node], lengths: list[int]) -> Iterator[Node]:
     if len(set(lengths)) == 1:
         yield Node(Constant(lengths[0], 3), lengths[:1] * len(counts[0].values))
     for count in counts:
-        first = count.values[0]
-        for factor in dict.fromkeys(
-            (1, Fraction(lengths[0], first or 1), 2, 3, Fraction(1, 2), Fraction(1, 3))
-        ):
-            if max(factor.numerator, factor.denominator) > 5:
+        ratio = Fraction(lengths[0], count.values[0] or 1).as_integer_ratio()
+        for top, bottom in dict.fromkeys([(1, 1), ratio, (2, 1), (3, 1), (1, 2), (1, 3)]):
+            if max(top, bottom) > 5 or len({value % bottom for value in count.values[: len(lengths)]}) > 1:
                 continue
-            top, bottom = factor.numerator, factor.denominator
             values = [value * top // bottom for value in count.values]
             more = lengths[0] - values[0]
             if abs(more) <= 4 and [value + more for value in values[: len(lengths)]] == lengths:
-                rule = count.expression if factor == 1 else call(times, count.expression, Constant(factor, 2))
+                factor = Fraction(top, bottom)
+                rule = (
+                    count.expression
+                    if factor == 1
+                    else call(times, count.expression, Constant(factor, 2 + 3 * (min(top, bottom) > 1)))
+                )
                 yield Node(call(plus, rule, number(more)) if more else rule, [v + more for v in values])
 
 

@@ -25,7 +25,7 @@ ROLES = 4
 VALUES = 16
 """How many of its values a number is compared with."""
 MAX_BYTES = 150 << 20
-_STEPS = (Constant(2, 2), Constant(3, 4))
+_STEPS = (Constant(2, 4), Constant(3, 6))
 
 Tests = tuple[str, Sequence[Expression], np.ndarray]
 """A relation, some operands, and their values."""
@@ -100,7 +100,7 @@ class Table:
         self.work += after - before + 100 * len(planes)
         if any(plane is None for plane in planes):
             return None
-        cells = np.concatenate(planes, None)
+        cells = np.concatenate([plane for plane in planes if plane is not None], None)
         return self._pack(cells != NONE), self._pack(cells == self._target)
 
     def prices(self, used: Sequence[Expression]) -> tuple[np.ndarray, np.ndarray]:

@@ -95,8 +95,9 @@ def background_view(colour: int | None) -> View:
     return View("background_view", f"swap {name} with black", 1, partial(_background, colour))
 
 
+PANELS = View("panel_view", "shrink each panel to a cell", 1, _panels)
 VIEWS = (
-    View("panel_view", "shrink each panel to a cell", 1, _panels),
+    PANELS,
     View("wide_view", "turn the grid so that it is wide", 3, _wide),
     View("grain_view", "turn the grid so that its lines run across", 4, _grain),
     *(

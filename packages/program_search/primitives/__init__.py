@@ -1,6 +1,6 @@
 """The primitives that every search enumerates."""
 
-from program_search.language import primitives_in
+from program_search.language import Primitive
 from program_search.primitives import (
     cells,
     copies,
@@ -30,4 +30,8 @@ _MODULES = (
     movement,
     copies,
 )
-PRIMITIVES = tuple(primitives_in(value for module in _MODULES for value in vars(module).values()))
+PRIMITIVES = tuple(
+    dict.fromkeys(
+        each for module in _MODULES for each in vars(module).values() if isinstance(each, Primitive)
+    )
+)
