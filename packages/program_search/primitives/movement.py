@@ -1,0 +1,123 @@
+"""Moving cells and objects."""
+
+from typing import Literal
+
+import numpy as np
+
+from program_search.arrays import box_of, draw, moved
+from program_search.language import primitive
+from program_search.regions import Objects, Piece
+from program_search.values import STEPS, Colour, Direction, Original, Plane, Side, Step
+
+
+@primitive(bits=2, work=5)
+def shift(plane: Plane, towards: Direction) -> Plane:
+    """Moved by one cell."""
+    return moved(plane, STEPS[towards])
+
+
+@primitive(bits=4, work=15)
+def fall(plane: Plane, side: Side) -> Plane:
+    """Every coloured cell falls as far as it can."""
+    axis, last = int(side in ("left", "right")), side in ("down", "right")
+    return np.take_along_axis(plane, np.argsort((plane != 0) == last, axis, kind="stable"), axis)
+
+
+def _slide(scene: Plane, piece: Piece, step: Step) -> None:
+    """Moves an object of the scene, in place, until it meets a coloured cell or the edge."""
+    scene[piece.box] *= ~piece.mask
+    (height, width), (rows, columns) = scene.shape, piece.mask.shape
+    top, left = piece.top, piece.left
+    while 0 <= (row := top + step[0]) <= height - rows and 0 <= (column := left + step[1]) <= width - columns:
+        if np.count_nonzero(scene[row : row + rows, column : column + columns][piece.mask]):
+            break
+        top, left = row, column
+    np.copyto(scene[top : top + rows, left : left + columns], piece.picture, where=piece.mask)
+
+
+@primitive(bits=4, work=120)
+def slide(objects: Objects, side: Side) -> Plane | None:
+    """Every object slides as far as it can."""
+    if not objects.are_solid:
+        return None
+    scene, step = objects.plane.copy(), STEPS[side]
+    for index in np.argsort(-(objects.corners[sum(step) > 0] @ step), kind="stable"):
+        _slide(scene, objects.pieces[index], step)
+    return scene
+
+
+def _attracted(objects: Objects, pulls: np.ndarray) -> Plane | None:
+    """Each object slides towards the nearest that it faces, among those that pull it: a row of `pulls`."""
+    first, last = objects.corners
+    ahead = np.maximum(first - last[:, None], 0) - np.maximum(first[:, None] - last, 0)
+    facing = ahead.any(2) & (~ahead.all(2) | (abs(ahead[..., 0]) == abs(ahead[..., 1])))
+    if not (pulls := pulls & facing).any():
+        return None
+    apart, scene = np.where(pulls, abs(ahead).sum(2), 1 << 20), objects.plane.copy()
+    for index in np.argsort(apart.min(1), kind="stable")[: pulls.any(1).sum()]:
+        down, right = np.sign(ahead[index, apart[index].argmin()]).tolist()
+        _slide(scene, objects.pieces[index], (down, right))
+    return scene
+
+
+@primitive(bits=4, work=100)
+def attract(objects: Objects, colour: Colour) -> Plane | None:
+    """Every object of another colour slides towards an object of this colour."""
+    fixed = objects.colours == colour
+    return _attracted(objects, fixed & ~fixed[:, None]) if fixed.any() and objects.count <= 60 else None
+
+
+@primitive(bits=4, work=100)
+def gather(objects: Objects, at: Literal["largest", "own colour"]) -> Plane | None:
+    """Every object slides towards the largest one, or towards a larger one of its own colour."""
+    if not 1 < objects.count <= 60:
+        return None
+    sizes, colours = objects.sizes, objects.colours
+    pulls = sizes == sizes.max() if at == "largest" else colours == colours[:, None]
+    return _attracted(objects, pulls & (sizes > sizes[:, None]))
+
+
+@primitive(bits=5, work=25)
+def centre_on(plane: Original, colour: Colour) -> Plane | None:
+    """The other coloured cells, moved to the middle of the cells of this colour."""
+    others = plane * (plane != colour)
+    if not (goal := box_of(plane == colour)) or not (box := box_of(others)):
+        return None
+    down, right = ((a.start + a.stop - b.start - b.stop) // 2 for a, b in zip(goal, box, strict=True))
+    return moved(others, (down, right))
+
+
+@primitive(bits=4, work=40)
+def hop(objects: Objects, side: Side, mirrored: Literal["plain", "mirrored"]) -> Plane | None:
+    """Every object moves by its own length, or is mirrored in this side of its box."""
+    if not objects.are_solid:
+        return None
+    result, (down, right) = np.zeros_like(objects.plane), STEPS[side]
+    for piece in objects.pieces:
+        picture = np.flip(piece.picture, int(right != 0)) if mirrored == "mirrored" else piece.picture
+        draw(result, picture, piece.top + down * len(picture), piece.left + right * picture.shape[1])
+    return result
+
+
+@primitive(bits=4, work=40)
+def align(objects: Objects, colour: Colour, axis: Literal["rows", "columns"]) -> Plane | None:
+    """Every object moves to the rows, or the columns, of the object of this colour."""
+    if len(leaders := np.flatnonzero(objects.colours == colour)) != 1:
+        return None
+    result, leader = np.zeros_like(objects.plane), objects.pieces[leaders[0]]
+    for piece in objects.pieces:
+        draw(
+            result, piece.picture, *((leader.top, piece.left) if axis == "rows" else (piece.top, leader.left))
+        )
+    return result
+
+
+@primitive(bits=5, work=20)
+def sort_lines(plane: Plane, side: Side) -> Plane:
+    """The rows or columns that have coloured cells change places, so that the fullest is at this side."""
+    result = plane.copy()
+    lines = result if side in ("up", "down") else result.T
+    counts = np.count_nonzero(lines, axis=1)
+    places = np.flatnonzero(counts)
+    lines[places] = lines[places[np.argsort(sum(STEPS[side]) * counts[places], kind="stable")]]
+    return result
