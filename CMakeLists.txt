@@ -16,15 +16,16 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS packages/compressarc/kernels/*.cpp)
 file(GLOB search_sources CONFIGURE_DEPENDS packages/program_search/kernels/*.cpp)
 
-# With these checksums, compressarc/builds.py notices a source that was edited after the build.
-file(GLOB headers CONFIGURE_DEPENDS packages/compressarc/kernels/*.h)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources} ${headers})
-foreach(source IN LISTS sources headers)
+# With these checksums, arc_tasks/code.py notices a source that was edited after the build.
+file(GLOB headers CONFIGURE_DEPENDS packages/*/kernels/*.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources} ${search_sources} ${headers})
+foreach(source IN LISTS sources search_sources headers)
   file(SHA256 ${source} checksum)
   string(APPEND checksums "${checksum}\n")
 endforeach()
 file(WRITE ${CMAKE_BINARY_DIR}/kernels.sha256 ${checksums})
 install(FILES ${CMAKE_BINARY_DIR}/kernels.sha256 DESTINATION compressarc/fused)
+install(FILES ${CMAKE_BINARY_DIR}/kernels.sha256 DESTINATION program_search)
 
 function(add_kernels name sources destination)
   add_library(${name} MODULE ${sources})

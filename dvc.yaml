@@ -13,6 +13,7 @@ stages:
       - results/fingerprints/tasks.json: {cache: false, persist: true}
       - results/fingerprints/compressarc.json: {cache: false, persist: true}
       - results/fingerprints/conditioned.json: {cache: false, persist: true}
+      - results/fingerprints/search.json: {cache: false, persist: true}
       - results/fingerprints/automaton.json: {cache: false, persist: true}
       - results/fingerprints/qwen.json: {cache: false, persist: true}
 
@@ -254,6 +255,22 @@ stages:
       - results/ablation/tasks.csv: {cache: false}
       - results/ablation/solved.png: {cache: false}
 
+  search:
+    cmd: python -m pipelines search
+    params:
+      - search
+    deps:
+      - pipelines/search.py
+      - pipelines/params/search.py
+      - pipelines/params/section.py
+      - pipelines/tables.py
+      - results/fingerprints/tasks.json
+      - results/fingerprints/search.json
+    outs:
+      - results/search/efforts.csv: {cache: false}
+      - results/search/design.csv: {cache: false}
+      - results/search/primitives.csv: {cache: false}
+
   calibration:
     cmd: python -m pipelines calibration
     params:
@@ -357,6 +374,7 @@ stages:
       - results/figures: {cache: false}
 
 plots:
+  - results/search/efforts.csv: {title: Solved by the search, template: scatter, x: work, y: solved}
   - results/solve_rates.csv:
       {title: Solve rate on the training sample, x: step, y: [measured, published], y_label: solve rate}
   - results/trajectory/steps.csv: {title: Accuracy of the guess, template: scatter, x: step, y: cell_accuracy}

@@ -95,6 +95,10 @@ ablation:
     conditioned: {method: conditioned}
     published: {method: compressarc}
 
+search:
+  efforts: [0.01, 0.1, 1.0]
+  smallest: null # every task of the design and check sets
+
 claims:
   caveat: null # heads the report, if the runs are too few to bear out its verdicts
   confidence: 0.95

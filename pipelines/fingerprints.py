@@ -122,6 +122,16 @@ def _conditioned() -> Figures:
     yield "interval", astuple(paired_difference([1, 0.5, 0, 0]))
 
 
+def _search() -> Figures:
+    import program_search
+
+    yield "edits", [program_search.NUMERICS, code.edits("program_search")]
+    yield "primitives", " ".join(f"{each.name}:{each.bits}" for each in program_search.PRIMITIVES)
+    for task in arc_tasks.load_all("arc1/design")[::50]:
+        result = program_search.search(task, program_search.Settings(effort=0.02))
+        yield task.id, [result.work, *(program.bits for program in result.programs[:3])]
+
+
 def _first_step(training: Any) -> list[float]:
     untrained = training.sample(2)
     training.advance(1)
@@ -162,6 +172,7 @@ PROBES = {
     "tasks": _tasks,
     "compressarc": _compressarc,
     "conditioned": _conditioned,
+    "search": _search,
     "automaton": _automaton,
     "qwen": _qwen,
 }

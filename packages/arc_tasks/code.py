@@ -92,6 +92,16 @@ def edits(package: str) -> dict[str, str]:
     }
 
 
+@cache
+def changed_since_build(sources: Path, library: Path) -> str | None:
+    """A message, if a C++ file has. The build leaves their checksums beside the library."""
+    built = library.with_name("kernels.sha256").read_text().split()
+    for path in sorted(sources.glob("[!.]*")):
+        if path.suffix in (".cpp", ".h") and hashlib.sha256(path.read_bytes()).hexdigest() not in built:
+            return f"{path} has changed since the build: run `make setup`"
+    return None
+
+
 def parts(folder: Path) -> dict[str, str]:
     """A digest of each function and class, of the rest of each file, and of each C++ file."""
     found: dict[str, list[str]] = defaultdict(list)

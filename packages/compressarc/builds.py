@@ -1,15 +1,13 @@
 """Which builds of the kernels are installed, and whether they still follow the source. It needs no torch."""
 
 import ctypes
-import hashlib
 import os
 import sys
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from arc_tasks.code import edits
+from arc_tasks.code import changed_since_build, edits
 from compressarc.architecture import LAYER_STEPS
 
 VECTOR_PATHS = ("portable", "avx2", "avx512")
@@ -69,18 +67,6 @@ def _edits_beyond_steps() -> list[str]:
     return [part for part in edited if part.partition(".")[0] in _DEFINITION]
 
 
-@cache
-def _changed_since_build(library: Path) -> list[str]:
-    """The build leaves a list of its sources' checksums beside the libraries."""
-    built = library.with_name("kernels.sha256").read_text().split()
-    sources = sorted(Path(__file__).with_name("kernels").iterdir())
-    return [
-        path.name
-        for path in sources
-        if path.suffix in (".cpp", ".h") and hashlib.sha256(path.read_bytes()).hexdigest() not in built
-    ]
-
-
 @dataclass(frozen=True, kw_only=True)
 class Kernels:
     """Whether a machine can run the fused back end, as a value that can be sent to another."""
@@ -98,9 +84,8 @@ class Kernels:
             return cls(built=bool(vector_paths()), fault=str(error))
         if parts := _edits_beyond_steps():
             return cls(built=False, fault=f"the kernels don't follow the edit to compressarc/{parts[0]}")
-        if changed := _changed_since_build(library):
-            return cls(fault=f"kernels/{changed[0]} has changed since the build: run `make setup`")
-        return cls()
+        assert library
+        return cls(fault=changed_since_build(Path(__file__).with_name("kernels"), library))
 
     def choose(self, backend: str) -> Literal["torch", "fused"]:
         """The back end for float32 on a CPU. `auto` falls back only if no build is there at all."""

@@ -41,6 +41,7 @@ def decode(
     logits: Float[np.ndarray, "passes test colour h w"],
     row_scores: Float[np.ndarray, "passes test h"],
     column_scores: Float[np.ndarray, "passes test w"],
+    *,
     examples: slice | None = None,
 ) -> list[Candidate]:
     """A candidate for each pass, from the heads of these examples' outputs: by default the tests'."""

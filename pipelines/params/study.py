@@ -17,6 +17,7 @@ from pipelines.params.evolution import EvolutionParams
 from pipelines.params.quantise import QuantiseParams
 from pipelines.params.qwen import QwenParams
 from pipelines.params.replica import ReplicaParams
+from pipelines.params.search import SearchParams
 from pipelines.params.section import Section
 from pipelines.params.subspace import SubspaceParams
 from pipelines.params.trajectory import TrajectoryParams
@@ -29,7 +30,7 @@ TABLE_STAGES = ("calibration", "claims", "report")
 STAGES = (
     "fingerprints",
     *("baseline", "checkpoints", "subspace", "quantise", "evolution", "trajectory", "alignment", "replica"),
-    *("qwen_pretrain", "qwen_search", "qwen_adapt", "ablation"),
+    *("qwen_pretrain", "qwen_search", "qwen_adapt", "ablation", "search"),
     *TABLE_STAGES,
 )
 
@@ -46,6 +47,7 @@ class Study(Section):
     replica: ReplicaParams
     qwen: QwenParams
     ablation: AblationParams
+    search: SearchParams
     claims: ClaimsParams
 
     @model_validator(mode="after")

@@ -53,6 +53,9 @@ ablation.every: 1
 ablation.steps: 100
 ablation.arms: {conditioned: {method: conditioned}, shallow: {method: conditioned, layers: 1}}
 
+search.efforts: [0.02]
+search.smallest: 4
+
 claims.caveat: >-
   This is the quick profile: a few short runs, on tasks picked for being small and easy.
   Its verdicts are no evidence on the claims.

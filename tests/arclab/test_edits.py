@@ -63,12 +63,10 @@ def test_an_edit_that_no_single_step_holds_takes_the_torch_back_end_or_is_refuse
         compressarc.choose_backend("fused")
 
 
-def test_kernels_that_were_edited_after_the_build_are_refused(copy, monkeypatch, tmp_path):
-    library = Path(shutil.copy(builds.kernel_file("portable").with_name("kernels.sha256"), tmp_path))
+def test_kernels_that_were_edited_after_the_build_are_refused(copy, monkeypatch):
+    monkeypatch.setenv("ARCLAB_KERNELS", str(builds.kernel_file("portable").parent))
     monkeypatch.setattr(builds, "__file__", copy("kernels/heads.cpp", "= 1000;", "= 999;") / "builds.py")
-    assert builds._changed_since_build(library) == ["heads.cpp"]
-    monkeypatch.setattr(builds, "_changed_since_build", lambda _: ["heads.cpp"])
-    with pytest.raises(ValueError, match="has changed since the build"):
+    with pytest.raises(ValueError, match=r"heads.cpp has changed since the build"):
         compressarc.choose_backend()
 
 

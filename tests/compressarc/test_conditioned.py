@@ -22,7 +22,9 @@ def task_of(rule, sizes, colours=(0, 1, 2), seed=0):
     """Random inputs of these sizes, the last being the test, and the answer."""
     random = np.random.default_rng(seed)
     *shown, asked = (random.choice(colours, size) for size in sizes)
-    return Task("made", tuple(Example(grid(x), grid(rule(x))) for x in shown), (grid(asked),)), grid(rule(asked))
+    return Task("made", tuple(Example(grid(x), grid(rule(x))) for x in shown), (grid(asked),)), grid(
+        rule(asked)
+    )
 
 
 def test_the_back_ends_agree_on_values_and_gradients(any_task):
@@ -42,7 +44,9 @@ def test_the_back_ends_agree_on_the_whole_default_model(task):
     fused, plain = (Model(task, Settings(), backend=backend) for backend in ("fused", "torch"))
     theta = fused.initial_parameters(seed=0)
     noise = fused.noise(theta, seed=0, step=0)
-    assert fused(theta, noise, 0).loss.item() == pytest.approx(plain(theta.double(), noise, 0).loss.item(), rel=2e-5)
+    assert fused(theta, noise, 0).loss.item() == pytest.approx(
+        plain(theta.double(), noise, 0).loss.item(), rel=2e-5
+    )
 
 
 RULES = {
@@ -79,7 +83,9 @@ def test_it_gives_an_answer_larger_than_any_grid_that_it_was_shown():
 
 def test_a_hint_is_used_and_makes_another_run():
     task, answer = task_of(lambda x: x[::-1, ::-1], [(4, 4)] * 4)
-    turned = tuple(grid(np.array(x)[::-1, ::-1]) for x in (*(e.input for e in task.demonstrations), *task.test_inputs))
+    turned = tuple(
+        grid(np.array(x)[::-1, ::-1]) for x in (*(e.input for e in task.demonstrations), *task.test_inputs)
+    )
     hinted = HintedTask(**vars(task), hints=(turned,))
     runs = [Training(each, Settings(layers=1)) for each in (task, hinted)]
     for run in runs:

@@ -119,6 +119,15 @@ def test_a_fingerprint_allows_rounding_and_nothing_more():
         assert not fingerprints.agree([1.0, [2.0, "a"]], other)
 
 
+def test_the_search_names_design_tasks_and_gives_only_totals_of_the_check_set(measured, monkeypatch):
+    monkeypatch.chdir(measured)
+    (design, check), tasks = read_rows("search/efforts"), read_rows("search/design")
+    assert (design["set"], check["set"], check["tasks"]) == ("design", "check", "4")
+    assert int(design["solved"]) == sum(row["solved"] == "True" for row in tasks) > 0
+    assert {row["task"] for row in tasks} < {task.id for task in arc_tasks.load_all("arc1/design")}
+    assert any(int(row["tasks"]) for row in read_rows("search/primitives"))
+
+
 def test_the_ablation_sets_each_arm_against_the_first(measured, monkeypatch):
     monkeypatch.chdir(measured)
     first, second = read_rows("ablation/arms")

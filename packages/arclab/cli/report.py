@@ -9,7 +9,7 @@ from typing import Any
 
 import arc_tasks
 from arc_tasks import file_name
-from arc_tasks.errors import counted
+from arc_tasks.errors import counted, printable
 from arc_tasks.submission import submission_text
 from arclab.cli.messages import percent, say_failure, show, show_table
 from arclab.cli.output import OutputFolder
@@ -21,6 +21,8 @@ from arclab.tracking import Record, Tracker
 SUBMISSION, RESULTS = "submission.json", "results.json"
 _SUBMISSION_SECONDS = 2
 _CANDIDATES = 10
+_MOST_EXPLAINED = 10
+"""The programs of a larger batch are only in its results file."""
 _TITLES = {"distinct": "distinct\nin 100", "chance": "chance\nright"}
 
 
@@ -67,6 +69,10 @@ class Report:
             self._draw(self._undrawn[0])
 
         show_table([self._row(result) for result in self.results], words=2)
+        for result in self.results if len(self.results) <= _MOST_EXPLAINED else ():
+            if program := result.prediction.candidates[0][0].evidence.get("program"):
+                lines = [f"The first attempt at {result.task.id}:", *str(program).splitlines()]
+                show("\n" + "\n  ".join(map(printable, lines)))
         marks = [task["solved"] for task in tasks.values() if task["solved"] is not None]
         pictures = counted(len(self.results) - len(self._undrawn), "picture")
         show(f"\nSolved {sum(marks)} of {counted(len(marks), 'task')} with known answers." if marks else "")
@@ -162,5 +168,7 @@ def _share(weight: float) -> str:
 def _span(values: Sequence[Any]) -> str:
     """The least and the most over a task's seeds."""
     ordered = sorted(set(values))
+    if isinstance(ordered[0], bool):
+        return "-".join("yes" if value else "no" for value in ordered)
     formats = {int: ",", float: ".3g"}
     return "-".join(format(v, formats.get(type(v), "")) for v in ordered[:1] + ordered[1:][-1:])

@@ -36,6 +36,9 @@ def solve(
     learning_rate: Annotated[
         float | None, Option(metavar="RATE", help="By default the method's own.")
     ] = None,
+    effort: Annotated[
+        float | None, Option(metavar="N", help="For search: its budget, counted in work; 1.")
+    ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="The first run's seed; 0.")] = None,
     seeds: Annotated[int, Option(min=1, max=MOST_SEEDS, metavar="N", help="Pool the answers of N runs.")] = 1,
     jobs: options.Jobs = None,
@@ -78,7 +81,7 @@ def solve(
         "backend": None if backend == "auto" else backend.value,
         "optimizer": None if optimizer == "adam" else optimizer,
     }
-    flags |= {"model": model, "loss": loss and loss.replace("-", "_"), "views": views}
+    flags |= {"model": model, "loss": loss and loss.replace("-", "_"), "views": views, "effort": effort}
     chosen = _method(
         method, {name: v for name, v in flags.items() if v is not None}, assignments(settings or ())
     )

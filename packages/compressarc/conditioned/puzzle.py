@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class ConditionedPuzzle(Puzzle):
     overlays: bool = True
 
     @classmethod
-    def of(cls, task: Task, *, predict_size: bool, background: bool, **options: bool) -> "ConditionedPuzzle":
+    def of(cls, task: Task, *, predict_size: bool, background: bool, **options: Any) -> "ConditionedPuzzle":
         puzzle = cls(**vars(Puzzle.from_task(task)), **options)
         if sizes := getattr(task, "output_sizes", None) or (predict_size and output_sizes(task)):
             shown, asked = puzzle.sizes[: puzzle.demonstrations], puzzle.sizes[puzzle.demonstrations :]
