@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +53,10 @@ class Report:
                 say_failure(result)
         if self._is_stale and time.monotonic() >= self._written + _SUBMISSION_SECONDS:
             self._write_submission()
-        if not changed and (ready := next((each for each in self._undrawn if each.finished), None)):
-            self._draw(ready)
+        if not changed:
+            import_module("matplotlib.figure")  # while the first runs are at work
+            if ready := next((each for each in self._undrawn if each.finished), None):
+                self._draw(ready)
 
     def close(self, deadline: float) -> None:
         """Pictures that don't fit before the deadline are left out."""
