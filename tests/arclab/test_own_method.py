@@ -41,6 +41,15 @@ def test_the_manual_s_method_is_short_and_gets_all_that_ours_get(arclab, saves):
     assert resumed["tasks"]["0d3d703e"]["candidates"] == unbroken["tasks"]["0d3d703e"]["candidates"]
 
 
+def test_an_error_in_it_is_given_with_its_line(arclab):
+    lines = Path("recolour.py").read_text().splitlines()
+    lines.insert(place := lines.index("    def step(self):") + 1, "        np.zeros(2).reshape(3)")
+    Path("recolour.py").write_text("\n".join(lines))
+    done = arclab("solve", "0d3d703e", *MINE)
+    assert (done.status, "ValueError: cannot reshape" in done.err) == (1, True)
+    assert f", line {place + 1})" in done.err
+
+
 def test_it_keeps_to_a_time_limit(arclab):
     arclab("solve", "0d3d703e", *MINE, "--steps", 1)  # the worker's start
     done = arclab("solve", "0d3d703e", "0962bcdd", *MINE, "--steps", 10**7, "--time-limit", 3, "--jobs", 1)

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -33,7 +34,13 @@ def say_failure(result: Result) -> None:
 def cause_of(error: BaseException | None) -> str:
     if is_out_of_memory(error):
         return "out of memory; try fewer --jobs or a smaller task, or raise the limit"
-    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, InputError):
+        return str(error)
+    # A worker's traceback comes as text. Its last frame outside the libraries is likeliest to be at fault.
+    frames = re.findall(r'File "(.+)", line (\d+)', str(error and error.__cause__))
+    own = [f" ({file}, line {line})" for file, line in frames if "site-packages" not in file]
+    place = "".join(own[-1:]).replace("<dynamic-code>", "your method's file")  # cloudpickle drops its name
+    return f"{type(error).__name__}: {error}{place}"
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:
