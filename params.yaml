@@ -92,8 +92,10 @@ ablation:
   seeds: 1
   steps: 300
   arms: # any settings, as `arclab compare` takes them; each is set against the first
-    conditioned: {method: conditioned}
-    published: {method: compressarc}
+    conditioned: {method: conditioned, seed: 1}
+    published: {method: compressarc, seed: 1}
+    no size rule: {method: conditioned, seed: 1, predict_size: false, overlays: false}
+    inputs and a higher rate: {method: conditioned, seed: 1, reconstruct_inputs: true, learning_rate: 0.02}
 
 search:
   efforts: [0.01, 0.1, 1.0]
