@@ -111,7 +111,7 @@ claims:
       eval: 0.2
       train_by_step: {"200": 0.1425, "500": 0.275, "1000": 0.3175, "2000": 0.3475}
   S1:
-    published: {tasks_solved: 7, tasks_solved_at_3000: 2}
+    published: {tasks_solved: 7, tasks_solved_at_3000: 2, tasks: 7}
     tasks: 6
   S2:
     published: {tasks_helped: 1, tasks_hurt: 1}
@@ -121,10 +121,10 @@ claims:
     bits: 6
     tolerance: 0.2
   E1:
-    published: {runs_solved: 0, lowest_ratio: 0.79, highest_ratio: 1.16}
+    published: {runs_solved: 0, lowest_ratio: 0.79, highest_ratio: 1.16, runs: 10}
     factor: 1.5
   E2:
-    published: {tasks_solved: 2, share_of_computation: 0.25}
+    published: {tasks_solved: 2, share_of_computation: 0.25, tasks: 2}
   A1:
     published: {gap: 0.15, lower_score: 182, its_accuracy: 0.85, higher_score: 195, its_rival_accuracy: 1.0}
     task: "0962bcdd"

@@ -24,6 +24,10 @@ def b1(tables: Tables, params: ClaimsParams) -> Finding:
     ours, theirs = train.solved, train.authors_solved.astype(bool)
     measured = {
         **rates,
+        **{f"{split}_tasks": rate.n for split, rate in rates.items()},
+        "train_solved": ours.sum(),
+        "eval_solved": evaluation(runs).solved.sum(),
+        "authors_solved": theirs.sum(),
         **{f"train_at_{step}": share(params, solved) for step, solved in milestones},
         "agreement": share(params, ours == theirs),
         "only_we_solved": (ours & ~theirs).sum(),
@@ -57,10 +61,19 @@ def d2(tables: Tables, params: ClaimsParams) -> Finding:
 
     whole, first = figures(runs), figures(runs.nsmallest(rule.first, "place"))
     estimate = whole["auc"]
+    voted = runs.assign(doubt=-runs.confidence)  # `auc` takes a lower value to be better
     measured = {
         **whole,
         "clears_bar": estimate.value > rule.bar,
         "interval_clears_bar": estimate.above(rule.bar),
+        "vote_auc": by_task(params, lambda _, *columns: auc(*columns), voted, "doubt", "solved"),
+        "vote_gain": by_task(
+            params,
+            lambda _, doubt, distinct, solved: auc(doubt, solved) - auc(distinct, solved),
+            voted,
+            *("doubt", "distinct", "solved"),
+        ),
+        "first_runs": min(rule.first, len(runs)),
         **{f"first_{name}": figure for name, figure in first.items()},
     }
     return Finding(verdict(estimate.above(rule.above)), len(runs), measured)

@@ -20,6 +20,8 @@ def s1(tables: Tables, params: ClaimsParams) -> Finding:
             f"tasks_solved_at_{d:.0f}": solved.task[solved.solved].nunique()
             for d, solved in runs.groupby("dimension")
         },
+        "tasks_solved_with_default_steps": runs.task[runs.solved & ~runs.scaled].nunique(),
+        "tasks_solved_with_scaled_steps": runs.task[runs.solved & runs.scaled].nunique(),
         "tasks_solved_in_full_space": every.solved[every.dimension.isna()].sum(),
         **{f"smallest_dimension_{task}": int(d) for task, d in smallest.items()},
     }

@@ -9,8 +9,10 @@ from pipelines.claims import TABLES as JUDGED
 from pipelines.frames import Parts, read_tables
 from pipelines.params.claims import ClaimsParams
 from pipelines.report import answers, baseline, checkpoints, decoders, evolution, losses, predictors, size
+from pipelines.report.drawing import set_headline
 from pipelines.report.overview import overview
 from pipelines.report.publishing import publish
+from pipelines.report.rules import rules
 from pipelines.report.sections import Evidence, Section
 from pipelines.tables import RESULTS
 
@@ -24,18 +26,31 @@ SECTIONS = (
 
 
 def main(params: ClaimsParams, parts: Parts) -> None:
-    claims, fit = (
-        json.loads((RESULTS / name).read_bytes()) for name in ("claims.json", "calibration/fit.json")
-    )
-    evidence = Evidence(read_tables(TABLES, parts), claims, fit, params)
-    sections = [write(evidence) for write in SECTIONS]
+    evidence = read_evidence(params, parts)
+    sections = write_sections(evidence)
     pages, figures = [overview(evidence, sections)], {}
     for section in sections:
         figures[path := _save(section)] = section.stage
-        picture = f"![{section.title}]({path.relative_to(RESULTS).as_posix()})"
+        picture = f"![{section.headline}]({path.relative_to(RESULTS).as_posix()})"
         pages += [f"## {section.title}", section.method, picture, section.findings]
+        if section.claims:
+            pages.append(rules(evidence, section.claims))
     write_atomically(RESULTS / "report.md", ("\n\n".join(pages) + "\n").encode())
     publish(evidence.tables, figures)
+
+
+def read_evidence(params: ClaimsParams, parts: Parts) -> Evidence:
+    claims, fit = (
+        json.loads((RESULTS / name).read_bytes()) for name in ("claims.json", "calibration/fit.json")
+    )
+    return Evidence(read_tables(TABLES, parts), claims, fit, params)
+
+
+def write_sections(evidence: Evidence) -> list[Section]:
+    sections = [write(evidence) for write in SECTIONS]
+    for section in sections:
+        set_headline(section.figure, section.headline)
+    return sections
 
 
 def _save(section: Section) -> Path:

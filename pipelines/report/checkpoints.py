@@ -1,9 +1,7 @@
-"""C1 to C3."""
+"""C1 to C3: which checkpoints of a solved run hold its answer."""
 
-from matplotlib.ticker import PercentFormatter
-
-from pipelines.report.drawing import BLUE, estimates, label, panels
-from pipelines.report.sections import Evidence, Section
+from pipelines.report.drawing import BLUE, estimates, label, panels, percent
+from pipelines.report.sections import Evidence, Section, headline, table
 
 _RULES = {
     "fewest distinct": "fewest_distinct",
@@ -15,47 +13,58 @@ _RIVALS = {
     "the last": "gain",
     "the one with the lowest score": "gain_over_lowest_score",
     "a random one": "gain_over_random",
-    "a random one, averaged over every draw": "gain_over_average",
+    "the average checkpoint": "gain_over_average",
 }
 
 
 def blinking(evidence: Evidence) -> Section:
     rows, claim = evidence.tables["checkpoints/checkpoints"], evidence.claims["C3"]
+    intervals = claim["interval"] or {}
     tasks = list(rows.groupby("task").holds.mean().sort_values(kind="stable").index)
-    figure, (left, right) = panels(2, height=max(3, 1 + 0.15 * len(tasks)), width_ratios=(2, 1))
+    figure, (left, right) = panels(2, height=max(4, 2.2 + 0.15 * len(tasks)), width_ratios=(2, 1))
     for holds, own in rows.groupby("holds"):
-        left.plot(own.step, own.task.map(tasks.index), "s", color=BLUE if holds else "#E3E3E3")
+        colour, name = (BLUE, "holds the answer") if holds else ("#E3E3E3", "lacks it")
+        left.plot(own.step, own.task.map(tasks.index), "s", color=colour, label=name)
     left.set_yticks(range(len(tasks)), tasks, fontsize=7)
-    label(left, "Checkpoints that hold the answer (blue)", "step")
+    label(left, "Every checkpoint of every solved run", "training step", "task")
     estimates(right, claim, _RULES)
-    right.xaxis.set_major_formatter(PercentFormatter(1))
+    right.xaxis.set_major_formatter(percent())
     right.set_xlim(-0.03, 1.03)
-    label(right, "The checkpoint kept", "runs in which it holds")
+    label(right, "Keeping one checkpoint", "runs in which it\nholds the answer")
 
     method = (
         f"Each of the {len(tasks)} solved training runs is frozen at {rows.step.nunique()} evenly spaced "
-        "checkpoints, and sampled. A checkpoint *holds* the answer if any sample is right. Four rules each "
-        "keep one checkpoint without seeing the answer, and are compared run by run."
+        "checkpoints, and sampled. A run *blinks* if its checkpoints hold the answer, lose it and hold it "
+        "again. Four ways of keeping one checkpoint without seeing the answer are compared, run by run."
+    )
+    title = headline(
+        evidence.if_measured("C2", "The answer comes, goes and comes back in {blinking!c} solved runs."),
+        evidence.if_measured(
+            "C3",
+            "The checkpoint with the fewest distinct answers holds it in {fewest_distinct!c}, and the last "
+            "in {last!c}.",
+        ),
     )
     findings = [
-        evidence.measured("C1", "The final model lacks the answer in {share_lacking!i:.0%} of solved runs. ")
+        evidence.measured("C1", "The final weights lack the answer in {share_lacking!i:.0%} of solved runs. ")
         + evidence.measured(
-            "C2",
-            "Some checkpoint holds it in {ever_holding!i:.0%}, and {blinking!i:.0%} hold it, lose it and "
-            "hold it again.",
+            "C2", "Some checkpoint holds it in {ever_holding!i:.0%} of them, and {blinking!i:.0%} blink."
         ),
-        "**Does keeping the checkpoint with the fewest distinct answers beat**",
-        "\n".join(
-            f"- **{rival}?** {_answer((claim['interval'] or {}).get(name))}: "
-            + evidence.measured("C3", f"the gain is {{{name}!i:+.0%}}.")
-            for rival, name in _RIVALS.items()
+        "Does the checkpoint with the fewest distinct answers hold the answer more often than these? The "
+        "last row was added after the runs.",
+        table(
+            ["compared with", "gain, in points of solved runs", "answer"],
+            (
+                [rival, evidence.measured("C3", f"{{{name}!i:+.0p}}"), _answer(intervals.get(name))]
+                for rival, name in _RIVALS.items()
+            ),
         ),
     ]
-    claims = ("C1", "C2", "C3")
-    return Section("Answers across checkpoints", claims, "checkpoints", method, figure, "\n\n".join(findings))
+    claims, text = ("C1", "C2", "C3"), "\n\n".join(findings)
+    return Section("Answers across checkpoints", claims, "checkpoints", method, figure, title, text)
 
 
 def _answer(interval: list[float] | None) -> str:
     if interval and interval[0] > 0:
-        return "Yes"
-    return "No, it is worse" if interval and interval[1] < 0 else "These runs don't show that it does"
+        return "yes"
+    return "no, less often" if interval and interval[1] < 0 else "no clear difference"

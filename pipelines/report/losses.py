@@ -1,26 +1,37 @@
-"""R1 and T1."""
+"""R1 and T1: whether another loss does better than cross-entropy."""
+
+from collections.abc import Mapping
+from typing import Any
 
 from pipelines.report.drawing import GREY, estimates, label, panels
-from pipelines.report.sections import Evidence, Section, listed, number, table
+from pipelines.report.sections import Evidence, Section, headline, listed, number, table
 
 
 def replica(evidence: Evidence) -> Section:
     runs = evidence.tables["replica/runs"]
     arms = list(runs.arm.unique())
-    figure, [axes] = panels(1, height=2.8)
+    figure, [axes] = panels(1, height=3.4)
     axes.axvline(0, color=GREY, linestyle=":")
     gains = {_words(arm): "gain" if arm == "circular" else f"{arm}_gain" for arm in arms if arm != "one_hot"}
     estimates(axes, evidence.claims["R1"], gains, scale=100)
-    label(axes, "Gain over one-hot targets", "points of test accuracy on the cells that change")
+    label(axes, "", "gain over one-hot targets in changed test cells right (percentage points)")
 
     method = (
-        "The source names no model, data or split, so the claim is tested in spirit. A small cellular "
-        f"automaton is trained afresh on each of {runs.task.nunique()} tasks that keep their grids' size, "
-        f"on {runs.seed.nunique()} seeds, under {len(arms)} kinds of target. Each has the learning rate "
-        "that did best for it on other tasks."
+        "Replica targets give each colour several output classes in place of one. The source names no model, "
+        "data or split, so the idea is tested on a model of our own. A small cellular automaton is trained "
+        f"from scratch on each of {runs.task.nunique()} tasks whose outputs have the size of their inputs, "
+        f"on {runs.seed.nunique()} seeds, with {len(arms)} "
+        "[kinds of target](../docs/losses.md#comparing-the-losses-on-an-automaton). Each kind uses the "
+        "learning rate that got the most changed test cells right on other tasks. A *changed* cell differs "
+        "between input and output."
     )
-    columns = {"demonstration grids": "demonstration_grids", "test grids": "test_grids"}
-    columns |= {"changed test cells": "test_changed_cells"}
+    title = evidence.if_measured(
+        "R1",
+        f"Circular replica targets {_effect(evidence.claims['R1'])} one-hot targets: "
+        "{gain!i:+.1p} points of changed cells right, over {n} tasks.",
+    )
+    columns = {"demonstration grids right": "demonstration_grids", "test grids right": "test_grids"}
+    columns |= {"changed test cells right": "test_changed_cells"}
     rates = runs.groupby("arm").learning_rate.first()
     rows = [
         [
@@ -31,11 +42,12 @@ def replica(evidence: Evidence) -> Section:
         for arm in arms
     ]
     findings = [
-        evidence.measured("R1", "Circular targets gain {gain!i:+.1%} of changed test cells over one-hot. ")
-        + "The last three columns are the shares that are right.",
-        table(["", "learning rate", *columns], rows),
+        f"Each share is a mean over {len(runs) // len(arms)} runs, one for each task and seed.",
+        table(["target", "learning rate", *columns], rows),
     ]
-    return Section("Replica losses", ("R1",), "replica", method, figure, "\n\n".join(findings))
+    return Section(
+        "Replica losses", ("R1",), "replica", method, figure, headline(title), "\n\n".join(findings)
+    )
 
 
 def wrong_token(evidence: Evidence) -> Section:
@@ -45,49 +57,70 @@ def wrong_token(evidence: Evidence) -> Section:
         evidence.claims["T1"],
     )
     [model], arms = evidence.tables["qwen_pretrain/run"].itertuples(), list(runs.arm.unique())
-    figure, row = panels(3, height=3, sharey=True)
+    figure, row = panels(3, height=3.8, sharey=True)
     others = [arm for arm in arms if arm not in ("copy", "cross_entropy")]
     gains = (
-        ("Solved by the top two", "top_two", 100, "points of tasks"),
-        ("Changed cells right", "changed_cells", 100, "points"),
-        ("The answer's likelihood", "log_likelihood", 1, "nats a token"),
+        ("Tasks solved in two attempts", "top_two", 100, "percentage points"),
+        ("Changed cells right", "changed_cells", 100, "percentage points"),
+        ("True answer's log-likelihood", "log_likelihood", 1, "nats a token"),
     )
-    for axes, (title, name, scale, unit) in zip(row, gains, strict=True):
+    for axes, (panel, name, scale, unit) in zip(row, gains, strict=True):
         axes.axvline(0, color=GREY, linestyle=":")
         estimates(axes, claim, {_words(arm): f"{arm}_{name}_gain" for arm in others}, scale=scale)
-        label(axes, title, f"{unit}, over cross-entropy")
+        label(axes, panel, f"gain over cross-entropy\n({unit})")
 
     method = (
+        "The wrong-token loss gives extra weight to the tokens that a language model gets wrong. "
         f"A Qwen3 of {model.parameters:,} parameters is pretrained for {model.steps:,} steps on "
         f"{model.tasks} tasks. A fresh LoRA is then adapted to each of {runs.task.nunique()} held-out tasks "
         f"of {listed(runs.split.unique())}, with the same data, order, seeds and decoding under every loss. "
-        f"The settings, {listed(search.arm[search.chosen].unique())}, did best of "
-        f"{search.arm.nunique() - 2} under cross-entropy on {search.task.nunique()} development tasks. No "
-        "example is in two of these sets."
+        f"The adaptation settings, named {listed(search.arm[search.chosen].unique())}, got the most changed "
+        f"cells right of the {search.arm.nunique() - 2} tried under cross-entropy on {search.task.nunique()} "
+        "development tasks. The pretraining, development and held-out tasks share no example."
     )
     if claim["verdict"] == "not run at this scale":
         method = f"**This is a small-scale result. T1 itself was not run at this scale.** {method}"
-    columns = {"any candidate": "any", "greedy or above the cutoff": "cutoff", "the best few": "best"}
-    columns |= {"top two": "top_two", "cells": "cell_accuracy:.1%", "changed cells": "changed_cells:.1%"}
-    columns |= {"log-likelihood a token": "log_likelihood:.3f"}
+    counts = {"solved by any candidate": "any", "by a greedy or likely one": "cutoff"}
+    counts |= {"by the shortlist": "best", "by the top two": "top_two"}
+    means = {"cells right": "cell_accuracy:.1%", "changed cells right": "changed_cells:.1%"}
+    means |= {"log-likelihood (nats a token)": "log_likelihood:.3f"}
     rows = [
-        [_words(arm), *(evidence.measured("T1", f"{{{arm}_{n}}}") for n in columns.values())] for arm in arms
+        [
+            _words(arm),
+            *(evidence.measured("T1", f"{{{arm}_{name}}} of {{n}}") for name in counts.values()),
+            *(evidence.measured("T1", f"{{{arm}_{name}}}") for name in means.values()),
+        ]
+        for arm in arms
     ]
+    title = evidence.if_measured(
+        "T1",
+        "A model of {parameters:,} parameters solves {wrong_token_top_two} of {n} tasks with the wrong-token "
+        "loss, and {cross_entropy_top_two} with cross-entropy.",
+    )
     findings = [
         evidence.measured(
             "T1",
-            "On the development tasks, adaptation gains {development_changed_cells_gain!i:+.1%} of changed "
-            "cells and {development_log_likelihood_gain!i:+.2f} nats a token over the unadapted model. ",
+            "On the development tasks, adaptation changes the share of changed cells right by "
+            "{development_changed_cells_gain!i:+.1p} points, and the true answer's log-likelihood by "
+            "{development_log_likelihood_gain!i:+.2f} nats a token. ",
         )
         + (
             ""
             if claim["measured"]["adaptation_helps"]
             else "**That is no clear gain, so the losses can't be told apart.** "
         )
-        + "Four columns count the held-out tasks that are solved, and the others are means over tasks.",
-        table(["", *columns], rows),
+        + "The first four columns count solved held-out tasks, and the others are means over those tasks. "
+        "A *likely* candidate is above the search's probability cutoff, and the *shortlist* is the best few "
+        "after rescoring. `copy` answers with the input grid, and `unadapted` is the pretrained model.",
+        table(["method", *counts, *means], rows),
     ]
-    return Section("The wrong-token loss", ("T1",), "qwen_adapt", method, figure, "\n\n".join(findings))
+    text = "\n\n".join(findings)
+    return Section("The wrong-token loss", ("T1",), "qwen_adapt", method, figure, headline(title), text)
+
+
+def _effect(claim: Mapping[str, Any]) -> str:
+    low, high = (claim["interval"] or {}).get("gain", (0, 0))
+    return "beat" if low > 0 else "do worse than" if high < 0 else "show no clear gain over"
 
 
 def _words(arm: str) -> str:

@@ -1,4 +1,4 @@
-"""What a section of the report is made from, what it is, and how figures get into its words."""
+"""A section of the report, the evidence that it is written from, and the formatting of its numbers."""
 
 import re
 import string
@@ -22,9 +22,17 @@ class Evidence:
     params: ClaimsParams
 
     def measured(self, claim: str, template: str) -> str:
-        """Fills in a claim's figures. `{name!i:.0%}` is one with its interval, and `{n}` is the claim's n."""
-        found = self.claims[claim]
-        return fill(template, {"n": found["n"], **(found["measured"] or {})}, found["interval"] or {})
+        """`fill` with a claim's measured figures and intervals. `{n}` is the claim's sample size."""
+        return fill(template, self._figures(claim), self.claims[claim]["interval"] or {})
+
+    def if_measured(self, claim: str, template: str) -> str:
+        """As `measured`, but empty if any figure in the template is undefined."""
+        names = (name for _, name, _, _ in string.Formatter().parse(template) if name)
+        defined = self.claims[claim]["measured"] and None not in map(self._figures(claim).get, names)
+        return self.measured(claim, template) if defined else ""
+
+    def _figures(self, claim: str) -> dict[str, Any]:
+        return {"n": self.claims[claim]["n"], **(self.claims[claim]["measured"] or {})}
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,8 @@ class Section:
     stage: str
     method: str
     figure: Figure
+    headline: str
+    """The figure's title: its finding, in numbers taken from the results."""
     findings: str
 
     @property
@@ -42,25 +52,43 @@ class Section:
 
 
 def anchor_of(heading: str) -> str:
-    """As GitHub makes it."""
+    """The anchor that GitHub gives a heading."""
     return re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
 
 
 def fill(template: str, figures: Mapping[str, Any], intervals: Mapping[str, Any] | None = None) -> str:
-    """A figure that the runs can't define is a dash."""
+    """Like `str.format`, with a dash for an undefined figure, and these additions.
+
+    `{name!i}` adds the figure's interval, and `{name!c}` writes a share of `n` as a count: "3 of 28".
+    The format `p`, as in `{name:+.1p}`, writes a difference of two shares in percentage points.
+    """
     pieces = []
     for words, name, form, conversion in string.Formatter().parse(template):
         pieces.append(words)
-        if name:
-            pieces.append(number(figures.get(name), form or ""))
-            if conversion and (interval := (intervals or {}).get(name)):
-                pieces.append(f" ({span(interval, form or '')})")
+        if not name:
+            continue
+        value = figures.get(name)
+        if conversion == "c" and value is not None:
+            pieces.append(f"{round(value * figures['n']):,} of {figures['n']:,}")
+        else:
+            pieces.append(number(value, form or ""))
+        if conversion == "i" and (interval := (intervals or {}).get(name)):
+            pieces.append(f" ({span(interval, form or '')})")
     return "".join(pieces)
+
+
+def headline(*sentences: str) -> str:
+    """Joins the findings that could be measured."""
+    return " ".join(filter(None, sentences)) or "Too few runs for a finding."
 
 
 def number(value: Any, form: str = "") -> str:
     if (value := plain(value)) is None:
         return UNDEFINED
+    if isinstance(value, str):
+        return value
+    if form.endswith("p"):
+        value, form = 100 * value, f"{form[:-1]}f"
     return format(value, form or ",g").replace("-", "−")
 
 

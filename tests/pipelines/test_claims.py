@@ -30,7 +30,7 @@ ADAPTED = {"split": "arc2/eval", "task": "a", "arm": "cross_entropy"}
 ADAPTED |= dict.fromkeys(("solved_any", "solved_cutoff", "solved_best", "solved_top_two"), False)
 ADAPTED |= {"cell_accuracy": 0.5, "changed_cells": 0.25, "log_likelihood": -1.0}
 DEFAULTS = {
-    "baseline/runs": RUN | {"split": "arc1/train", "place": 1, "authors_solved": False},
+    "baseline/runs": RUN | {"split": "arc1/train", "place": 1, "authors_solved": False, "confidence": 0.5},
     "baseline/milestones": {"split": "arc1/train", "task": "a", "step": 200, "solved": False},
     "checkpoints/checkpoints": {"task": "a", "step": 100, "score": 100.0, "distinct": 50, "holds": False},
     "subspace/runs": RUN | {"dimension": 1000, "first_seed": True},
@@ -171,6 +171,11 @@ def predictors(*better):
 
 def counts(solved, unsolved):
     rows = [{"solved": True, "distinct": n} for n in solved] + [{"distinct": n} for n in unsolved]
+    return {"baseline/runs": each_task(rows)}
+
+
+def votes(solved, unsolved):
+    rows = [{"solved": True, "confidence": c} for c in solved] + [{"confidence": c} for c in unsolved]
     return {"baseline/runs": each_task(rows)}
 
 
@@ -350,6 +355,10 @@ def test_without_runs_no_claim_is_decided():
     ("claim", "given", "n", "figures"),
     [
         ("B1", rates(24, 8), 136, {"train": 0.25, "eval": 0.2, "only_we_solved": 10, "agreement": 14 / 96}),
+        ("B1", rates(24, 8), 136, {"train_solved": 24, "eval_solved": 8, "eval_tasks": 40}),
+        ("S1", first_seed_solves(5), 7, {"tasks_solved_with_default_steps": 2}),
+        ("S1", first_seed_solves(5), 7, {"tasks_solved_with_scaled_steps": 3}),
+        ("D2", votes([0.9, 0.4], [0.5, 0.1]), 4, {"vote_auc": 0.75, "vote_gain": 0.25}),
         ("S2", step_sizes("+++", "---"), 1, {"tasks_helped": 0, "tasks_hurt": 1}),
         (
             "S2",

@@ -11,7 +11,8 @@ from pipelines import calibration
 from pipelines.params.study import check
 from pipelines.profiles import overridden
 from pipelines.report.predictors import roc
-from pipelines.report.sections import fill, listed, table
+from pipelines.report.rules import rules
+from pipelines.report.sections import Evidence, fill, listed, table
 from pipelines.tables import RESULTS, write_table
 
 
@@ -29,8 +30,17 @@ def test_figures_go_into_words():
     figures, intervals = {"gain": -0.125, "runs": 1200, "none": None}, {"gain": [-0.25, 0.5]}
     text = fill("{gain!i:+.1%} of {runs}; {none!i:.2f}; {absent}", figures, intervals)
     assert text == "−12.5% (−25.0% to +50.0%) of 1,200; –; –"
+    assert fill("{gain!i:+.1p}", figures, intervals) == "−12.5 (−25.0 to +50.0)"
+    assert fill("{share!c}; {none!c}", {"share": 0.107143, "n": 28}) == "3 of 28; –"
     assert [listed(values) for values in ([], ["a"], [1, 2, 3000])] == ["none", "`a`", "1, 2 and 3,000"]
     assert table(["a"], [["b|c"]]).splitlines() == ["| a |", "| --- |", r"| b\|c |"]
+
+
+def test_a_rule_is_stated_with_the_threshold_that_is_set():
+    params = check(overridden({"claims.C1.above": 0.4})).claims
+    text = rules(Evidence({}, {"C1": {"verdict": "inconclusive"}}, {}, params), ["C1"])
+    assert "C1: inconclusive" in text
+    assert text.endswith("is above 40%.")
 
 
 def test_the_chance_is_fitted_on_training_tasks_and_checked_on_the_others(tmp_path, monkeypatch):
