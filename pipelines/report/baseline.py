@@ -31,7 +31,7 @@ def solve_rate(evidence: Evidence) -> Section:
     )
     title = evidence.if_measured(
         "B1",
-        "CompressARC solves {train_solved} of {train_tasks} training tasks here. The authors' own run solved "
+        "CompressARC solves {train_solved} of {train_tasks} training tasks here. The authors solved "
         "{authors_solved} of the same {train_tasks}.",
     )
     findings = evidence.measured(

@@ -198,7 +198,9 @@ def overview(evidence: Evidence, sections: Sequence[Section]) -> str:
 def _intervals(template: str, known: Mapping[str, Any] | None) -> str:
     if not known:
         return "none"
-    return "".join(
-        words + (span(known[name], form or "") if name in known else UNDEFINED if name else "")
-        for words, name, form, _ in string.Formatter().parse(template)
-    )
+    pieces = []
+    for words, name, form, _ in string.Formatter().parse(template):
+        pieces.append(words)
+        if name:
+            pieces.append(span(known[name], form or "") if name in known else UNDEFINED)
+    return "".join(pieces)

@@ -67,7 +67,7 @@ def test_every_number_in_the_findings_is_a_tracked_result():
     assert re.findall(r"\b\d[\d,.]*", rest) == [], "add a phrase for each of these numbers to findings()"
 
 
-def test_the_vote_predicts_better_than_the_count_beyond_doubt():
+def test_the_vote_predicts_better_than_the_count_over_the_whole_interval():
     assert CLAIMS["D2"]["interval"]["vote_gain"][0] > 0
 
 
