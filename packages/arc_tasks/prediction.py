@@ -88,6 +88,11 @@ class Prediction:
         )
         return cls(candidates, data["evidence"], data["support"], data["joint"])
 
+    def _repr_html_(self) -> str:
+        from arc_tasks import markup
+
+        return markup.candidates(self)
+
 
 def _pool(voters: Sequence[Prediction], tests: Sequence[int]) -> Iterator[tuple[Candidate, ...]]:
     """The pooled candidates of each of these test inputs, which are ranked together."""

@@ -80,6 +80,11 @@ class Task:
         test_inputs = tuple(grid_at(pair, "input", f"test[{i}]") for i, pair in enumerate(test))
         return cls(id, demonstrations, test_inputs)
 
+    def _repr_html_(self) -> str:
+        from arc_tasks import markup
+
+        return f"<p><b>{markup.text(self.id)}</b></p>{markup.demonstrations(self)}{markup.test_inputs(self)}"
+
 
 def grid_at(data: object, key: str, place: str) -> Grid:
     return parse_grid(member(data, key, place), f"{place}.{key}")

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from arc_tasks import Answer, Candidate, Prediction
+from compressarc.architecture import TENSORS
 from compressarc.decoding import unpack
 from compressarc.settings import LOSS_WEIGHTS
 
@@ -28,6 +29,8 @@ class History:
     """The distinct answers, packed, in the order in which they were first seen."""
     diverged: bool = False
     loss_weights: tuple[float, float] = LOSS_WEIGHTS
+    latent_kl: Float[np.ndarray, "step latent"] | None = None
+    """In the order of `architecture.TENSORS`. Release 0.1 kept none, so the rows of its steps are NaN."""
 
     def __len__(self) -> int:
         return len(self.kl)
@@ -47,6 +50,7 @@ class History:
             self.candidates[: choices.max(initial=-1) + 1],
             self.diverged and steps > len(self),
             self.loss_weights,
+            None if self.latent_kl is None else self.latent_kl[:steps],
         )
 
     def ballots(self) -> Iterator[tuple[bytes, float]]:
@@ -92,6 +96,7 @@ class History:
             "candidate_ends": np.cumsum([len(packed) for packed in self.candidates], dtype=np.int64),
             "diverged": np.array(self.diverged),
             **({} if self.loss_weights == LOSS_WEIGHTS else {"loss_weights": np.array(self.loss_weights)}),
+            **({} if self.latent_kl is None else {"latent_kl": self.latent_kl}),
         }
 
     @classmethod
@@ -105,4 +110,5 @@ class History:
             tuple(packed[start:end] for start, end in zip([0, *ends], ends, strict=False)),
             bool(arrays["diverged"]),
             tuple(arrays["loss_weights"].tolist()) if "loss_weights" in arrays else LOSS_WEIGHTS,
+            arrays.get("latent_kl", np.full((len(arrays["kl"]), len(TENSORS)), np.nan, np.float32)),
         )

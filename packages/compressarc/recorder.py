@@ -1,12 +1,14 @@
 """Turns each pass of a run into its two scored guesses."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from compressarc.architecture import TENSORS
 from compressarc.decoding import Candidate, decode
 from compressarc.history import History
 from compressarc.outputs import Output
@@ -21,7 +23,7 @@ BATCH = 25
 
 
 def summary(puzzle: Puzzle, output: Output) -> Float[Tensor, " numbers"]:
-    """All that is kept of a pass, in one new vector: KL, reconstruction, and the test outputs' heads."""
+    """What a vote needs of a pass, in one new vector: KL, reconstruction, and the test outputs' heads."""
     with torch.no_grad():
         heads = (head[puzzle.demonstrations :, ..., 1].flatten() for head in output.heads)
         return torch.cat([output.kl.sum(0, keepdim=True), output.reconstruction[None], *heads])
@@ -39,15 +41,16 @@ class Recorder:
         self.puzzle = puzzle
         self.settings = Settings()
         self.diverged = False
-        self._waiting: list[Tensor] = []
+        self._waiting: list[tuple[Tensor, Tensor]] = []
         self._average = np.zeros(1)
         self._losses: list[list[float]] = []
+        self._latent_kl: list[Any] = [np.zeros((0, len(TENSORS)), np.float32)]
         self._choices: list[int] = []
         self._scores: list[float] = []
         self._places: dict[bytes, int] = {}
 
     def observe(self, output: Output) -> None:
-        self._waiting.append(summary(self.puzzle, output))
+        self._waiting.append((summary(self.puzzle, output), output.kl.detach().clone()))
         if len(self._waiting) == BATCH:
             self._catch_up()
 
@@ -58,7 +61,8 @@ class Recorder:
         choices = np.array(self._choices, dtype=np.int32).reshape(-1, 2)
         scores = np.array(self._scores).reshape(-1, 2)
         places, weights = tuple(self._places), self.settings.loss_weights
-        return History(kl, reconstruction, choices, scores, places, self.diverged, weights)
+        latent_kl = np.concatenate(self._latent_kl)
+        return History(kl, reconstruction, choices, scores, places, self.diverged, weights, latent_kl)
 
     def state_dict(self) -> dict[str, Tensor]:
         arrays = self.history.to_arrays() | {"average": self._average}
@@ -69,6 +73,7 @@ class Recorder:
         history = History.from_arrays(arrays)
         self.diverged, self._waiting, self._average = history.diverged, [], arrays["average"]
         self._losses = np.stack([history.kl, history.reconstruction], axis=1).tolist()
+        self._latent_kl = [history.latent_kl]
         self._choices, self._scores = history.choices.ravel().tolist(), history.scores.ravel().tolist()
         self._places = {packed: place for place, packed in enumerate(history.candidates)}
 
@@ -76,7 +81,8 @@ class Recorder:
         waiting, self._waiting = self._waiting, []
         if not waiting or self.diverged:
             return
-        samples = torch.stack(waiting).cpu().double().numpy()
+        summaries, latent_kl = (torch.stack(column).cpu() for column in zip(*waiting, strict=True))
+        samples = summaries.double().numpy()
         finite = np.isfinite(samples).all(axis=1)
         if not finite.all():
             self.diverged, samples = True, samples[: finite.argmin()]
@@ -90,3 +96,4 @@ class Recorder:
             self._scores.append(candidate.score - penalty)
             self._choices.append(self._places.setdefault(candidate.packed, len(self._places)))
         self._losses += samples[:, :2].tolist()
+        self._latent_kl.append(latent_kl[: len(samples)].float().numpy())

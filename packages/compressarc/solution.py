@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from arc_tasks import Answer, Attempts, Candidate, Prediction, Task
+from arc_tasks import Answer, Attempts, Candidate, Prediction, Task, markup
 from compressarc.decoding import unpack
 from compressarc.puzzle import Puzzle
 
@@ -32,6 +32,9 @@ class Solution:
         return Prediction(
             tuple(tuple(map(Candidate, pair, self.shares)) for pair in self.attempts), joint=True
         )
+
+    def _repr_html_(self) -> str:
+        return markup.candidates(self.prediction, "vote")
 
     @classmethod
     def from_ballots(cls, task: Task, ballots: Iterable[tuple[bytes, float]]) -> "Solution":

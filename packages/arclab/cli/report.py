@@ -11,6 +11,7 @@ from typing import Any
 import arc_tasks
 from arc_tasks import file_name
 from arc_tasks.errors import counted, printable
+from arc_tasks.markup import share
 from arc_tasks.submission import submission_text
 from arclab.cli.messages import percent, say_failure, show, show_table
 from arclab.cli.output import OutputFolder
@@ -38,12 +39,7 @@ class Report:
 
     @cached_property
     def answers(self) -> arc_tasks.Answers:
-        tests = {result.task.id: len(result.task.test_inputs) for result in self.results}
-        return {
-            id: grids
-            for id, grids in arc_tasks.known_answers(self._sources).items()
-            if len(grids) == tests.get(id)
-        }
+        return answers_for(self.results, self._sources)
 
     def watch(self, changed: Sequence[Result]) -> None:
         """Keeps the submission on disk valid and recent. When nothing has changed, it draws a picture."""
@@ -112,7 +108,7 @@ class Report:
         for test, ranked in enumerate(prediction.candidates):
             first, second = (
                 ("" if answer is None else "right, " if candidate.grid == answer[test] else "wrong, ")
-                + f"{self.method.weight_name} {_share(weight)}"
+                + f"{self.method.weight_name} {share(weight)}"
                 for candidate, weight in zip((ranked[0], ranked[:2][-1]), _weights(ranked), strict=True)
             )
             captions.append((first, second))
@@ -146,7 +142,7 @@ class Report:
         columns = prediction.candidates[:1] if prediction.joint else prediction.candidates
         for attempt, weights in enumerate(zip(*map(_weights, columns), strict=True), 1):
             row[f"attempt {attempt}\n{self.method.weight_name}"] = (
-                _share(math.prod(weights)) if prediction.support else "-"
+                share(math.prod(weights)) if prediction.support else "-"
             )
         for name in dict.fromkeys(name for run in runs for name in run.prediction.evidence):
             values = [run.prediction.evidence[name] for run in runs if name in run.prediction.evidence]
@@ -160,12 +156,15 @@ class Report:
         return row
 
 
+def answers_for(results: Sequence[Result], sources: list[str]) -> arc_tasks.Answers:
+    tests = {result.task.id: len(result.task.test_inputs) for result in results}
+    return {
+        id: grids for id, grids in arc_tasks.known_answers(sources).items() if len(grids) == tests.get(id)
+    }
+
+
 def _weights(ranked: Sequence[arc_tasks.Candidate]) -> tuple[float, float]:
     return ranked[0].weight, ranked[1].weight if len(ranked) > 1 else 0.0
-
-
-def _share(weight: float) -> str:
-    return f"{weight:.1%}" if weight == 0 or weight >= 0.001 else "<0.1%"
 
 
 def _span(values: Sequence[Any]) -> str:

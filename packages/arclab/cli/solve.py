@@ -2,6 +2,9 @@
 
 import math
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
 from importlib.util import find_spec
 from typing import Annotated, Any
 
@@ -23,7 +26,20 @@ from qwen_adapter import DEFAULT_MODEL, LOSSES
 _CLOSING_SECONDS, _PICTURE_SECONDS = 1.5, 0.3
 
 
-def solve(
+@dataclass(frozen=True)
+class Request:
+    """The options of a solve, checked."""
+
+    sources: list[str]
+    method: Method
+    seeds: int
+    out: str
+    compute: dict[str, Any]
+    deadline: float
+    wandb: bool
+
+
+def _request(
     sources: options.Tasks,
     method: Annotated[
         str, Option(metavar="NAME", help=f"{', '.join(METHODS)}, or your FILE.py:CLASS.")
@@ -63,12 +79,9 @@ def solve(
     views: Annotated[
         int | None, Option(min=1, max=1000, metavar="N", help="For qwen: augmentations to decode.")
     ] = None,
-) -> None:
-    """Solve tasks, or go on from where the same command stopped."""
+) -> Request:
     if time_limit is not None and not 0 < time_limit < math.inf:
         raise InputError(f"--time-limit must be a positive number of seconds, not {time_limit:g}")
-    if wandb and not find_spec("wandb"):
-        raise InputError("--wandb needs W&B: install arclab with its study extra")
     deadline = time.monotonic() + (time_limit or math.inf)
     flags: dict[str, Any] = {
         "steps": steps,
@@ -85,11 +98,32 @@ def solve(
     chosen = _method(
         method, {name: v for name, v in flags.items() if v is not None}, assignments(settings or ())
     )
-    folder, tasks = OutputFolder(out), arc_tasks.load_all(sources)
+    compute = {"accelerator": device.value, "jobs": jobs, "scheduler": scheduler}
+    return Request(sources, chosen, seeds, out, compute, deadline, wandb)
 
-    with folder.lab(accelerator=device.value, jobs=jobs, scheduler=scheduler) as lab:
+
+def with_solve_options(command: Callable[[Request], None]) -> Callable[..., None]:
+    """Typer reads a command's options from its signature, so this gives it that of `_request`."""
+
+    @wraps(_request)
+    def run(**given: Any) -> None:
+        command(_request(**given))
+
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    return run
+
+
+@with_solve_options
+def solve(request: Request) -> None:
+    """Solve tasks, or go on from where the same command stopped."""
+    if request.wandb and not find_spec("wandb"):
+        raise InputError("--wandb needs W&B: install arclab with its study extra")
+    chosen, sources, deadline = request.method, request.sources, request.deadline
+    folder, tasks = OutputFolder(request.out), arc_tasks.load_all(sources)
+
+    with folder.lab(**request.compute) as lab:
         with refusing():
-            results = lab.plan(((chosen, task) for task in tasks), seeds=seeds)
+            results = lab.plan(((chosen, task) for task in tasks), seeds=request.seeds)
         folder.prepare(SUBMISSION, RESULTS)
         report, interrupted = Report(chosen, results, folder, sources), False
         reserve = min(_CLOSING_SECONDS + _PICTURE_SECONDS * len(tasks), 0.15 * (deadline - time.monotonic()))
@@ -98,7 +132,7 @@ def solve(
         except KeyboardInterrupt:
             interrupted = True
         report.close(-math.inf if interrupted else deadline)
-        if wandb and not interrupted:
+        if request.wandb and not interrupted:
             report.log(lab.store)
 
     if failed := sum(result.error is not None for result in results):

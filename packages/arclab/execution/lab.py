@@ -59,20 +59,25 @@ class BaseLab:
         return self.finish(self.plan(((method, task) for task in tasks), seeds=seeds), deadline)
 
     def plan(self, pairs: Iterable[tuple[Method, Task]], *, seeds: int = 1) -> list[Result]:
-        """Each pair's result as the store has it. Refuses whatever can't run, and writes nothing."""
+        """As `stored`, and refuses whatever can't run."""
+        results, to_do = self.stored(pairs, seeds=seeds), defaultdict(list)
+        for result in (result for result in results if not result.finished):
+            to_do[repr(replace(result.jobs[0].method, seed=0))].append(result.jobs[0])
+        for jobs in to_do.values():
+            jobs[0].method.check_batch([job.task for job in jobs], self.workers, jobs[0].device)
+        return results
+
+    def stored(self, pairs: Iterable[tuple[Method, Task]], *, seeds: int = 1) -> list[Result]:
+        """Each pair's result as the store has it. It starts no run, and writes nothing."""
         check_count("seeds", seeds)
         placed: dict[str, tuple[Method, str]] = {}
-        results, to_do = [], defaultdict(list)
+        results = []
         for method, task in pairs:
             if (name := repr(replace(method, seed=0))) not in placed:
                 placed[name] = method.place(self.workers)
             settled, device = placed[name]
             jobs = [Job(replace(settled, seed=method.seed + n), task, device) for n in range(seeds)]
-            results.append(result := Result(task, jobs, [self._stored(job) for job in jobs]))
-            if not result.finished:
-                to_do[name].append(task)
-        for name, tasks in to_do.items():
-            placed[name][0].check_batch(tasks, self.workers, placed[name][1])
+            results.append(Result(task, jobs, [self._progress(job) for job in jobs]))
         if edited := sorted({part for method, _ in placed.values() for part in Method.edits(method)}):
             logging.getLogger("arclab").warning(
                 "the source is edited (%s), so the edited code runs, and only its own stored runs are reused",
@@ -171,7 +176,7 @@ class BaseLab:
         _raise_failures(errors, [f"item {place}" for place in range(count)])
         return [values[place] for place in range(count)]
 
-    def _stored(self, job: Job) -> Progress:
+    def _progress(self, job: Job) -> Progress:
         with suppress(OSError):  # the job's own turn will meet it, and fail alone
             return job.records(self.store).progress()
         return Progress(0, "not started", Prediction.blank(job.task))

@@ -12,6 +12,7 @@ import numpy as np
 
 from arc_tasks import InputError, Prediction, Task
 from arc_tasks.checks import parse_grid
+from arclab.execution.details import Details
 from arclab.execution.store import Arrays, RunFolder, from_json_array, json_array
 
 Status = Literal["not started", "stopped", "done", "diverged", "all black"]
@@ -77,8 +78,18 @@ class Records:
         return {n: _prediction(record) for n in steps if (record := self.folder.read(f"answer-{n}"))}
 
     def curves(self) -> Mapping[str, np.ndarray]:
-        """For W&B: each has a value for every step."""
+        """Of a finished run, for W&B and its page: each has a value for every step."""
         return {}
+
+    def details(self) -> Details:
+        """What the run's page shows besides its candidates."""
+        progress = self.progress()
+        along = self.predictions() | {progress.steps: progress.prediction}
+        answers = {n: tuple(first for first, _ in along[n].attempts) for n in along if along[n].support}
+        return Details(
+            answers={"First attempt": answers} if len(answers) > 1 else {},
+            charts={"Curves": curves} if progress.finished and (curves := self.curves()) else {},
+        )
 
 
 def prediction_record(prediction: Prediction) -> Arrays:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from arc_tasks import Prediction, Task
+from arc_tasks import Prediction, Task, markup
 from arclab.execution.job import Job
 from arclab.execution.records import Progress
 
@@ -26,6 +26,10 @@ class Result:
         return Prediction.pool([run.prediction for run in self.runs]).best(KEPT)
 
     @property
+    def started(self) -> bool:
+        return any(run.status != "not started" for run in self.runs)
+
+    @property
     def finished(self) -> bool:
         return all(run.finished for run in self.runs)
 
@@ -41,3 +45,6 @@ class Result:
             return "stopped" if any(run.steps for run in self.runs) else "not started"
         diverged = sum(run.status == "diverged" for run in self.runs)
         return f"{diverged} diverged" if 0 < diverged < len(self.runs) else self.runs[0].status
+
+    def _repr_html_(self) -> str:
+        return self.task._repr_html_() + markup.candidates(self.prediction, self.jobs[0].method.weight_name)

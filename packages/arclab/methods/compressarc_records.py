@@ -15,9 +15,11 @@ from typing import Any
 import numpy as np
 
 from arc_tasks import Prediction
+from arclab.execution.details import Details
 from arclab.execution.records import Progress, Records, Save, Status
 from arclab.execution.store import Arrays
 from arclab.methods.chance import chance_of
+from arclab.methods.network_details import network_details
 from compressarc import History, Samples, Solution, is_all_black
 
 SAVE_STEPS = 100
@@ -95,6 +97,9 @@ class CompressARCRecords(Records):
     def curves(self) -> Mapping[str, np.ndarray]:
         history = self.history()
         return {"loss": history.loss, "kl": history.kl, "reconstruction": history.reconstruction}
+
+    def details(self) -> Details:
+        return network_details(self, history := self.history(), lambda n: history.until(n).prediction(1))
 
     @property
     def _packed(self) -> str:

@@ -1,14 +1,43 @@
-"""The conditioned solver as a method. It is placed and costed as CompressARC is."""
+"""The conditioned solver as a method. It is placed and costed as CompressARC is.
 
-from dataclasses import dataclass
+Beside its states and answers, a run keeps its longest `history`, with the wrong cells at each check.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
+import numpy as np
+
 from arc_tasks import Prediction, Task
+from arclab.execution.details import Details
 from arclab.execution.method import Learner
+from arclab.execution.records import Records, Save
 from arclab.execution.store import Arrays
 from arclab.methods.network import NetworkMethod
-from compressarc import Solution, conditioned, is_all_black
+from arclab.methods.network_details import network_details
+from compressarc import History, Solution, conditioned, is_all_black
+from compressarc.conditioned.vote import CHECK_EVERY, weigh
 from compressarc.settings import NUMERICS
+
+
+class ConditionedRecords(Records):
+    def write(self, save: Save, start: int) -> None:
+        records, stored = dict(save.records), self.folder.read("history")
+        if stored and len(stored["kl"]) > save.steps:
+            del records["history"]
+        super().write(replace(save, records=records), start)
+
+    def details(self) -> Details:
+        if not (record := self.folder.read("history")):
+            return super().details()
+        history, wrong = History.from_arrays(record).until(self.progress().steps), record["wrong_cells"]
+        return network_details(
+            self,
+            history,
+            lambda n: weigh(self.task, history.until(n), wrong, self.method),
+            {"Wrong cells in the demonstrations": {"all": wrong.sum(1).repeat(CHECK_EVERY)[: len(history)]}},
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +47,7 @@ class ConditionedMethod(conditioned.Settings, NetworkMethod):
     steps: int = conditioned.STEPS
 
     settings_type: ClassVar[Any] = conditioned.Settings
+    records: ClassVar[Any] = ConditionedRecords
 
     def identity(self, device: str) -> dict[str, Any]:
         return super().identity(device) | {"numerics": [NUMERICS, conditioned.NUMERICS]}
@@ -39,6 +69,10 @@ class _ConditionedLearner(Learner):
 
     def prediction(self) -> Prediction:
         return self.training.prediction
+
+    def records(self) -> Mapping[str, Arrays]:
+        checks = {"wrong_cells": np.array(self.training.module.wrong_cells)}
+        return {"history": self.training.history.to_arrays() | checks, **super().records()}
 
     def state(self) -> Arrays:
         return {name: value.numpy() for name, value in self.training.state_dict().items()}

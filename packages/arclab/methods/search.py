@@ -1,17 +1,33 @@
-"""The program search as a method. It is one step, and has no use for a seed."""
+"""The program search as a method. It is one step, and has no use for a seed.
 
+Beside its answer, a run keeps `programs`: the best few, with the grid after each of their steps.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import program_search
 from arc_tasks import Prediction, Task, code
+from arclab.execution.details import Details, Trace
 from arclab.execution.method import Cost, Learner, Method
+from arclab.execution.records import Records
+from arclab.execution.store import Arrays, from_json_array, json_array
 from arclab.execution.workers import Workers
 from program_search.native import library
 
 _WORK = 4.0
 """The mean of a search at effort 1. An easy task takes far less."""
+_TRACED = 3
+"""The programs of the attempts are kept, and then the shortest others, up to so many."""
+
+
+class SearchRecords(Records):
+    def details(self) -> Details:
+        if not (record := self.folder.read("programs")):
+            return Details(missing=["The steps of this run's programs aren't in the store."])
+        return Details(programs=[Trace(**trace) for trace in from_json_array(record["json"])])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +38,7 @@ class SearchMethod(program_search.Settings, Method):
 
     answers_early = False
     packages = ("program_search",)
+    records: ClassVar[Any] = SearchRecords
 
     def start(self, task: Task, device: str) -> Learner:
         return _Search(self, task)
@@ -61,3 +78,14 @@ class _Search(Learner):
             for ranked in prediction.candidates
         ]
         return replace(prediction, candidates=candidates)
+
+    def records(self) -> Mapping[str, Arrays]:
+        programs = {str(program): program for program in self.result.programs}
+        attempts = (c.evidence["program"] for ranked in self.result.prediction.candidates for c in ranked[:2])
+        first = dict.fromkeys(text for text in map(str, attempts) if text in programs)
+        inputs = [*(example.input for example in self.task.demonstrations), *self.task.test_inputs]
+        traces = [
+            Trace(text.split("\n"), [[grid for _, grid in programs[text].trace(given)] for given in inputs])
+            for text in list(first | programs)[: max(len(first), _TRACED)]
+        ]
+        return {"programs": {"json": json_array(list(map(vars, traces)))}, **super().records()}

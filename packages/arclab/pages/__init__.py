@@ -1,0 +1,1 @@
+"""Self-contained HTML: a page for each task and method, and an index of them. It knows no method."""
