@@ -6,6 +6,7 @@ Every cell but a black one shows its digit, so that a grid can be read without t
 import base64
 import html
 import io
+import re
 from collections.abc import Collection, Iterable, Sequence
 
 from arc_tasks.checks import Grid
@@ -19,6 +20,7 @@ COLOURS = ("black", "blue", "red", "green", "yellow", "grey", "pink", "orange", 
 _INKS = {"#fff": (1, 9), "#000": (2, 3, 4, 5, 6, 7, 8)}
 """The colours on which each ink is the easier to read."""
 _ROW = "display:flex;flex-wrap:wrap;align-items:flex-start;gap:12px {}px;margin:8px 0"
+_LINES = '<code style="display:block;padding:2px 6px;border-left:2px solid #888">{}</code>'
 
 
 def text(value: object) -> str:
@@ -49,19 +51,22 @@ def image(rows: Sequence[Sequence[int]], palette: Sequence[str] = PALETTE) -> st
 
 
 def figure(grid: Grid, title: str, truth: Grid | None = None, below: str = "") -> str:
-    """Given the `truth`, it says whether the grid is right, and crosses its wrong cells. `below` is HTML."""
+    """Given the `truth`, it says whether the grid is right, and frames its wrong cells. `below` is HTML."""
     height, width = len(grid), len(grid[0])
-    wrong: list[tuple[int, int]] = []
+    wrong: list[str] = []
     verdict = ""
     if truth and (len(truth), len(truth[0])) != (height, width):
         verdict = f"✗ wrong size, not {len(truth)}×{len(truth[0])}"
     elif truth:
-        wrong = [(x, y) for y in range(height) for x in range(width) if grid[y][x] != truth[y][x]]
-        verdict = f"✗ {counted(len(wrong), 'wrong cell')}" if wrong else "✓ right"
+        wrong = [
+            "".join("." if grid[y][x] == truth[y][x] else "x" for x in range(width)) for y in range(height)
+        ]
+        count = "".join(wrong).count("x")
+        verdict = f"✗ {counted(count, 'wrong cell')}" if count else "✓ right"
     caption = f"{text(title)} <small>{height}×{width}</small>"
-    pixels = width * min(28, max(11, 240 // max(height, width)))
+    pixels = width * min(28, max(11, 300 // max(height, width)))
     return (
-        f'<figure style="margin:0;max-width:100%;width:{max(pixels, 200 if below else 130)}px">'
+        f'<figure style="margin:0;max-width:100%;width:{max(pixels, 200 if below else 112)}px">'
         f"<figcaption>{caption}</figcaption>{_svg(grid, text(title), wrong, pixels)}"
         f"{verdict and f'<b>{verdict}</b>'}{below}</figure>"
     )
@@ -73,7 +78,9 @@ def row(parts: Iterable[str], gap: int = 16) -> str:
 
 def facts(evidence: Evidence) -> str:
     lines = "".join(
-        f"<div>{text(str(name).replace('_', ' '))}: <b>{text(value)}</b></div>"
+        f"<div>{text(str(name).replace('_', ' '))}: "
+        + (_LINES if "\n" in str(value) else "<b>{}</b>").format(text(value))
+        + "</div>"
         for name, value in evidence.items()
     )
     return f'<div style="font-size:.85em;white-space:pre-wrap;overflow-wrap:anywhere">{lines}</div>'
@@ -84,10 +91,10 @@ def demonstrations(task: Task) -> str:
         row([figure(example.input, f"Input {n}"), figure(example.output, f"Output {n}")], 10)
         for n, example in enumerate(task.demonstrations, 1)
     )
-    return row(pairs, 40)
+    return row(pairs, 56)
 
 
-def test_inputs(task: Task) -> str:
+def inputs_of_tests(task: Task) -> str:
     return row(figure(grid, f"Test input {n}") for n, grid in enumerate(task.test_inputs, 1))
 
 
@@ -115,33 +122,38 @@ def candidates(prediction: Prediction, weight_name: str = "weight") -> str:
     )
 
 
-def _svg(grid: Grid, label: str, wrong: Collection[tuple[int, int]], pixels: int) -> str:
-    """A cell is 10 units wide, and a digit 3.6."""
+def _svg(grid: Grid, label: str, wrong: Sequence[str], pixels: int) -> str:
+    """A cell is 10 units wide."""
     height, width = 10 * len(grid), 10 * len(grid[0])
-    lines = (
-        f"M0 0{f'h{width}m-{width} 10' * (len(grid) + 1)}M0 0{f'v{height}m10-{height}' * (len(grid[0]) + 1)}"
-    )
-    crosses = "".join(f"M{x} {y}l1 1m0-1-1 1" for x, y in wrong)
-    marks = "".join(
-        f'<path class="wrong" d="{crosses}" transform="scale(10)" stroke="{ink}" stroke-width="{stroke}"/>'
-        for ink, stroke in (("#000", 0.18), ("#fff", 0.08))
-        if wrong
-    )
-    digits = ""
-    for ink, colours in _INKS.items():
-        texts = ("".join(str(cell) if cell in colours else "\xa0" for cell in cells) for cells in grid)
-        digits += (
-            f'<g fill="{ink}">'
-            + "".join(
-                f'<text x="3.2" y="{10 * y + 7}" textLength="{10 * len(line) - 6.4:g}">{line}</text>'
-                for y, line in enumerate(each.rstrip() for each in texts)
-                if line
-            )
-            + "</g>"
-        )
+    across = f"h{width}m-{width} 10" * (len(grid) + 1)
+    down = f"v{height}m10-{height}" * (len(grid[0]) + 1)
+    digits = "".join(f'<g fill="{ink}">{_digits(grid, colours)}</g>' for ink, colours in _INKS.items())
     return (
         f'<svg role="img" aria-label="{label}" viewBox="0 0 {width} {height}" width="{pixels}" '
-        'style="display:block;max-width:100%;height:auto;font:6px monospace">'
+        'style="display:block;max-width:100%;height:auto;font:7px monospace">'
         f'<image href="{image(grid)}" width="{width}" height="{height}" style="image-rendering:pixelated"/>'
-        f'<path d="{lines}" stroke="#666" stroke-width=".4"/>{marks}{digits}</svg>'
+        f'<path d="M0 0{across}M0 0{down}" stroke="#666" stroke-width=".4"/>{_frames(wrong)}{digits}</svg>'
+    )
+
+
+def _digits(grid: Grid, colours: Collection[int]) -> str:
+    """A text for each row, stretched so that each digit, which is 4.2 wide, is centred in its cell."""
+    lines = ("".join(str(cell) if cell in colours else "\xa0" for cell in cells).rstrip() for cells in grid)
+    return "".join(
+        f'<text x="2.9" y="{10 * y + 7.5}" textLength="{10 * len(line) - 5.8:g}">{line}</text>'
+        for y, line in enumerate(lines)
+        if line
+    )
+
+
+def _frames(wrong: Sequence[str]) -> str:
+    """Around each row's stretches of x, in white on black, which shows on any colour."""
+    path = "".join(
+        f"M{10 * cells.start() + 1} {10 * y + 1}H{10 * cells.end() - 1}v8H{10 * cells.start() + 1}z"
+        for y, marks in enumerate(wrong)
+        for cells in re.finditer("x+", marks)
+    )
+    return path and (
+        f'<path d="{path}" fill="none" stroke="#000" stroke-width="2.4"/>'
+        f'<path d="{path}" fill="none" stroke="#fff" stroke-width="1.2" class="wrong"/>'
     )

@@ -83,7 +83,9 @@ class Task:
     def _repr_html_(self) -> str:
         from arc_tasks import markup
 
-        return f"<p><b>{markup.text(self.id)}</b></p>{markup.demonstrations(self)}{markup.test_inputs(self)}"
+        return (
+            f"<p><b>{markup.text(self.id)}</b></p>{markup.demonstrations(self)}{markup.inputs_of_tests(self)}"
+        )
 
 
 def grid_at(data: object, key: str, place: str) -> Grid:

@@ -11,6 +11,7 @@ ROOT = Path(__file__).parents[2]
 NOT_RUN = re.compile(r"HOST|my-pretrained|\[TASK|verify")
 
 SHORTER = {"solve": ("--steps", 2), "compare": ("--steps", 1, "--smallest", 1, "--seeds", 1)}
+SHORTER["inspect"] = SHORTER["solve"]
 
 
 def commands(page):
@@ -30,5 +31,5 @@ def test_a_page_runs(page, arclab, manual_files):
     manual_files()
     Path("results").symlink_to(ROOT / "results")
     for command in commands(page):
-        done = arclab(*command, *SHORTER.get(command[0], ()))
+        done = arclab(*command, *(() if "search" in command else SHORTER.get(command[0], ())))
         assert done.status == 0, done.err

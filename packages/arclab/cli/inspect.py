@@ -20,7 +20,7 @@ INDEX = f"{PAGES}/index.html"
 
 @with_solve_options
 def inspect(request: Request) -> None:
-    """Write a page for each solved task. Give it the options of the solve; it solves nothing."""
+    """Write a page for each task, from the runs that solve stored with the same options."""
     from arclab.pages.index import Entry, index_page  # Jinja would slow the other commands' start
     from arclab.pages.task_page import task_page
 

@@ -1,0 +1,212 @@
+"""The pages of `arclab inspect`, opened from disk in Chromium or Chrome."""
+
+import io
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+import arc_tasks
+from arc_tasks.drawing import PALETTE
+from arclab.execution.store import Store
+
+HOSTILE = "</script><img src=x onerror=document.title=1>\"'&amp;{{7}} #?%41"
+METHOD = f"""
+from dataclasses import dataclass
+from arc_tasks import Candidate, Prediction
+from arclab import Learner, Method
+
+@dataclass(frozen=True, kw_only=True)
+class Filling(Method):
+    note: str = ""
+
+    def start(self, task, device):
+        return Filler()
+
+class Filler(Learner):
+    def step(self):
+        pass
+
+    def prediction(self):
+        row = [1] * self.steps + [2] * (4 - self.steps)
+        evidence = {{{HOSTILE!r}: {HOSTILE!r}}}
+        return Prediction([[Candidate([row], 0.09, evidence), Candidate([[1]], 0.01)]], evidence)
+"""
+FILLING = ("--method", "filling.py:Filling", "--steps", 4)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ("google-chrome", "chromium", "chromium-browser"))), None)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium or Chrome on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def page(browser):
+    """A test fails if its pages log an error, or ask for anything but themselves."""
+    page, faults = browser.new_page(offline=True), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: faults.append(message.text))
+    page.on(
+        "request", lambda r: r.is_navigation_request() or r.url.startswith("data:") or faults.append(r.url)
+    )
+    yield page
+    page.close()
+    assert faults == []
+
+
+@pytest.fixture
+def inspected(arclab, page):
+    """Solves and inspects, and opens the index."""
+
+    def run(*arguments):
+        Path("filling.py").write_text(METHOD)
+        for command in ("solve", "inspect"):
+            assert (done := arclab(command, *arguments)).status == 0, done.err
+        page.goto(Path("out/pages/index.html").absolute().as_uri())
+
+    return run
+
+
+def tasks(**outputs):
+    """A file of tasks with these ids and test outputs."""
+    shown = [{"input": [[0] * 4], "output": [[1] * 4]}]
+    data = {
+        id: {"train": shown, "test": [{"input": [[0] * 4], **({"output": [row]} if row else {})}]}
+        for id, row in outputs.items()
+    }
+    Path("tasks.json").write_text(json.dumps(data))
+    return "tasks.json"
+
+
+def tab_to(page, target):
+    for _ in range(30):
+        page.keyboard.press("Tab")
+        if target.evaluate("element => element === document.activeElement"):
+            return
+    pytest.fail("Tab doesn't reach it")
+
+
+def follow(page, id):
+    tab_to(page, page.get_by_role("link", name=id))
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+
+
+def test_the_index_sorts_and_filters_by_keyboard(page, inspected):
+    inspected(tasks(a=[1, 1, 1, 1], b=[1, 3, 3, 1], c=None), *FILLING)
+    inspected("0d3d703e", "--method", "search", "--effort", 0.1)
+    shown = page.locator("tbody tr:visible a")
+    expect(shown).to_have_text(["0d3d703e", "a", "b", "c"])
+    for column, keys, order in [
+        ("Result", ["Enter"], ["b", "0d3d703e", "a", "c"]),
+        ("Confidence", ["Enter", "Space"], ["0d3d703e", "b", "a", "c"]),  # 9% comes after 100%
+        ("Method", ["Enter"], ["b", "a", "c", "0d3d703e"]),
+    ]:
+        tab_to(page, page.get_by_role("button", name=column))
+        for key in keys:
+            page.keyboard.press(key)
+        expect(shown).to_have_text(order)
+    expect(page.locator("[aria-sort=ascending]")).to_have_text("Method")
+
+    for field, typed, left in [
+        ("#result", "solved", ["0d3d703e", "a"]),
+        ("#method", "filling", ["a", "b", "c"]),
+        ("#confidence", "50", ["0d3d703e"]),
+        ("#task", "B", ["b"]),
+    ]:
+        page.goto(page.url)
+        tab_to(page, page.locator(field))
+        page.keyboard.type(typed)
+        expect(shown).to_have_text(left)
+        expect(page.get_by_role("status")).to_have_text(f"Pages shown: {len(left)} of 4")
+
+
+def test_the_slider_shows_the_answer_forming_with_its_wrong_cells(page, inspected):
+    inspected(tasks(row=[1, 1, 1, 1]), *FILLING)
+    follow(page, "row")
+    expect(page.locator("#candidates figure", has_text="Attempt 2")).to_contain_text("wrong size, not 1×4")
+    frame = page.locator(".track > :visible")
+    expect(frame).to_contain_text("✓ right")
+    tab_to(page, page.get_by_role("slider"))
+    for key, step, wrong in [("Home", 1, 3), ("ArrowRight", 2, 2)]:
+        page.keyboard.press(key)
+        expect(page.get_by_role("slider")).to_have_attribute("aria-valuetext", f"step {step} of 4")
+        expect(frame).to_contain_text(f"✗ {wrong} wrong cells")
+        box = frame.locator(".wrong").first.evaluate("path => [path.getBBox().x, path.getBBox().width]")
+        assert box == [10 * step + 1, 10 * wrong - 2]
+
+
+def test_a_network_s_page_reads_its_history_and_fits_a_narrow_window(page, inspected):
+    inspected("0d3d703e", "--steps", 4)
+    page.set_viewport_size({"width": 320, "height": 600})
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    follow(page, "0d3d703e")
+    [run] = Store("out/.runs").runs()
+    history = run.read("history")
+    tab_to(page, page.get_by_role("slider"))
+    for step in (3, 2):
+        page.keyboard.press("ArrowLeft")
+        readings = dict(
+            text.rsplit(maxsplit=1) for text in page.locator(".curves figcaption").all_text_contents()
+        )
+        assert (len(readings), readings["KL"]) == (21, f"{history['kl'][step - 1]:,.0f}")
+        assert readings["example × colour"] == f"{history['latent_kl'][step - 1, 1]:,.0f}"
+    page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
+    assert page.locator(".latents img").evaluate_all(
+        "all => all.length && all.every(img => img.naturalWidth)"
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_a_program_s_steps_open_by_keyboard(page, inspected):
+    inspected("00d62c1b", "--method", "search", "--effort", 0.1)
+    follow(page, "00d62c1b")
+    example = page.locator(".programs details details", has_text="Demonstration 2").first
+    expect(example.locator("figure:visible")).to_have_count(0)
+    tab_to(page, example.locator("summary"))
+    page.keyboard.press("Enter")
+    expect(example.locator("figure:visible")).to_have_count(1 + page.locator("ol:visible li").count())
+    expect(example.locator("figure").last).to_contain_text("✓ right")
+
+
+def test_users_text_stays_text(page, inspected):
+    inspected(tasks(**{HOSTILE: None}), *FILLING, "--set", f"note={HOSTILE}")
+    assert page.locator("tbody").inner_text().count(HOSTILE) == 2
+    assert page.locator("img").count() == 0
+    follow(page, HOSTILE)
+    assert page.title() == f"{HOSTILE} · filling"
+    assert (page.locator("main").inner_text().count(HOSTILE), page.locator("img").count()) == (6, 0)
+
+
+def test_a_notebook_s_grid_has_each_colour_and_its_digit_in_its_cell(page):
+    grid = [[(x + 3 * y) % 10 for x in range(30)] for y in range(4)]
+    page.set_content(arc_tasks.Prediction([[arc_tasks.Candidate(grid)]])._repr_html_())
+    digits = page.locator("text").evaluate_all(
+        """texts => texts.flatMap(text => [...text.textContent].map((digit, n) => {
+            const { x, y, width, height } = text.getExtentOfChar(n);
+            return [digit, x + Math.min(width, 4) / 2, y + height / 2];
+        }))"""
+    )
+    read = np.zeros((4, 30), int)
+    for digit, x, y in digits:
+        if digit.isdigit():
+            read[int(y // 10), int(x // 10)] = digit
+    assert read.tolist() == grid
+
+    page.add_style_tag(content="text { display: none }")
+    picture = Image.open(io.BytesIO(page.locator("svg").screenshot())).convert("RGB")
+    cell = picture.width / 30
+    for y, x in np.ndindex(4, 30):
+        assert (
+            "#" + bytes(picture.getpixel((int((x + 0.5) * cell), int((y + 0.5) * cell)))).hex().upper()
+            == PALETTE[grid[y][x]]
+        )
