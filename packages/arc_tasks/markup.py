@@ -64,7 +64,7 @@ def figure(grid: Grid, title: str, truth: Grid | None = None, below: str = "") -
         count = "".join(wrong).count("x")
         verdict = f"✗ {counted(count, 'wrong cell')}" if count else "✓ right"
     caption = f"{text(title)} <small>{height}×{width}</small>"
-    pixels = width * min(28, max(11, 300 // max(height, width)))
+    pixels = width * min(28, max(11, 280 // max(height, width)))
     return (
         f'<figure style="margin:0;max-width:100%;width:{max(pixels, 200 if below else 112)}px">'
         f"<figcaption>{caption}</figcaption>{_svg(grid, text(title), wrong, pixels)}"

@@ -20,7 +20,10 @@ INDEX = f"{PAGES}/index.html"
 
 @with_solve_options
 def inspect(request: Request) -> None:
-    """Write a page for each task, from the runs that solve stored with the same options."""
+    """Write a page for each task from its stored runs.
+
+    Give it the options of the solve. It solves nothing, so --jobs, --time-limit and --wandb have no effect.
+    """
     from arclab.pages.index import Entry, index_page  # Jinja would slow the other commands' start
     from arclab.pages.task_page import task_page
 
