@@ -41,7 +41,7 @@ def file_of(module):
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(stage, imports):
-    declared = [dep for dep in STAGES[stage]["deps"] if dep.startswith(("pipelines/", "packages/"))]
+    declared = [dep for dep in STAGES[stage]["deps"] if dep.startswith(("pipelines/", "packages"))]
     files = imports(stage)
     if stage not in ("fingerprints", *TABLE_STAGES):
         files = {file for file in files if file.is_relative_to("pipelines")}

@@ -1,0 +1,159 @@
+"""Tasks and candidates as HTML, for notebooks and pages. It needs no style sheet and no script.
+
+Every cell but a black one shows its digit, so that a grid can be read without telling colours apart.
+"""
+
+import base64
+import html
+import io
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from arc_tasks.checks import Grid
+from arc_tasks.drawing import PALETTE
+from arc_tasks.errors import counted, printable
+from arc_tasks.prediction import Evidence, Prediction
+from arc_tasks.task import Task
+
+COLOURS = ("black", "blue", "red", "green", "yellow", "grey", "pink", "orange", "azure", "maroon")
+
+_INKS = {"#fff": (1, 9), "#000": (2, 3, 4, 5, 6, 7, 8)}
+"""The colours on which each ink is the easier to read."""
+_ROW = "display:flex;flex-wrap:wrap;align-items:flex-start;gap:12px {}px;margin:8px 0"
+_LINES = '<code style="display:block;padding:2px 6px;border-left:2px solid #888">{}</code>'
+
+
+def text(value: object) -> str:
+    """Anything as HTML that shows it and does nothing else.
+
+    >>> text("<b>"), text(0.123456), text(True), text(12345)
+    ('&lt;b&gt;', '0.123', 'yes', '12,345')
+    """
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return html.escape("\n".join(map(printable, str(value).split("\n"))))
+
+
+def share(weight: float) -> str:
+    return f"{weight:.1%}" if weight == 0 or weight >= 0.001 else "<0.1%"
+
+
+def image(rows: Sequence[Sequence[int]], palette: Sequence[str] = PALETTE) -> str:
+    """A PNG with a pixel for each cell, as a URL that holds it."""
+    from PIL import Image
+
+    picture = Image.frombytes("P", (len(rows[0]), len(rows)), b"".join(map(bytes, rows)))
+    picture.putpalette(bytes.fromhex("".join(palette).replace("#", "")))
+    picture.save(file := io.BytesIO(), "png")
+    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def figure(grid: Grid, title: str, truth: Grid | None = None, below: str = "") -> str:
+    """Given the `truth`, it says whether the grid is right, and frames its wrong cells. `below` is HTML."""
+    height, width = len(grid), len(grid[0])
+    wrong: list[str] = []
+    verdict = ""
+    if truth and (len(truth), len(truth[0])) != (height, width):
+        verdict = f"✗ wrong size, not {len(truth)}×{len(truth[0])}"
+    elif truth:
+        wrong = [
+            "".join("." if grid[y][x] == truth[y][x] else "x" for x in range(width)) for y in range(height)
+        ]
+        count = "".join(wrong).count("x")
+        verdict = f"✗ {counted(count, 'wrong cell')}" if count else "✓ right"
+    caption = f"{text(title)} <small>{height}×{width}</small>"
+    pixels = width * min(28, max(11, 280 // max(height, width)))
+    return (
+        f'<figure style="margin:0;max-width:100%;width:{max(pixels, 200 if below else 112)}px">'
+        f"<figcaption>{caption}</figcaption>{_svg(grid, text(title), wrong, pixels)}"
+        f"{verdict and f'<b>{verdict}</b>'}{below}</figure>"
+    )
+
+
+def row(parts: Iterable[str], gap: int = 16) -> str:
+    return f'<div style="{_ROW.format(gap)}">{"".join(parts)}</div>'
+
+
+def facts(evidence: Evidence) -> str:
+    lines = "".join(
+        f"<div>{text(str(name).replace('_', ' '))}: "
+        + (_LINES if "\n" in str(value) else "<b>{}</b>").format(text(value))
+        + "</div>"
+        for name, value in evidence.items()
+    )
+    return f'<div style="font-size:.85em;white-space:pre-wrap;overflow-wrap:anywhere">{lines}</div>'
+
+
+def demonstrations(task: Task) -> str:
+    pairs = (
+        row([figure(example.input, f"Input {n}"), figure(example.output, f"Output {n}")], 10)
+        for n, example in enumerate(task.demonstrations, 1)
+    )
+    return row(pairs, 56)
+
+
+def inputs_of_tests(task: Task) -> str:
+    return row(figure(grid, f"Test input {n}") for n, grid in enumerate(task.test_inputs, 1))
+
+
+def ranked(
+    prediction: Prediction, test: int, places: Iterable[int], weight_name: str, truth: Grid | None = None
+) -> list[str]:
+    """A figure for each of these places, from 0, among one test input's candidates."""
+    return [
+        figure(
+            (candidate := prediction.candidates[test][n]).grid,
+            f"{'Attempt' if n < 2 else 'Candidate'} {n + 1}",
+            truth,
+            facts({weight_name: share(candidate.weight)}) + facts(candidate.evidence),
+        )
+        for n in places
+        if n < len(prediction.candidates[test])
+    ]
+
+
+def candidates(prediction: Prediction, weight_name: str = "weight") -> str:
+    """The best four for each test input."""
+    return facts(prediction.evidence) + "".join(
+        f"<p><b>Test {test + 1}</b></p>{row(ranked(prediction, test, range(4), weight_name))}"
+        for test in range(len(prediction.candidates))
+    )
+
+
+def _svg(grid: Grid, label: str, wrong: Sequence[str], pixels: int) -> str:
+    """A cell is 10 units wide."""
+    height, width = 10 * len(grid), 10 * len(grid[0])
+    across = f"h{width}m-{width} 10" * (len(grid) + 1)
+    down = f"v{height}m10-{height}" * (len(grid[0]) + 1)
+    digits = "".join(f'<g fill="{ink}">{_digits(grid, colours)}</g>' for ink, colours in _INKS.items())
+    return (
+        f'<svg role="img" aria-label="{label}" viewBox="0 0 {width} {height}" width="{pixels}" '
+        'style="display:block;max-width:100%;height:auto;font:7px monospace">'
+        f'<image href="{image(grid)}" width="{width}" height="{height}" style="image-rendering:pixelated"/>'
+        f'<path d="M0 0{across}M0 0{down}" stroke="#666" stroke-width=".4"/>{_frames(wrong)}{digits}</svg>'
+    )
+
+
+def _digits(grid: Grid, colours: Collection[int]) -> str:
+    """A text for each row, stretched so that each digit, which is 4.2 wide, is centred in its cell."""
+    lines = ("".join(str(cell) if cell in colours else "\xa0" for cell in cells).rstrip() for cells in grid)
+    return "".join(
+        f'<text x="2.9" y="{10 * y + 7.5}" textLength="{10 * len(line) - 5.8:g}">{line}</text>'
+        for y, line in enumerate(lines)
+        if line
+    )
+
+
+def _frames(wrong: Sequence[str]) -> str:
+    """Around each row's stretches of x, in white on black, which shows on any colour."""
+    path = "".join(
+        f"M{10 * cells.start() + 1} {10 * y + 1}H{10 * cells.end() - 1}v8H{10 * cells.start() + 1}z"
+        for y, marks in enumerate(wrong)
+        for cells in re.finditer("x+", marks)
+    )
+    return path and (
+        f'<path d="{path}" fill="none" stroke="#000" stroke-width="2.4"/>'
+        f'<path d="{path}" fill="none" stroke="#fff" stroke-width="1.2" class="wrong"/>'
+    )
