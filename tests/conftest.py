@@ -8,7 +8,7 @@ import pytest
 
 @pytest.fixture
 def manual_files():
-    """Gives a function that saves, in the present folder, each example that starts with its file's name."""
+    """Gives a function that saves, in the present folder, each example that has a file's name."""
 
     def save():
         for page in Path(__file__).parents[1].glob("docs/*.md"):
@@ -16,6 +16,10 @@ def manual_files():
                 r"^```python\n(# (\w+\.py)\n.*?)^```", page.read_text("utf-8"), re.S | re.M
             ):
                 Path(name).write_text(code, "utf-8")
+            for name, data in re.findall(
+                r"as `(\w+\.json)`:\n\n```json\n(.*?)```", page.read_text("utf-8"), re.S
+            ):
+                Path(name).write_text(data, "utf-8")
 
     return save
 

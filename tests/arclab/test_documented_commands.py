@@ -23,7 +23,7 @@ PAGES = [page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.m
 
 
 def test_the_commands_are_found():
-    assert {"README", "solving", "qwen"} <= {page.stem for page in PAGES}
+    assert {"README", "solving", "qwen", "tutorial"} <= {page.stem for page in PAGES}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
