@@ -1,44 +1,28 @@
 """One look at a problem, within a budget: list planes, choose canvases, and learn rules on those."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from program_search.conjunctions import count_cells
 from program_search.enumeration import Enumeration, Language, Node
 from program_search.expressions import GRID, INPUT, call
+from program_search.findings import Finding, most_telling
 from program_search.fitting import fit_displace, fit_look_up, fit_mosaic, fit_recall, fit_stamp
-from program_search.learning import Learner, bits_to_finish
+from program_search.learning import Learner
 from program_search.problems import Problem
 from program_search.programs import Program
 from program_search.sizes import likely_sizes, size_of
 from program_search.tables import Table
 
-CELL_BITS, EXAMPLE_BITS = 4, 16
-"""What each wrong cell costs, and each demonstration that has one."""
+KEPT_PLANES = 8
 SECOND_PASS = 50_000
 """The least budget at which a second pass of rules is tried."""
 WIDE = 1_000_000
 """Above this budget, more canvases are tried."""
 
 Nodes = dict[str, list[Node]]
-
-
-@dataclass(frozen=True)
-class Finding:
-    program: Program
-    wrong_cells: int
-    wrong_examples: int
-
-    @property
-    def bits(self) -> int:
-        """The description length: the program, and the corrections that it needs."""
-        return self.program.bits + CELL_BITS * self.wrong_cells + EXAMPLE_BITS * self.wrong_examples
-
-    @property
-    def outlook(self) -> int:
-        return self.program.bits + bits_to_finish(self.wrong_cells)
 
 
 class Explorer:
@@ -51,41 +35,43 @@ class Explorer:
         self.planes: list[Node] = []
         self.work = 0
         self._found: Enumeration | None = None
-        self._target = np.concatenate(problem.outputs, None)
-        self._starts = np.cumsum([0, *(output.size for output in problem.outputs[:-1])])
 
     def look(self, budget: int, limit: int) -> None:
         """Does about so much work. Programs of over `limit` bits are of no interest."""
-        found = self._listed(budget)
+        problem, found = self.problem, self._listed(budget)
         nodes = defaultdict(list, found.nodes)
-        if not self.problem.keeps_size:
+        if not problem.keeps_size:
             nodes["Plane"] = nodes["Plane"] + self._fitted(nodes, budget // 20)
-        self.planes = self._canvases(nodes["Plane"])
-        fresh = [self._finding(node) for node in self.planes[:8]]
+        self.planes = most_telling(nodes["Plane"], problem)
+        self.work += len(self.planes) * (12 + sum(map(np.size, problem.outputs)) // 300)
+        fresh = [
+            Finding.of(Program(problem.views, node.expression), node.values, problem.outputs)
+            for node in self.planes[:KEPT_PLANES]
+        ]
         self.findings += fresh
-        if self.problem.keeps_size:
-            fresh += self._paint(Program(self.problem.views, INPUT), found.root, nodes, 0, budget // 7, limit)
+        if problem.keeps_size:
+            fresh += self._paint(Program(problem.views, INPUT), found.root, nodes, 0, budget // 7, limit)
         else:
             chosen = self.planes[: 2 + (budget > WIDE) * 2]
             for node in chosen:
                 share = budget // (8 * len(chosen))
                 fresh += self._paint(
-                    Program(self.problem.views, node.expression), node, nodes, share, share, limit
+                    Program(problem.views, node.expression), node, nodes, share, share, limit
                 )
         unfinished = [
             each
             for each in fresh
-            if each.wrong_cells and each.program.bits and (each.program.passes or self.problem.keeps_size)
+            if each.wrong_cells and each.program.bits and (each.program.passes or problem.keeps_size)
         ]
         if unfinished and budget >= SECOND_PASS:
             program = min(unfinished, key=lambda each: each.outlook).program
-            results = map(replace(program, views=()).run, self.problem.inputs)
-            if len(planes := [plane for plane in results if plane is not None]) == len(self.problem.inputs):
+            results = map(replace(program, views=()).run, problem.inputs)
+            if len(planes := [plane for plane in results if plane is not None]) == len(problem.inputs):
                 self._paint(program, Node.of_arrays(GRID, planes), nodes, budget // 10, budget // 14, limit)
 
     def forget(self) -> None:
         """Frees the expressions listed so far."""
-        self._found = None
+        self._found, self.planes = None, self.planes[:KEPT_PLANES]
 
     def _listed(self, budget: int) -> Enumeration:
         """The expressions on the inputs. The last look's list goes on, unless it suggests other sizes."""
@@ -112,31 +98,6 @@ class Explorer:
             for node in nodes["Count"] + nodes["Colour"] + nodes["Mask"][:20]:
                 fitted += fit_recall(node, outputs)
         return fitted
-
-    def _canvases(self, planes: list[Node]) -> list[Node]:
-        """The planes of the outputs' sizes that are short and say most about the outputs, the best first."""
-        shapes, ranked = self.problem.shapes, list[tuple[int, int, Node]]()
-        for node in planes:
-            if node.shapes[: len(shapes)] == shapes:
-                cells = np.concatenate(node.values[: len(shapes)], None)
-                pairs = np.bincount(cells * 10 + self._target, minlength=100).reshape(10, 10)
-                wrong = len(cells) - int(pairs.trace())
-                # A change of colours is cheap, so a cell counts as half right if that would mend it.
-                unexplained = len(cells) - int(pairs.max(1).sum())
-                ranked.append(
-                    (
-                        node.expression.bits + bits_to_finish((wrong + 3 * unexplained + 3) // 4),
-                        len(ranked),
-                        node,
-                    )
-                )
-                self.work += 12 + len(cells) // 300
-        return [node for _, _, node in sorted(ranked)]
-
-    def _finding(self, node: Node) -> Finding:
-        wrong = np.concatenate(node.values[: len(self._starts)], None) != self._target
-        examples = int(np.logical_or.reduceat(wrong, self._starts).sum())
-        return Finding(Program(self.problem.views, node.expression), int(wrong.sum()), examples)
 
     def _paint(
         self, program: Program, canvas: Node, nodes: Nodes, listing: int, learning: int, limit: int

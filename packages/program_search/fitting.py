@@ -1,71 +1,22 @@
-"""Primitives whose last argument is read from the demonstrations, because there are too many to list."""
+"""Reads the arguments of the fitted primitives from the demonstrations."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from program_search.arrays import TURNS, moved, over, placed
+from program_search.arrays import TURNS, placed
 from program_search.enumeration import Node
 from program_search.expressions import Constant, call
-from program_search.language import Primitive, primitive
+from program_search.fitted import OWN, displace, hashable, look_up, mosaic, recall, stamp
+from program_search.language import Primitive
 from program_search.overlaps import hiding, overlaps
-from program_search.values import COLOURS, MAX_SIDE, NONE, Mask, Numbers, Plane, Step
+from program_search.values import COLOURS, NONE, Plane
 
 REACH = 4
 """How far a stamp extends from its middle."""
-OWN = 10
-"""In a stamp, the colour of the cell that is stamped."""
 _SQUARES = ((np.indices((2 * REACH + 1,) * 2) - REACH) ** 2).sum(0).ravel()
 _RINGS = [np.flatnonzero(square == _SQUARES) for square in np.unique(_SQUARES)]
-
-
-@primitive(bits=3)
-def mosaic(plane: Plane, turns: tuple[tuple[str, ...], ...]) -> Plane | None:
-    """Rows of turned copies."""
-    copies = [
-        [np.zeros_like(plane) if name == "black" else TURNS[name](plane) for name in row] for row in turns
-    ]
-    if any(copy.shape != plane.shape for row in copies for copy in row):
-        return None
-    return (
-        np.block(copies) if max(len(turns) * len(plane), len(turns[0]) * plane.shape[1]) <= MAX_SIDE else None
-    )
-
-
-@primitive(bits=3)
-def stamp(plane: Plane, pattern: Plane) -> Plane:
-    """The pattern, centred on each coloured cell."""
-    result = np.zeros_like(plane)
-    for row, column in np.argwhere(pattern).tolist():
-        seeds = moved(plane, (row - len(pattern) // 2, column - len(pattern) // 2))
-        result = over(seeds if pattern[row, column] == OWN else (seeds != 0) * pattern[row, column], result)
-    return result
-
-
-@primitive(bits=3)
-def recall(key: int | Mask, outputs: dict[Any, Plane]) -> Plane | None:
-    """The output of the demonstrations that had this key."""
-    return outputs.get(_hashable(key))
-
-
-@primitive(bits=3)
-def look_up(keys: Plane | Numbers, colours: dict[int, int]) -> Plane:
-    """The colour that the table gives for each cell's colour or number, or else black."""
-    result = np.zeros(keys.shape, np.int8)
-    for key, colour in colours.items():
-        result[keys == key] = colour
-    return result
-
-
-@primitive(bits=3)
-def displace(plane: Plane, step: Step) -> Plane:
-    """Moved down and to the right by so many cells."""
-    return moved(plane, step)
-
-
-def _hashable(key: int | Mask) -> object:
-    return (key.shape, key.tobytes()) if isinstance(key, np.ndarray) else key
 
 
 def _text(pattern: Plane) -> str:
@@ -134,10 +85,10 @@ def fit_recall(node: Node, outputs: Sequence[Plane]) -> Iterator[Node]:
     """If the node's value tells which of a few outputs it is, the table of them."""
     table: dict[Any, Plane] = {}
     for key, output in zip(node.values, outputs, strict=False):
-        if not np.array_equal(table.setdefault(_hashable(key), output), output):
+        if not np.array_equal(table.setdefault(hashable(key), output), output):
             return
     if len(table) < len(outputs):
-        keys = {_hashable(key): _text(key) if isinstance(key, np.ndarray) else key for key in node.values}
+        keys = {hashable(key): _text(key) if isinstance(key, np.ndarray) else key for key in node.values}
         text = ", ".join(f"{keys[key]}: {_text(output)}" for key, output in table.items())
         yield from _applied(recall, node, Constant(table, 7 * len(table), f"{{{text}}}"))
 
@@ -157,6 +108,8 @@ def fit_look_up(node: Node, canvas: Sequence[Plane], outputs: Sequence[Plane]) -
 
 def fit_displace(node: Node, canvas: Sequence[Plane], outputs: Sequence[Plane]) -> Iterator[Node]:
     """The step that lays most of the plane's coloured cells on cells that change to their colours."""
+    if max(map(np.count_nonzero, node.values)) > 300:
+        return
     reach = 2 * REACH
     merit = np.zeros((2 * reach + 1, 2 * reach + 1), int)
     for plane, old, new in zip(node.values, canvas, outputs, strict=False):

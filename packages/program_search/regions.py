@@ -21,6 +21,11 @@ class Piece:
     """Black where the box holds other cells."""
 
     @property
+    def outline(self) -> bytes:
+        """Equal for objects whose coloured cells make the same shape."""
+        return bytes(self.mask.shape) + (self.picture != 0).tobytes()
+
+    @property
     def top(self) -> int:
         return self.box[0].start
 

@@ -1,14 +1,15 @@
 """Turns what a search found into ranked answers."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from arc_tasks import Candidate, Grid, Prediction, Task
-from program_search.exploring import Explorer, Finding
+from program_search.exploring import Explorer
 from program_search.expressions import INPUT
+from program_search.findings import Finding
 from program_search.habits import Habits
 from program_search.problems import Problem
 from program_search.programs import Program, as_grid
@@ -97,8 +98,7 @@ def _recounted(explorer: Explorer, plain: Problem) -> Iterator[Finding]:
         return
     memories: list[dict[Any, Any]] = [{} for _ in plain.outputs]
     for finding in _best(explorer.findings):
-        pairs = zip(map(finding.program.run, plain.inputs, memories), plain.outputs, strict=True)
-        yield replace(finding, wrong_cells=sum(int(np.sum(result != output)) for result, output in pairs))
+        yield Finding.of(finding.program, map(finding.program.run, plain.inputs, memories), plain.outputs)
 
 
 def _vote(findings: Sequence[Finding], plane: Plane, habits: Habits) -> tuple[Candidate, ...]:

@@ -29,7 +29,7 @@ def search(task: Task, settings: Settings | None = None) -> Result:
     explorers = [Explorer(problem, Language(primitives, total // 30)) for problem in problems_of(task)]
     for explorer in explorers:
         if _shortest(explorers) > ENOUGH:
-            explorer.look(min(GLANCE, total // 8), _shortest(explorers) + 4)
+            explorer.look(min(GLANCE, total // (4 + len(explorers))), _shortest(explorers) + 4)
     for round, budget in enumerate(_budgets(total - sum(explorer.work for explorer in explorers))):
         if _shortest(explorers) <= ENOUGH + ENOUGH_GROWTH * round:
             break

@@ -3,6 +3,7 @@
 from program_search.language import Primitive
 from program_search.primitives import (
     cells,
+    colouring,
     copies,
     cutting,
     drawing,
@@ -20,6 +21,7 @@ _MODULES = (
     selection,
     objects,
     measures,
+    colouring,
     cells,
     cutting,
     growing,

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from program_search.arrays import colour_counts, coordinates, moved, placed, seen, sight, window_sums
+from program_search.arrays import coordinates, moved, placed, seen, sight, window_sums
 from program_search.language import primitive
 from program_search.values import NONE, STEPS, Axis, Mask, Numbers, Original, Plane, Side, both_ways
 
@@ -86,12 +86,6 @@ def run_length(plane: Original, axis: Axis) -> Numbers:
 def line_count(plane: Plane, axis: Axis) -> Numbers:
     """The number of coloured cells in each cell's row, or column."""
     return (plane != 0).sum(int(axis == "rows"), np.int32, keepdims=True) + np.zeros(plane.shape, np.int32)
-
-
-@primitive(bits=4)
-def frequency(plane: Original) -> Numbers:
-    """The number of cells that have each cell's colour."""
-    return np.where(plane, colour_counts(plane)[plane], NONE).astype(np.int32)
 
 
 def _covered(corners: Mask, rows: int, columns: int) -> Mask:

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from program_search.arrays import box_of, draw, moved
+from program_search.arrays import box_of, moved
 from program_search.language import primitive
 from program_search.regions import Objects, Piece
 from program_search.values import STEPS, Colour, Direction, Original, Plane, Side, Step
@@ -35,12 +35,16 @@ def _slide(scene: Plane, piece: Piece, step: Step) -> None:
     np.copyto(scene[top : top + rows, left : left + columns], piece.picture, where=piece.mask)
 
 
-@primitive(bits=4, work=120)
-def slide(objects: Objects, side: Side) -> Plane | None:
-    """Every object slides as far as it can."""
-    if not objects.are_solid:
+@primitive(bits=3, work=110)
+def slide(objects: Objects, towards: Literal[Side, "largest", "own colour"]) -> Plane | None:
+    """Every object slides towards a side, the largest object, or a larger one of its own colour."""
+    if not objects.are_solid or objects.count > 60:
         return None
-    scene, step = objects.plane.copy(), STEPS[side]
+    if towards not in STEPS:
+        sizes, colours = objects.sizes, objects.colours
+        pulls = sizes == sizes.max() if towards == "largest" else colours == colours[:, None]
+        return _attracted(objects, pulls & (sizes > sizes[:, None]))
+    scene, step = objects.plane.copy(), STEPS[towards]
     for index in np.argsort(-(objects.corners[sum(step) > 0] @ step), kind="stable"):
         _slide(scene, objects.pieces[index], step)
     return scene
@@ -67,16 +71,6 @@ def attract(objects: Objects, colour: Colour) -> Plane | None:
     return _attracted(objects, fixed & ~fixed[:, None]) if fixed.any() and objects.count <= 60 else None
 
 
-@primitive(bits=4, work=100)
-def gather(objects: Objects, at: Literal["largest", "own colour"]) -> Plane | None:
-    """Every object slides towards the largest one, or towards a larger one of its own colour."""
-    if not 1 < objects.count <= 60:
-        return None
-    sizes, colours = objects.sizes, objects.colours
-    pulls = sizes == sizes.max() if at == "largest" else colours == colours[:, None]
-    return _attracted(objects, pulls & (sizes > sizes[:, None]))
-
-
 @primitive(bits=5, work=25)
 def centre_on(plane: Original, colour: Colour) -> Plane | None:
     """The other coloured cells, moved to the middle of the cells of this colour."""
@@ -85,39 +79,3 @@ def centre_on(plane: Original, colour: Colour) -> Plane | None:
         return None
     down, right = ((a.start + a.stop - b.start - b.stop) // 2 for a, b in zip(goal, box, strict=True))
     return moved(others, (down, right))
-
-
-@primitive(bits=4, work=40)
-def hop(objects: Objects, side: Side, mirrored: Literal["plain", "mirrored"]) -> Plane | None:
-    """Every object moves by its own length, or is mirrored in this side of its box."""
-    if not objects.are_solid:
-        return None
-    result, (down, right) = np.zeros_like(objects.plane), STEPS[side]
-    for piece in objects.pieces:
-        picture = np.flip(piece.picture, int(right != 0)) if mirrored == "mirrored" else piece.picture
-        draw(result, picture, piece.top + down * len(picture), piece.left + right * picture.shape[1])
-    return result
-
-
-@primitive(bits=4, work=40)
-def align(objects: Objects, colour: Colour, axis: Literal["rows", "columns"]) -> Plane | None:
-    """Every object moves to the rows, or the columns, of the object of this colour."""
-    if len(leaders := np.flatnonzero(objects.colours == colour)) != 1:
-        return None
-    result, leader = np.zeros_like(objects.plane), objects.pieces[leaders[0]]
-    for piece in objects.pieces:
-        draw(
-            result, piece.picture, *((leader.top, piece.left) if axis == "rows" else (piece.top, leader.left))
-        )
-    return result
-
-
-@primitive(bits=5, work=20)
-def sort_lines(plane: Plane, side: Side) -> Plane:
-    """The rows or columns that have coloured cells change places, so that the fullest is at this side."""
-    result = plane.copy()
-    lines = result if side in ("up", "down") else result.T
-    counts = np.count_nonzero(lines, axis=1)
-    places = np.flatnonzero(counts)
-    lines[places] = lines[places[np.argsort(sum(STEPS[side]) * counts[places], kind="stable")]]
-    return result

@@ -1,5 +1,6 @@
 """Choosing colours and cells, and counting them."""
 
+from collections import Counter
 from typing import Literal
 
 import numpy as np
@@ -64,7 +65,7 @@ def least(numbers: Numbers) -> Mask:
     return numbers == numbers.min(where=numbers != NONE, initial=1 << 30)
 
 
-@primitive(bits=2, work=4, selects=True)
+@primitive(bits=1, work=4, selects=True)
 def keep(plane: Original, mask: Mask) -> Plane:
     """Only these cells. The others turn black."""
     return plane * mask
@@ -82,12 +83,32 @@ def without(plane: Original, colour: Colour) -> Plane:
     return plane * (plane != colour)
 
 
-@primitive(bits=3, work=12, selects=True)
-def pick(objects: Objects, which: Literal["largest", "smallest", "dots", "larger"]) -> Plane:
-    """Only the largest objects, the smallest, those of one cell, or all but the smallest."""
+def _likenesses(objects: Objects, by: str) -> list[bytes]:
+    """Equal for objects that have the same colours, the same shape, or else the same picture."""
+    if by == "colours":
+        return [row.tobytes() for row in objects.histogram > 0]
+    return [
+        piece.outline if by == "shape" else piece.outline + piece.picture.tobytes()
+        for piece in objects.pieces
+    ]
+
+
+@primitive(bits=1, work=15)
+def pick(
+    objects: Objects,
+    which: Literal[
+        "largest", "smallest", "dots", "larger", "unusual", "usual", "unusual shape", "unusual colours"
+    ],
+) -> Mask:
+    """Objects by their size, or by how many others are like them. `larger` is all but the smallest."""
+    if "usual" in which:
+        keys = _likenesses(objects, which.rpartition(" ")[2])
+        counts = Counter(keys)
+        wanted = (max if which == "usual" else min)(counts.values(), default=0)
+        return objects.numbered(counts[key] == wanted for key in keys) == 1
     sizes = objects.sizes
     size = 1 if which == "dots" or not objects.count else sizes.max() if which == "largest" else sizes.min()
-    return objects.plane * (objects.numbered((sizes == size) != (which == "larger")) == 1)
+    return objects.numbered((sizes == size) != (which == "larger")) == 1
 
 
 @primitive(bits=3, work=2)
@@ -106,12 +127,6 @@ def count_cells(mask: Mask) -> Count:
 def count_colours(plane: Plane) -> Count:
     """The number of colours other than black."""
     return len(colours_by_count(plane))
-
-
-@primitive(bits=4, work=6)
-def count_among(objects: Objects, mask: Mask) -> Count:
-    """The number of objects that have one of these cells."""
-    return int(np.count_nonzero(np.bincount(objects.labels[mask])[1:]))
 
 
 @primitive(bits=4, work=5)

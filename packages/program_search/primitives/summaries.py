@@ -4,11 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from program_search.arrays import colour_counts, draw, grouped_counts
+from program_search.arrays import draw, grouped_counts
 from program_search.language import primitive
-from program_search.primitives.selection import colours_by_count
 from program_search.regions import Objects
-from program_search.values import Axis, Colour, Count, Plane, Size
+from program_search.values import Colour, Plane, Size
 
 
 @primitive(bits=3, work=30, resizes=True)
@@ -54,46 +53,6 @@ def pile(objects: Objects, top: Literal["first", "last"]) -> Plane | None:
         rows, columns = piece.mask.shape
         draw(result, piece.picture, (len(result) - rows) // 2, (result.shape[1] - columns) // 2)
     return result
-
-
-@primitive(bits=4, work=40, resizes=True)
-def line_up(objects: Objects, by: Literal["place", "area"]) -> Plane | None:
-    """The objects side by side, in a row if they are spread more across than down, or else in a column."""
-    if not 1 < objects.count <= 10:
-        return None
-    first = objects.corners[0]
-    axis = int(np.ptp(first[:, 1]) >= np.ptp(first[:, 0]))
-    lengths = objects.extents[:, axis]
-    result = np.zeros((objects.extents[:, 1 - axis].max(), lengths.sum()), np.int8)
-    start = 0
-    for index in np.argsort(first[:, axis] if by == "place" else -objects.sizes, kind="stable"):
-        picture = objects.pieces[index].picture
-        draw(result, picture if axis else picture.T, 0, start)
-        start += int(lengths[index])
-    return result if axis else result.T
-
-
-@primitive(bits=5, work=20, resizes=True)
-def bar_chart(plane: Plane) -> Plane | None:
-    """A column for each colour, as long as its number of cells, the longest first."""
-    colours = np.array(colours_by_count(plane), np.int8)
-    if not len(colours):
-        return None
-    counts = colour_counts(plane)[colours]
-    return colours * (np.arange(counts[0])[:, None] < counts)
-
-
-@primitive(bits=4, work=12, resizes=True)
-def palette(plane: Plane, axis: Axis) -> Plane:
-    """A row, or a column, for each colour other than black, the commonest first."""
-    colours = np.array([colours_by_count(plane)], np.int8)
-    return colours.T if axis == "rows" else colours
-
-
-@primitive(bits=3, work=6, resizes=True)
-def tally(count: Count, size: Size) -> Plane:
-    """So many blue cells, in reading order."""
-    return (np.arange(size[0] * size[1]) < count).reshape(size).astype(np.int8)
 
 
 @primitive(bits=2, work=4, resizes=True)
