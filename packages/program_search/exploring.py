@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from program_search.conjunctions import count_cells
 from program_search.enumeration import Enumeration, Language, Node
 from program_search.expressions import GRID, INPUT, call
 from program_search.findings import Finding, most_telling
 from program_search.fitting import fit_displace, fit_look_up, fit_mosaic, fit_recall, fit_stamp
-from program_search.learning import Learner
+from program_search.learning import LEAST_RULE_BITS, SLACK, Learner
 from program_search.problems import Problem
 from program_search.programs import Program
 from program_search.sizes import likely_sizes, size_of
@@ -35,43 +34,50 @@ class Explorer:
         self.planes: list[Node] = []
         self.work = 0
         self._found: Enumeration | None = None
+        self._nodes: Nodes = {}
+        self._limit = 0
 
     def look(self, budget: int, limit: int) -> None:
         """Does about so much work. Programs of over `limit` bits are of no interest."""
         problem, found = self.problem, self._listed(budget)
-        nodes = defaultdict(list, found.nodes)
+        self._nodes, self._limit = defaultdict(list, found.nodes), limit
         if not problem.keeps_size:
-            nodes["Plane"] = nodes["Plane"] + self._fitted(nodes, budget // 20)
-        self.planes = most_telling(nodes["Plane"], problem)
-        self.work += len(self.planes) * (12 + sum(map(np.size, problem.outputs)) // 300)
-        fresh = [
-            Finding.of(Program(problem.views, node.expression), node.values, problem.outputs)
-            for node in self.planes[:KEPT_PLANES]
-        ]
-        self.findings += fresh
+            self._nodes["Plane"] = found.nodes["Plane"] + self._fitted(budget // 20)
+        planes = most_telling(self._nodes["Plane"], problem)
+        self.work += len(planes) * (12 + sum(map(np.size, problem.outputs)) // 300)
+        self.planes = planes[:KEPT_PLANES]
+        plain = [Finding.of(self._program(node), node.values, problem.outputs) for node in self.planes]
+        self.findings += plain
         if problem.keeps_size:
-            fresh += self._paint(Program(problem.views, INPUT), found.root, nodes, 0, budget // 7, limit)
+            first = plain + self._paint(self._program(found.root), found.root, 0, budget // 7)
         else:
-            chosen = self.planes[: 2 + (budget > WIDE) * 2]
-            for node in chosen:
-                share = budget // (8 * len(chosen))
-                fresh += self._paint(
-                    Program(problem.views, node.expression), node, nodes, share, share, limit
-                )
+            shortest = sorted(planes, key=lambda node: node.expression.bits)[: int(budget >= SECOND_PASS)]
+            canvases, first = dict.fromkeys(planes[: 4 if budget > WIDE else 2] + shortest), []
+            for node in canvases:
+                share = budget // (7 * len(canvases))
+                first += self._paint(self._program(node), node, share, share)
+        if budget >= SECOND_PASS:
+            self._look_again(first, budget)
+        self._nodes = {}
+
+    def _program(self, node: Node) -> Program:
+        return Program(self.problem.views, node.expression)
+
+    def _look_again(self, findings: list[Finding], budget: int) -> None:
+        """Takes the most promising inexact result as a canvas."""
         unfinished = [
             each
-            for each in fresh
-            if each.wrong_cells and each.program.bits and (each.program.passes or problem.keeps_size)
+            for each in findings
+            if each.wrong_cells and (each.program.passes or each.program.start != INPUT)
         ]
-        if unfinished and budget >= SECOND_PASS:
-            program = min(unfinished, key=lambda each: each.outlook).program
-            results = map(replace(program, views=()).run, problem.inputs)
-            if len(planes := [plane for plane in results if plane is not None]) == len(problem.inputs):
-                self._paint(program, Node.of_arrays(GRID, planes), nodes, budget // 10, budget // 14, limit)
+        if best := min(unfinished, key=lambda each: each.outlook, default=None):
+            results = map(replace(best.program, views=()).run, self.problem.inputs)
+            if len(planes := [plane for plane in results if plane is not None]) == len(self.problem.inputs):
+                self._paint(best.program, Node.of_arrays(GRID, planes), budget // 10, budget // 14)
 
     def forget(self) -> None:
         """Frees the expressions listed so far."""
-        self._found, self.planes = None, self.planes[:KEPT_PLANES]
+        self._found = None
 
     def _listed(self, budget: int) -> Enumeration:
         """The expressions on the inputs. The last look's list goes on, unless it suggests other sizes."""
@@ -88,8 +94,9 @@ class Explorer:
         self.work += self._found.run(self._found.work + budget // 2)
         return self._found
 
-    def _fitted(self, nodes: Nodes, budget: int) -> list[Node]:
-        outputs, fitted = self.problem.outputs, list[Node]()
+    def _fitted(self, budget: int) -> list[Node]:
+        """Mosaics, and tables of whole outputs."""
+        nodes, outputs, fitted = self._nodes, self.problem.outputs, list[Node]()
         for node in nodes["Plane"]:
             if 300 * len(fitted) < budget:
                 fitted += fit_mosaic(node, outputs)
@@ -99,32 +106,24 @@ class Explorer:
                 fitted += fit_recall(node, outputs)
         return fitted
 
-    def _paint(
-        self, program: Program, canvas: Node, nodes: Nodes, listing: int, learning: int, limit: int
-    ) -> list[Finding]:
+    def _paint(self, program: Program, canvas: Node, listing: int, learning: int) -> list[Finding]:
         """Learns rules to follow `program`, which gives `canvas`. `listing` and `learning` are budgets."""
-        limit = (
-            min([limit, *(each.bits + 4 for each in self.findings if not each.wrong_cells)]) - program.bits
-        )
-        if limit < 6 or all(map(np.array_equal, canvas.values, self.problem.outputs)):
+        exact = (each.bits + SLACK for each in self.findings if not each.wrong_cells)
+        limit = min([self._limit, *exact]) - program.bits
+        if limit < LEAST_RULE_BITS or all(map(np.array_equal, canvas.values, self.problem.outputs)):
             return []
-        nodes = defaultdict(list, nodes)
+        nodes = defaultdict(list, self._nodes)
         if listing:
-            size = Node(call(size_of, GRID), canvas.shapes)
-            own = Enumeration(self.language, GRID, canvas.values, [size])
+            own = Enumeration(self.language, GRID, canvas.values, [Node(call(size_of, GRID), canvas.shapes)])
             self.work += own.run(listing)
             canvas = own.root
             for kind, more in own.nodes.items():
                 nodes[kind] = sorted(nodes[kind] + more, key=lambda node: node.expression.bits)
         nodes["Plane"] = nodes["Plane"] + self._fitted_on(canvas, nodes, learning // 4)
         table = Table(canvas, nodes, self.problem)
-        learner = Learner(table, 1 + (learning > 8000) + (learning > 40000) + (learning > 200000), learning)
+        learner = Learner(table, learning)
         findings = [
-            Finding(
-                program.then(draft.rules),
-                draft.wrong_cells,
-                int(np.count_nonzero(count_cells(table.examples & ~draft.right))),
-            )
+            Finding(program.then(draft.rules), draft.wrong_cells, table.wrong_examples(draft.right))
             for draft in learner.learn(limit)
         ]
         self.work += table.work + learner.work
@@ -133,17 +132,13 @@ class Explorer:
 
     def _fitted_on(self, canvas: Node, nodes: Nodes, budget: int) -> list[Node]:
         """Stamps, steps and tables of colours that say how the canvas changes."""
-        planes, numbers = (
-            [n for n in nodes[kind] if n.shapes == canvas.shapes] for kind in ("Plane", "Numbers")
-        )
-        parts = [node for node in planes if node.discount or not node.expression.bits]
         count, fitted = 8 + budget // (300 + 3 * canvas.load), list[Node]()
+        planes = [node for node in nodes["Plane"] if node.shapes == canvas.shapes]
+        numbers = [node for node in nodes["Numbers"] if node.shapes == canvas.shapes]
+        selections = [node for node in planes if node.discount or not node.expression.bits][: count // 2]
         for fit, seeds in (
-            (
-                fit_stamp,
-                (parts[: count // 2] + [node for node in planes if node not in parts[: count // 2]])[:count],
-            ),
-            (fit_displace, parts[: count // 2]),
+            (fit_stamp, list(dict.fromkeys(selections + planes))[:count]),
+            (fit_displace, selections),
             (fit_look_up, planes[:count] + numbers[:count]),
         ):
             self.work += len(seeds) * (60 + canvas.load // 2)

@@ -10,6 +10,11 @@ from program_search.rules import Rule, length_of
 from program_search.tables import Table
 
 MAX_RULES = 10
+LEAST_RULE_BITS = 6
+SLACK = 4
+"""A program may be so many bits longer than the shortest exact one, and still be of interest."""
+BREADTHS = (8_000, 40_000, 200_000)
+"""The beams, and the number of sources that are tried, grow beyond each of these budgets."""
 PATIENCE = 2
 """How many rules in a row may fail to pay for themselves."""
 
@@ -45,10 +50,11 @@ def bits_to_finish(wrong_cells: int) -> int:
 
 
 class Learner:
-    """A beam search over lists. `breadth` scales the beams and the number of sources that are tried."""
+    """A beam search over lists."""
 
-    def __init__(self, table: Table, breadth: int, budget: int) -> None:
-        self.table, self.breadth, self.budget, self.work = table, breadth, budget, 0
+    def __init__(self, table: Table, budget: int) -> None:
+        self.table, self.budget, self.work = table, budget, 0
+        self.breadth = 1 + sum(budget > least for least in BREADTHS)
         self._turned: dict[Rule, list[Stroke]] = {}
 
     def learn(self, limit: int) -> list[Draft]:
@@ -61,10 +67,10 @@ class Learner:
                 if self.work < self.budget * (1 if rank else 2):
                     children += self._extensions(draft)
             exact += [child for child in children if not child.wrong_cells]
-            limit = min([limit, *(draft.bits + 4 for draft in exact)])
+            limit = min([limit, *(draft.bits + SLACK for draft in exact)])
             unfinished: dict[bytes, Draft] = {}
             for child in sorted(children, key=lambda child: child.outlook):
-                if child.wrong_cells and child.bits + 6 <= limit:
+                if child.wrong_cells and child.bits + LEAST_RULE_BITS <= limit:
                     unfinished.setdefault(child.right.tobytes(), child)
             if not (beam := list(unfinished.values())[: self.breadth]):
                 break

@@ -3,6 +3,7 @@
 from arc_tasks import Task
 from program_search.enumeration import Language
 from program_search.exploring import Explorer
+from program_search.learning import SLACK
 from program_search.primitives import PRIMITIVES
 from program_search.problems import problems_of
 from program_search.results import Result, result_of
@@ -29,7 +30,7 @@ def search(task: Task, settings: Settings | None = None) -> Result:
     explorers = [Explorer(problem, Language(primitives, total // 30)) for problem in problems_of(task)]
     for explorer in explorers:
         if _shortest(explorers) > ENOUGH:
-            explorer.look(min(GLANCE, total // (4 + len(explorers))), _shortest(explorers) + 4)
+            explorer.look(min(GLANCE, total // (4 + len(explorers))), _shortest(explorers) + SLACK)
     for round, budget in enumerate(_budgets(total - sum(explorer.work for explorer in explorers))):
         if _shortest(explorers) <= ENOUGH + ENOUGH_GROWTH * round:
             break
@@ -37,7 +38,7 @@ def search(task: Task, settings: Settings | None = None) -> Result:
         for explorer in set(explorers) - set(chosen):
             explorer.forget()
         for explorer, share in zip(chosen, SHARES[len(chosen)], strict=True):
-            explorer.look(budget * share // 10, _shortest(explorers) + 4)
+            explorer.look(budget * share // 10, _shortest(explorers) + SLACK)
     return result_of(task, explorers)
 
 

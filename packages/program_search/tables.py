@@ -45,7 +45,7 @@ class Table:
         self._target = np.concatenate([output.ravel() for output in outputs])
         shown = len(self._target)
         self.everywhere = self._pack(np.ones(shown, bool))
-        self.examples = self._pack(
+        self._examples = self._pack(
             np.arange(len(outputs)).repeat(self._lengths[: len(outputs)]) == np.arange(len(outputs))[:, None]
         )
         self.right = self._pack(self._flat(canvas)[:shown] == self._target)
@@ -102,6 +102,10 @@ class Table:
             return None
         cells = np.concatenate([plane for plane in planes if plane is not None], None)
         return self._pack(cells != NONE), self._pack(cells == self._target)
+
+    def wrong_examples(self, right: np.ndarray) -> int:
+        """How many demonstrations have a cell that isn't among these."""
+        return int((self._examples & ~right).any(1).sum())
 
     def prices(self, used: Sequence[Expression]) -> tuple[np.ndarray, np.ndarray]:
         """The bits of each condition and of each source, beside rules that use these expressions."""

@@ -272,7 +272,9 @@ LAWS = {
         same(p.boxes(p.objects(ring(g)), "outline"), ring(g)) and p.boxes(p.objects(g), "filled")[g > 0].all()
     ),
     "centres": lambda g: same(p.centres(p.objects(p.halo(dot(g), "all"))), dot(g)),
-    "box_corners": lambda g: same(p.boxes(p.whole(p.box_corners(p.objects(ring(g)))), "outline"), ring(g)),
+    "box_corners": lambda g: same(
+        p.boxes(p.whole(p.box_corners(p.objects(ring(g)), "all")), "outline"), ring(g)
+    ),
     "turn_each": lambda g: same(trimmed(p.turn_each(p.whole(g), "half")), trimmed(g)[::-1, ::-1]),
     "reverse_colours": lambda g: same(p.reverse_colours(p.whole(h := ring(g)[1:-1, 1:-1] + 1)), 5 - h),
     "mend_symmetry": lambda g: same(p.mend_symmetry(holed(kaleidoscope(g)), 9), kaleidoscope(g)),

@@ -61,7 +61,7 @@ def boxes(objects: Objects, part: Literal["filled", "inside", "outline", "larger
     return result
 
 
-@primitive(bits=3, work=20)
+@primitive(bits=3, work=20, selects=True)
 def centres(objects: Objects) -> Plane:
     """The middle cell or cells of each object's box, in its colour."""
     result, twice = np.zeros_like(objects.plane), objects.corners[0] + objects.corners[1]
@@ -71,12 +71,12 @@ def centres(objects: Objects) -> Plane:
     return result
 
 
-@primitive(bits=4, work=20)
-def box_corners(objects: Objects) -> Plane:
+@primitive(bits=3, work=15, selects=True)
+def box_corners(objects: Objects, which: Literal["all", "top-left"]) -> Plane:
     """The corners of each object's box, in its colour."""
-    result = np.zeros_like(objects.plane)
-    for rows in objects.corners:
-        for columns in objects.corners:
+    result, ends = np.zeros_like(objects.plane), objects.corners[: 2 if which == "all" else 1]
+    for rows in ends:
+        for columns in ends:
             result[rows[:, 0], columns[:, 1]] = objects.colours
     return result
 
