@@ -11,9 +11,11 @@ import numpy as np
 from program_search import native
 
 DEPTH, KEPT = 3, 4
+"""The most literals in a conjunction, and the most conjunctions that a search gives."""
 UNIT = 256
 """The score of one bit."""
 BROKEN_WEIGHT, CLEAN_BONUS, COMPLETE_BONUS = 2, 6, 24
+"""How many good cells a bad one undoes, and the two bonuses in bits."""
 
 
 class Conjunction(NamedTuple):

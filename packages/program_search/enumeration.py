@@ -42,11 +42,16 @@ class Node:
     load: int = 0
     """The work of a call on it, in sixteenths of the primitive's own."""
     discount: int = 0
+    """Bits off for a primitive that takes it."""
 
     @classmethod
     def of_arrays(cls, expression: Expression, arrays: Sequence[np.ndarray]) -> "Node":
         load = sum(16 + array.size // 32 for array in arrays)
         return cls(expression, arrays, tuple(array.shape for array in arrays), load)
+
+
+Levels = dict[tuple[Parameter, int], list[Node]]
+"""The nodes of each kind, by the bits at which they are offered as arguments."""
 
 
 class Enumeration:
@@ -65,13 +70,11 @@ class Enumeration:
         self.nodes: dict[str, list[Node]] = defaultdict(list, Plane=[self.root])
         self.work = 0
         self._resizing = all(tuple(size.values) != self.root.shapes for size in sizes)
-        self._longest = min(
-            MAX_SIDE,
-            max(30, *(max(value) for size in sizes for value in size.values), *map(max, self.root.shapes)),
-        )
-        self._language, self._steps, self._bytes = language, self._every_step(), 0
+        shapes = [*self.root.shapes, *(value for size in sizes for value in size.values)]
+        self._longest = min(MAX_SIDE, max(30, *map(max, shapes)))
+        self._language, self._bytes = language, 0
         self._seen = {hash(("Plane", self.root.shapes, *(plane.tobytes() for plane in planes)))}
-        self._levels: dict[tuple[Parameter, int], list[Node]] = defaultdict(list)
+        self._levels: Levels = defaultdict(list)
         self._levels["Original", 0] = [self.root]
         for rank, size in enumerate(sizes):
             self._levels["Size", rank].append(size)
@@ -80,6 +83,12 @@ class Enumeration:
             if counts[colour] or not colour:
                 level = 1 if colour in first_colours else constant.bits + 2 * (counts[colour] < len(planes))
                 self._levels["Colour", level].append(self._constant(constant))
+        primitives = sorted(language.primitives, key=lambda primitive: primitive.work)
+        for choices in {each for p in primitives for each in p.signature[0] if isinstance(each, tuple)}:
+            bits = (len(choices) - 1).bit_length()
+            self._levels[choices, bits] = [self._constant(Constant(choice, bits)) for choice in choices]
+        prices = {each: each.bits + OFF_TOPIC * self._is_off_topic(each) for each in primitives}
+        self._steps = _every_step(prices, self._levels)
 
     def run(self, budget: int) -> int:
         """Goes on until it has done so much work in all. Gives the work of this call."""
@@ -87,21 +96,6 @@ class Enumeration:
         while self.work < budget and self._bytes < MAX_BYTES and (step := next(self._steps, None)):
             self._try(*step)
         return self.work - before
-
-    def _every_step(self) -> Iterator[tuple[Primitive, tuple[Node, ...], int, int]]:
-        """Each primitive and its arguments, with its own bits and the level that they reach together."""
-        primitives = sorted(self._language.primitives, key=lambda primitive: primitive.work)
-        for choices in {each for p in primitives for each in p.signature[0] if isinstance(each, tuple)}:
-            bits = (len(choices) - 1).bit_length()
-            self._levels[choices, bits] = [self._constant(Constant(choice, bits)) for choice in choices]
-        prices = [primitive.bits + OFF_TOPIC * self._is_off_topic(primitive) for primitive in primitives]
-        for level in range(1, MAX_BITS):
-            for primitive, bits in zip(primitives, prices, strict=True):
-                parameters, kind = primitive.signature
-                for arguments in (
-                    self._arguments(parameters, level - bits, NESTING[kind]) if level >= bits else ()
-                ):
-                    yield primitive, arguments, bits, level
 
     def _is_off_topic(self, primitive: Primitive) -> bool:
         parameters, kind = primitive.signature
@@ -112,29 +106,13 @@ class Enumeration:
     def _constant(self, constant: Constant) -> Node:
         return Node(constant, [constant.value] * len(self.root.values))
 
-    def _arguments(self, kinds: Sequence[Parameter], bits: int, nesting: int) -> Iterator[tuple[Node, ...]]:
-        """Every choice of arguments that has just so many bits."""
-        if not kinds:
-            yield from [()] if bits == 0 else []
-            return
-        for spent in range(max(bits, 0) if len(kinds) == 1 else 0, bits + 1):
-            if kinds[0] == "Plane":
-                firsts = self._levels.get(("Plane", spent - nesting)) if spent else [self.root]
-            else:
-                firsts = self._levels.get((kinds[0], spent))
-            if firsts:
-                for rest in self._arguments(kinds[1:], bits - spent, nesting):
-                    yield from ((first, *rest) for first in firsts)
-
     def _try(self, primitive: Primitive, arguments: tuple[Node, ...], bits: int, level: int) -> None:
         parameters, kind = primitive.signature
         load = max((argument.load for argument in arguments), default=0) or self.root.load
         work = 10 + (primitive.work + 3) * load // 16
         self.work += 2
-        if (
-            work > self._language.costliest
-            or len({argument.shapes for argument in arguments if argument.shapes}) > 1
-        ):
+        shapes = {argument.shapes for argument in arguments if argument.shapes}
+        if work > self._language.costliest or len(shapes) > 1:
             return
         values: list[Any] = []
         for each in zip(*(argument.values for argument in arguments), strict=True):
@@ -149,9 +127,8 @@ class Enumeration:
         bits += sum(NESTING[kind] - a.discount for p, a in pairs if p == "Plane" and a is not self.root)
         expressions = tuple(argument.expression for argument in arguments)
         node.expression = Call(primitive, expressions, bits + sum(each.bits for each in expressions))
-        node.discount = PART * (
-            kind == "Plane" and (primitive.selects or (primitive.resizes and self._resizing))
-        )
+        if kind == "Plane" and (primitive.selects or (primitive.resizes and self._resizing)):
+            node.discount = PART
         self.nodes[kind].append(node)
         self._levels[kind, level - node.discount].append(node)
 
@@ -177,3 +154,31 @@ class Enumeration:
         # Objects come to hold their pieces too.
         self._bytes += NODE_BYTES * len(values) + node.load * {"Objects": 600, "Numbers": 128}.get(kind, 32)
         return node
+
+
+def _every_step(
+    prices: dict[Primitive, int], levels: Levels
+) -> Iterator[tuple[Primitive, tuple[Node, ...], int, int]]:
+    """Each primitive and its arguments, with its own bits and the level that they reach together."""
+    for level in range(1, MAX_BITS):
+        for primitive, bits in prices.items():
+            parameters, kind = primitive.signature
+            for arguments in _arguments(levels, parameters, level - bits, NESTING[kind]):
+                yield primitive, arguments, bits, level
+
+
+def _arguments(
+    levels: Levels, kinds: Sequence[Parameter], bits: int, nesting: int
+) -> Iterator[tuple[Node, ...]]:
+    """Every choice of arguments that has just so many bits."""
+    if not kinds:
+        yield from [()] if bits == 0 else []
+        return
+    for spent in range(max(bits, 0) if len(kinds) == 1 else 0, bits + 1):
+        if kinds[0] == "Plane":
+            firsts = levels.get(("Plane", spent - nesting) if spent else ("Original", 0))
+        else:
+            firsts = levels.get((kinds[0], spent))
+        if firsts:
+            for rest in _arguments(levels, kinds[1:], bits - spent, nesting):
+                yield from ((first, *rest) for first in firsts)

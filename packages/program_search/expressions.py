@@ -44,6 +44,7 @@ Expression = Variable | Constant | Call
 
 INPUT, GRID = Variable("input"), Variable("grid")
 """The task's input, and what the program has made of it so far."""
+TRUE = Constant(True, 0)
 COLOUR_CONSTANTS = tuple(Constant(colour, 3 if colour else 2, name) for colour, name in enumerate(COLOURS))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from program_search.conjunctions import UNIT, best_conjunctions, count_cells, meeting
+from program_search.expressions import Expression
 from program_search.rules import Rule, length_of
 from program_search.tables import Table
 
@@ -118,43 +119,50 @@ class Learner:
         visible = table.everywhere.copy()
         for stroke in strokes[place:]:
             visible &= ~stroke.painted
-        if not (needed := int(count_cells(visible & ~right))):
-            return []
-        good, bad = table.hits & (visible & ~right), table.misses & (visible & right)
-        condition_bits, source_bits = table.prices([each for s in strokes for each in s.rule.expressions])
-        worth = UNIT * bits_to_finish(needed) // needed * (8 if finishing else 1)
-        fixed, broken = count_cells(good), count_cells(bad)
-        self.work += 100 + (good.size + len(condition_bits)) // 150
-        found = []
-        for source in self._sources(fixed, broken, worth, source_bits, needed if finishing else 1):
-            width = 1 + self.breadth
-            self.work += 30 + len(condition_bits) * (len(visible) + 20) * (1 + 4 * width) // 5000 * bool(
-                broken[source]
-            )
-            for score, literals in best_conjunctions(
-                table.masks, condition_bits, good[source], bad[source], worth, needed, width
+        used = [expression for stroke in strokes for expression in stroke.rule.expressions]
+        found = self._best_strokes(visible & ~right, visible & right, used, finishing)
+        turns, tried = self.breadth - 1 if len(strokes) < 3 and not finishing else 0, []
+        for stroke in found:
+            tried.append(stroke)
+            if (
+                turns
+                and stroke.rule.has_direction
+                and not (stroke.painted & ~stroke.right & visible & right).any()
             ):
-                found.append((UNIT * int(source_bits[source]) - score, source, literals))
-        drafts, turns = [], self.breadth - 1 if len(strokes) < 3 and not finishing else 0
+                turns -= 1
+                tried += self._turning(stroke)
+        return [self._draft((*strokes[:place], stroke, *strokes[place:])) for stroke in tried]
+
+    def _best_strokes(
+        self, wrong: np.ndarray, right: np.ndarray, used: list[Expression], finishing: bool
+    ) -> list[Stroke]:
+        """Short rules that mend many of the `wrong` cells, and break few of the `right` ones."""
+        if not (needed := int(count_cells(wrong))):
+            return []
+        table, width = self.table, 1 + self.breadth
+        good, bad = table.hits & wrong, table.misses & right
+        fixed, broken = count_cells(good), count_cells(bad)
+        bits, source_bits = table.prices(used)
+        worth = UNIT * bits_to_finish(needed) // needed * (8 if finishing else 1)
+        self.work += 100 + (good.size + len(bits)) // 150
+        scan, found = len(bits) * (len(wrong) + 20) * (1 + 4 * width) // 5000, []
+        for source in self._sources(fixed, broken, worth, source_bits, needed if finishing else 1):
+            self.work += 30 + scan * bool(broken[source])
+            best = best_conjunctions(table.masks, bits, good[source], bad[source], worth, needed, width)
+            found += [(UNIT * int(source_bits[source]) - score, source, literals) for score, literals in best]
+        strokes = []
         for _, source, literals in sorted(found)[: 6 + 2 * self.breadth]:
             painted = meeting(table.masks, literals, table.hits[source] | table.misses[source])
-            stroke = Stroke(table.rule(source, literals), painted, painted & table.hits[source])
-            drafts.append(self._draft((*strokes[:place], stroke, *strokes[place:])))
-            if turns and stroke.rule.has_direction and not (painted & bad[source]).any():
-                turns -= 1
-                drafts += [
-                    self._draft((*strokes[:place], each, *strokes[place:])) for each in self._turning(stroke)
-                ]
-        return drafts
+            strokes.append(Stroke(table.rule(source, literals), painted, painted & table.hits[source]))
+        return strokes
 
     def _turning(self, stroke: Stroke) -> list[Stroke]:
         """The rule in all four directions, if it makes sense in all."""
         rule = replace(stroke.rule, turning=True)
         if rule not in self._turned:
-            before = self.table.work
-            cells = self.table.cells_of(rule)
+            cells, work = self.table.cells_of(rule)
             self._turned[rule] = [Stroke(rule, *cells)] if cells else []
-            self.work, self.table.work = self.work + self.table.work - before, before
+            self.work += work
         return self._turned[rule]
 
     def _sources(

@@ -32,6 +32,8 @@ class Condition:
     negated: bool = False
 
     def __str__(self) -> str:
+        if isinstance(self.operand, Constant) and self.operand.value is True:
+            return f"{'not ' * self.negated}{self.subject}"
         return (
             f"{self.subject} {RELATIONS[self.relation][0] if self.negated else self.relation} {self.operand}"
         )

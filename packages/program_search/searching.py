@@ -15,7 +15,9 @@ WORK = 8_000_000
 GLANCE = 25_000
 """The budget of the first look at each view."""
 FIRST_ROUND, GROWTH = 100_000, 6
+"""The least budget of the first round, and the factor from one round's to the next."""
 SHARES = {1: (10,), 2: (7, 3)}
+"""Tenths of a round, for one view or two."""
 ENOUGH, ENOUGH_GROWTH = 6, 9
 """The search ends at an exact program of so many bits, and so many more after each round."""
 NO_LIMIT = 200
@@ -47,7 +49,7 @@ def _most_promising(explorers: list[Explorer]) -> list[Explorer]:
     first, rival = explorers[0], min(explorers[1:], key=_outlook, default=None)
     if rival is None or _outlook(rival) > _outlook(first) + 12:
         return [first]
-    return [rival, first] if _outlook(rival) < _outlook(first) * 0.9 else [first, rival]
+    return [rival, first] if 10 * _outlook(rival) < 9 * _outlook(first) else [first, rival]
 
 
 def _budgets(total: int) -> list[int]:

@@ -86,12 +86,8 @@ def _sides(counts: list[Node], lengths: list[int]) -> Iterator[Node]:
             values = [value * top // bottom for value in count.values]
             more = lengths[0] - values[0]
             if abs(more) <= 4 and [value + more for value in values[: len(lengths)]] == lengths:
-                factor = Fraction(top, bottom)
-                rule = (
-                    count.expression
-                    if factor == 1
-                    else call(times, count.expression, Constant(factor, 2 + 3 * (min(top, bottom) > 1)))
-                )
+                factor = Constant(Fraction(top, bottom), 2 + 3 * (min(top, bottom) > 1))
+                rule = count.expression if top == bottom else call(times, count.expression, factor)
                 yield Node(call(plus, rule, number(more)) if more else rule, [v + more for v in values])
 
 

@@ -3,13 +3,15 @@
 import pickle
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
 from scipy import ndimage
 
 import arc_tasks
-from program_search import Settings, search
+from program_search import PRIMITIVES, Settings, enumeration, search
+from program_search.expressions import INPUT
 from program_search.searching import WORK
 
 QUICK = Settings(effort=0.05)
@@ -161,3 +163,15 @@ def test_a_new_process_gives_the_same_result_and_imports_nothing_slow():
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert printed.strip() == str(search(arc_tasks.load("09629e4f"), QUICK).prediction)
+
+
+def test_an_enumeration_ends_at_its_memory_limit_and_is_freed_at_once(monkeypatch):
+    monkeypatch.setattr(enumeration, "MAX_BYTES", 1 << 20)
+    planes = [np.random.default_rng(0).integers(0, 3, (128, 128), np.int8)]
+    found = enumeration.Enumeration(enumeration.Language(PRIMITIVES, 10_000), INPUT, planes, [])
+    found.run(10**12)
+    arrays = [node.values[0] for kind in ("Plane", "Mask", "Numbers") for node in found.nodes[kind]]
+    assert 0 < sum(array.nbytes for array in arrays) < 1 << 20
+    reference = weakref.ref(found)
+    del found
+    assert reference() is None

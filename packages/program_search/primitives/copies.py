@@ -54,12 +54,9 @@ def complete_copies(objects: Objects, how: Literal["plain", "turned", "scaled"])
     if not 1 < objects.count <= 40:
         return None
     variety = np.count_nonzero(objects.histogram[:, 1:], axis=1)
-    richest = variety == variety.max()
-    chosen = (
-        richest
-        if how == "scaled" and not richest.all()
-        else richest & (2 * objects.sizes > objects.sizes[richest].max())
-    )
+    chosen = variety == variety.max()
+    if how != "scaled" or chosen.all():
+        chosen &= 2 * objects.sizes > objects.sizes[chosen].max()
     if chosen.all() or chosen.sum() > 4:
         return None
     fragments, matches = objects.plane * (objects.numbered(chosen) != 1), []

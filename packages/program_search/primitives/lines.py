@@ -78,7 +78,7 @@ def edge_colour(plane: Plane, side: Direction) -> Plane:
     return plane[rows, columns] + np.zeros_like(plane)
 
 
-def pointing(picture: Plane, mask: np.ndarray) -> tuple[int, int]:
+def _pointing(picture: Plane, mask: np.ndarray) -> tuple[int, int]:
     """The step from an object's cells to those of its rarest colour, or else to its box's middle."""
     cells, colours = np.argwhere(mask), picture[mask]
     counts = np.bincount(colours)[colours]
@@ -98,7 +98,7 @@ def shoot(objects: Objects, way: Literal["forwards", "backwards"]) -> Plane | No
         return None
     result = np.zeros_like(objects.plane)
     for piece in objects.pieces:
-        down, right = pointing(piece.picture, piece.mask) if piece.mask.size > 1 else (0, 0)
+        down, right = _pointing(piece.picture, piece.mask) if piece.mask.size > 1 else (0, 0)
         if down or right:
             counts = np.bincount(piece.picture[piece.mask])
             seeds = np.zeros_like(result)
@@ -106,9 +106,7 @@ def shoot(objects: Objects, way: Literal["forwards", "backwards"]) -> Plane | No
                 seeds[piece.box] = piece.picture * (piece.picture == colours[counts[colours].argmin()])
             else:
                 rows, columns = piece.mask.shape
-                seeds[piece.top + (rows - (down >= 0)) // 2, piece.left + (columns - (right >= 0)) // 2] = (
-                    colours[0]
-                )
+                seeds[piece.box][(rows - (down >= 0)) // 2, (columns - (right >= 0)) // 2] = colours[0]
             sign = -1 if way == "forwards" else 1
             result = over(seen(seeds, (sign * down, sign * right)), result)
     return result
