@@ -3,6 +3,7 @@
 from arc_tasks import Task
 from program_search.enumeration import Language
 from program_search.exploring import Explorer
+from program_search.learning import SLACK
 from program_search.primitives import PRIMITIVES
 from program_search.problems import problems_of
 from program_search.results import Result, result_of
@@ -14,7 +15,9 @@ WORK = 8_000_000
 GLANCE = 25_000
 """The budget of the first look at each view."""
 FIRST_ROUND, GROWTH = 100_000, 6
+"""The least budget of the first round, and the factor from one round's to the next."""
 SHARES = {1: (10,), 2: (7, 3)}
+"""Tenths of a round, for one view or two."""
 ENOUGH, ENOUGH_GROWTH = 6, 9
 """The search ends at an exact program of so many bits, and so many more after each round."""
 NO_LIMIT = 200
@@ -29,7 +32,7 @@ def search(task: Task, settings: Settings | None = None) -> Result:
     explorers = [Explorer(problem, Language(primitives, total // 30)) for problem in problems_of(task)]
     for explorer in explorers:
         if _shortest(explorers) > ENOUGH:
-            explorer.look(min(GLANCE, total // 8), _shortest(explorers) + 4)
+            explorer.look(min(GLANCE, total // (4 + len(explorers))), _shortest(explorers) + SLACK)
     for round, budget in enumerate(_budgets(total - sum(explorer.work for explorer in explorers))):
         if _shortest(explorers) <= ENOUGH + ENOUGH_GROWTH * round:
             break
@@ -37,7 +40,7 @@ def search(task: Task, settings: Settings | None = None) -> Result:
         for explorer in set(explorers) - set(chosen):
             explorer.forget()
         for explorer, share in zip(chosen, SHARES[len(chosen)], strict=True):
-            explorer.look(budget * share // 10, _shortest(explorers) + 4)
+            explorer.look(budget * share // 10, _shortest(explorers) + SLACK)
     return result_of(task, explorers)
 
 
@@ -46,7 +49,7 @@ def _most_promising(explorers: list[Explorer]) -> list[Explorer]:
     first, rival = explorers[0], min(explorers[1:], key=_outlook, default=None)
     if rival is None or _outlook(rival) > _outlook(first) + 12:
         return [first]
-    return [rival, first] if _outlook(rival) < _outlook(first) * 0.9 else [first, rival]
+    return [rival, first] if 10 * _outlook(rival) < 9 * _outlook(first) else [first, rival]
 
 
 def _budgets(total: int) -> list[int]:
