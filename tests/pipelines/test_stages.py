@@ -307,7 +307,7 @@ def test_a_changed_table_changes_the_verdicts_and_the_report_which_go_to_the_tra
     assert json.loads(Path("results/claims.json").read_bytes())["L1"]["verdict"] == "not reproduced"
     assert "76,068 parameters in 799 of 800 tasks" in Path("results/report.md").read_text()
 
-    assert set(logged) == set(STAGES) - {"claims", "report"}
+    assert set(logged) == set(STAGES) - {"claims", "report", "fingerprints", "ablation", "search"}
     assert logged["alignment"].tables["sizes"].decoder_parameters[0] == 76069
     sent = {path for record in logged.values() for path in record.pictures.values()}
     assert sent == set(Path("results/figures").iterdir())
