@@ -201,9 +201,6 @@ LAWS = {
     "minor_colour": lambda g: counts(g)[p.minor_colour(p.whole(g)).max()] == counts(g)[p.rarest(g)],
     "touching_colour": lambda g: same(p.touching_colour(p.gaps(ring(g)), "commonest"), 3 - ring(g)),
     "nearest_colour": lambda g: same(p.nearest_colour(p.patches(ring(g) + 1)), 4 - ring(g)),
-    "twin_colour": lambda g: same(
-        p.twin_colour(p.objects(beside(ring(g), 2 * ring(g)))), beside(2 * ring(g), ring(g))
-    ),
     "position": lambda g: (p.position(g, "up") + p.position(g, "down") == len(g) - 1).all(),
     "from_edge": lambda g: same(p.from_edge(np.pad(g, 1))[1:-1, 1:-1], p.from_edge(g) + 1),
     "from_middle": lambda g: same(p.from_middle(np.pad(g, 1), "rows")[1:-1, 1:-1], p.from_middle(g, "rows")),
@@ -294,7 +291,6 @@ LAWS = {
     "symmetrise": lambda g: same(p.symmetrise(holed(kaleidoscope(g)) % 9)[1:3, 1:3], busy(g)[1:3, 1:3]),
     "shift": lambda g: same(p.shift(g, "down-left")[1:, :-1], g[:-1, 1:]),
     "fall": lambda g: same(counts(h := p.fall(g, "down")), counts(g)) and not (h[:-1] * (h[1:] == 0)).any(),
-    "slide": lambda g: same(counts(h := p.slide(p.patches(g), "down")), counts(g)) and h[-1].any(),
     "attract": lambda g: same(
         p.attract(p.patches(np.int8([[2, *[0] * len(g), 1]])), 1)[0], [*[0] * len(g), 2, 1]
     ),

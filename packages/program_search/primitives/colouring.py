@@ -43,13 +43,3 @@ def nearest_colour(objects: Objects) -> Plane | None:
     (first, last), colours = objects.corners, objects.colours
     apart = np.maximum(np.maximum(first[:, None] - last, first - last[:, None]), 0).sum(2)
     return objects.painted(colours[np.where(colours[:, None] == colours, 1 << 20, apart).argmin(1)])
-
-
-@primitive(bits=5, work=30)
-def twin_colour(objects: Objects) -> Plane:
-    """The colour of an object of the same shape and another colour."""
-    keys, colours = [piece.outline for piece in objects.pieces], objects.colours.tolist()
-    seen: dict[bytes, set[int]] = {}
-    for key, colour in zip(keys, colours, strict=True):
-        seen.setdefault(key, set()).add(colour)
-    return objects.painted(max(seen[key] - {own}, default=0) for key, own in zip(keys, colours, strict=True))

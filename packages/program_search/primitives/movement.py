@@ -1,7 +1,5 @@
 """Moving cells and objects."""
 
-from typing import Literal
-
 import numpy as np
 
 from program_search.arrays import box_of, moved
@@ -33,21 +31,6 @@ def _slide(scene: Plane, piece: Piece, step: Step) -> None:
             break
         top, left = row, column
     np.copyto(scene[top : top + rows, left : left + columns], piece.picture, where=piece.mask)
-
-
-@primitive(bits=3, work=110)
-def slide(objects: Objects, towards: Literal[Side, "largest", "own colour"]) -> Plane | None:
-    """Every object slides towards a side, the largest object, or a larger one of its own colour."""
-    if not objects.are_solid or objects.count > 60:
-        return None
-    if towards not in STEPS:
-        sizes, colours = objects.sizes, objects.colours
-        pulls = sizes == sizes.max() if towards == "largest" else colours == colours[:, None]
-        return _attracted(objects, pulls & (sizes > sizes[:, None]))
-    scene, step = objects.plane.copy(), STEPS[towards]
-    for index in np.argsort(-(objects.corners[sum(step) > 0] @ step), kind="stable"):
-        _slide(scene, objects.pieces[index], step)
-    return scene
 
 
 def _attracted(objects: Objects, pulls: np.ndarray) -> Plane | None:
