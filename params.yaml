@@ -98,8 +98,11 @@ ablation:
     inputs and a higher rate: {method: conditioned, seed: 1, reconstruct_inputs: true, learning_rate: 0.02}
 
 search:
-  efforts: [0.01, 0.1, 1.0]
-  smallest: null # every task of the design and check sets
+  efforts:
+    arc1/design: [0.01, 0.1, 1.0]
+    arc2/design: [0.2]
+    arc1/check: [0.01, 0.1, 1.0]
+  smallest: null # every task of each set
 
 claims:
   caveat: null # heads the report, if the runs are too few to bear out its verdicts

@@ -1,4 +1,7 @@
-"""The program search: tasks solved against effort. Of the check set it writes only totals."""
+"""The program search: tasks solved against effort, and which primitives earn their place.
+
+Of the check set it writes only totals.
+"""
 
 from collections import Counter
 from statistics import fmean
@@ -6,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import arc_tasks
 from arc_diagnostics import wilson
-from arclab.methods import SearchMethod
+from arclab.methods.search import SearchMethod, SearchRecords
 from pipelines.params.search import SearchParams
 from pipelines.tables import Row, write_table
 from program_search import PRIMITIVES
@@ -16,19 +19,30 @@ if TYPE_CHECKING:
 
 
 def main(params: SearchParams, lab: "TrackedLab") -> None:
-    answers, totals = arc_tasks.load_answers("arc1/train"), []
-    for name in ("design", "check"):
-        tasks = sorted(arc_tasks.load_all(f"arc1/{name}"), key=lambda task: task.cells)[: params.smallest]
-        for effort in sorted(params.efforts):
+    totals: list[Row] = []
+    design: dict[str, Row] = {}
+    uses: set[tuple[str, str]] = set()
+    for name, efforts in params.efforts.items():
+        tasks = sorted(arc_tasks.load_all(name), key=lambda task: task.cells)[: params.smallest]
+        answers = arc_tasks.load_answers(name)
+        for effort in sorted(efforts):
             results = lab.compressing.solve(SearchMethod(effort=effort), tasks)
             rows = [judge(result.task, result.prediction, answers[result.task.id]) for result in results]
             totals.append({"set": name, "effort": effort, **total(rows)})
-        if name == "design":
-            write_table("search/design", rows)
-            uses = Counter(used for row in rows if row["solved"] for used in row["primitives"].split())
-            names = sorted({primitive.name for primitive in PRIMITIVES} | set(uses))
-            write_table("search/primitives", [{"primitive": each, "tasks": uses[each]} for each in names])
+            for [job], row in zip((result.jobs for result in results), rows, strict=True):
+                if name != "arc1/check":
+                    design[job.task.id] = {"set": name, "effort": effort, **row}
+                    records = SearchRecords(job.method, job.task, lab.compressing.store.run(job.key))
+                    uses |= {(job.task.id, used) for used in records.primitives(answers[job.task.id][0])}
     write_table("search/efforts", totals)
+    write_table("search/design", list(design.values()))
+
+    in_any = Counter(used for _, used in uses)
+    in_best = Counter(used for row in design.values() if row["solved"] for used in row["primitives"].split())
+    names = sorted(primitive.name for primitive in PRIMITIVES)
+    write_table(
+        "search/primitives", [{"primitive": n, "tasks": in_any[n], "in_best": in_best[n]} for n in names]
+    )
 
 
 def judge(task: arc_tasks.Task, prediction: arc_tasks.Prediction, answer: arc_tasks.Answer) -> Row:

@@ -39,6 +39,9 @@ def find_public(name: str) -> dict[str, tuple[str, Any]]:
         check = {task.id for task in sample("arc1/train", 96, seed=0)}
         tasks = find_public("arc1/train")
         return {id: found for id, found in tasks.items() if (id in check) == (name == "arc1/check")}
+    if name == "arc2/design":  # its other training tasks include most of arc1/eval
+        earlier = _read_split("arc1/train").keys() | _read_split("arc1/eval").keys()
+        return {id: found for id, found in find_public("arc2/train").items() if id not in earlier}
     if match := _TASK_NAME.fullmatch(name):
         id, prefix = match["id"], match["prefix"] or ""
         for split in SPLITS:

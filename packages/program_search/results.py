@@ -1,6 +1,6 @@
 """Turns what a search found into ranked answers."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +43,8 @@ class Result:
     """For each test input, its output's likely rows and columns, the likeliest first."""
     planes: tuple[Hint, ...]
     work: int
+    uses: Mapping[Grid, frozenset[str]]
+    """For each answer to the first test input, the primitives of all the exact programs that give it."""
 
 
 def result_of(task: Task, explorers: Sequence[Explorer]) -> Result:
@@ -50,9 +52,12 @@ def result_of(task: Task, explorers: Sequence[Explorer]) -> Result:
     plain, first = Problem.of(task), explorers[0]
     findings = _best(each for explorer in explorers for each in _recounted(explorer, plain))
     habits, shown = Habits(plain.inputs, plain.outputs), len(plain.outputs)
-    candidates = tuple(
-        _vote(findings, plane, habits) or _guess(plain, plane) for plane in plain.inputs[shown:]
-    )
+    tests = [(plane, _by_answer(findings, plane)) for plane in plain.inputs[shown:]]
+    candidates = tuple(_vote(voters, plane, habits) or _guess(plain, plane) for plane, voters in tests)
+    uses = {
+        grid: frozenset(name for each in group if not each.wrong_cells for name in each.program.primitives)
+        for grid, group in tests[0][1].items()
+    }
     sizes = []
     for test, ranked in enumerate(candidates, shown):
         shapes = [(len(each.grid), len(each.grid[0])) for each in ranked]
@@ -68,6 +73,7 @@ def result_of(task: Task, explorers: Sequence[Explorer]) -> Result:
         tuple(sizes),
         _hints([*programs[:2], *planes], plain),
         work,
+        uses,
     )
 
 
@@ -101,12 +107,16 @@ def _recounted(explorer: Explorer, plain: Problem) -> Iterator[Finding]:
         yield Finding.of(finding.program, map(finding.program.run, plain.inputs, memories), plain.outputs)
 
 
-def _vote(findings: Sequence[Finding], plane: Plane, habits: Habits) -> tuple[Candidate, ...]:
+def _by_answer(findings: Sequence[Finding], plane: Plane) -> dict[Grid, list[Finding]]:
     memory: dict[Any, Any] = {}
     voters: dict[Grid, list[Finding]] = {}
     for finding in findings:
         if (output := finding.program.run(plane, memory)) is not None:
             voters.setdefault(as_grid(output), []).append(finding)
+    return voters
+
+
+def _vote(voters: Mapping[Grid, Sequence[Finding]], plane: Plane, habits: Habits) -> tuple[Candidate, ...]:
     broken = {grid: habits.broken_by(plane, np.array(grid, np.int8)) for grid in voters}
     shortest = min((group[0].bits + HABIT_BITS * broken[grid] for grid, group in voters.items()), default=0)
     votes = {

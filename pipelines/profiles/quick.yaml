@@ -53,7 +53,7 @@ ablation.every: 1
 ablation.steps: 100
 ablation.arms: {conditioned: {method: conditioned}, shallow: {method: conditioned, layers: 1}}
 
-search.efforts: [0.02]
+search.efforts: {arc1/design: [0.02], arc1/check: [0.02]}
 search.smallest: 4
 
 claims.caveat: >-

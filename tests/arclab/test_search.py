@@ -41,6 +41,7 @@ def test_a_user_s_primitive_is_used_and_its_content_is_in_the_key(arclab, saves)
             "solve", "task.json", "--method", "search", "--effort", 0.02, "--set", f"primitives={name}"
         )
         solved.append("Solved 1 of 1" in done.out)
+    assert "is a guess" in done.out
     assert (solved, len(saves)) == ([True, True, False], 2)
 
 

@@ -122,7 +122,7 @@ def test_a_fingerprint_allows_rounding_and_nothing_more():
 def test_the_search_names_design_tasks_and_gives_only_totals_of_the_check_set(measured, monkeypatch):
     monkeypatch.chdir(measured)
     (design, check), tasks = read_rows("search/efforts"), read_rows("search/design")
-    assert (design["set"], check["set"], check["tasks"]) == ("design", "check", "4")
+    assert (design["set"], check["set"], check["tasks"]) == ("arc1/design", "arc1/check", "4")
     assert int(design["solved"]) == sum(row["solved"] == "True" for row in tasks) > 0
     assert {row["task"] for row in tasks} < {task.id for task in arc_tasks.load_all("arc1/design")}
     assert any(int(row["tasks"]) for row in read_rows("search/primitives"))

@@ -69,8 +69,16 @@ class Report:
 
         show_table([self._row(result) for result in self.results], words=2)
         for result in self.results if len(self.results) <= _MOST_EXPLAINED else ():
-            if program := result.prediction.candidates[0][0].evidence.get("program"):
-                lines = [f"The first attempt at {result.task.id}:", *str(program).splitlines()]
+            if "program" in (evidence := result.prediction.candidates[0][0].evidence):
+                doubt = (
+                    ""
+                    if evidence.get("exact", True)
+                    else " is a guess, as its program gets demonstrations wrong"
+                )
+                lines = [
+                    f"The first attempt at {result.task.id}{doubt}:",
+                    *str(evidence["program"]).splitlines(),
+                ]
                 show("\n" + "\n  ".join(map(printable, lines)))
         marks = [task["solved"] for task in tasks.values() if task["solved"] is not None]
         pictures = counted(len(self.results) - len(self._undrawn), "picture")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import program_search
-from arc_tasks import Prediction, Task, code
+from arc_tasks import Grid, Prediction, Task, code
 from arclab.execution.details import Details, Trace
 from arclab.execution.method import Cost, Learner, Method
 from arclab.execution.records import Records
@@ -17,13 +17,18 @@ from arclab.execution.store import Arrays, from_json_array, json_array
 from arclab.execution.workers import Workers
 from program_search.native import library
 
-_WORK = 4.0
+_WORK = 3.5
 """The mean of a search at effort 1. An easy task takes far less."""
 _TRACED = 3
 """The programs of the attempts are kept, and then the shortest others, up to so many."""
 
 
 class SearchRecords(Records):
+    def primitives(self, answer: Grid) -> list[str]:
+        """Those of all the exact programs that give this answer to the first test input."""
+        uses = from_json_array(self.folder.expect("programs")["uses"])
+        return next((names for grid, names in uses if tuple(map(tuple, grid)) == answer), [])
+
     def details(self) -> Details:
         if not (record := self.folder.read("programs")):
             return Details(missing=["The steps of this run's programs aren't in the store."])
@@ -44,7 +49,7 @@ class SearchMethod(program_search.Settings, Method):
         return _Search(self, task)
 
     def cost(self, task: Task) -> Cost:
-        return Cost(_WORK * self.effort, int(min(0.3 + 0.3 * self.effort, 2) * 1e9))
+        return Cost(_WORK * self.effort, int(min(0.2 + 0.1 * self.effort, 2) * 1e9))
 
     def place(self, workers: Workers) -> tuple[Self, str]:
         sources, built = Path(program_search.__file__).with_name("kernels"), library()
@@ -88,4 +93,8 @@ class _Search(Learner):
             Trace(text.split("\n"), [[grid for _, grid in programs[text].trace(given)] for given in inputs])
             for text in list(first | programs)[: max(len(first), _TRACED)]
         ]
-        return {"programs": {"json": json_array(list(map(vars, traces)))}, **super().records()}
+        uses = [(grid, sorted(names)) for grid, names in self.result.uses.items()]
+        return {
+            "programs": {"json": json_array(list(map(vars, traces))), "uses": json_array(uses)},
+            **super().records(),
+        }
