@@ -39,6 +39,6 @@ def test_an_impossible_sample_is_refused(split, n):
 
 def test_the_design_and_check_sets_share_no_task_with_each_other_or_an_evaluation_set():
     names = ("arc1/design", "arc1/check", "arc2/design", "arc1/eval")
-    ids = [{task.id for task in arc_tasks.load_all(name)} for name in names]
+    ids = [{task.id for task in load_all(name)} for name in names]
     assert ([len(each) for each in ids], len(set().union(*ids))) == ([304, 96, 233, 400], 1033)
-    assert ids[1] == {task.id for task in arc_tasks.sample("arc1/train", 96, seed=0)}
+    assert ids[1] == {task.id for task in sample("arc1/train", 96, seed=0)}
