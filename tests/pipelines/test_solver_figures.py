@@ -1,0 +1,43 @@
+"""What the manual says of the solvers is what their stages measured."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from program_search import PRIMITIVES
+
+ROOT = Path(__file__).parents[2]
+
+
+def page(name):
+    return " ".join((ROOT / name).read_text("utf-8").split())
+
+
+def table(name):
+    return pd.read_csv(ROOT / "results" / f"{name}.csv")
+
+
+def test_the_search_page_gives_every_tracked_effort():
+    rows = [
+        f"| `{row.set}` | {row.effort:g} | {row.solved} of {row.tasks} | {row.work:.1f} |"
+        for row in table("search/efforts").itertuples()
+    ]
+    assert f"|---| {' '.join(rows)} The" in page("docs/search.md")
+
+
+def test_the_search_page_says_how_far_a_short_program_can_be_trusted():
+    exact = table("search/design").query("set == 'arc1/design' and exact")
+    for solved in (exact.query("bits < 30").solved, exact.query("bits >= 40").solved):
+        assert f"for {solved.sum()} of {len(solved)}" in page("docs/search.md")
+
+
+def test_each_primitive_is_used_by_three_design_tasks():
+    uses = table("search/primitives").set_index("primitive").tasks
+    assert [each.name for each in PRIMITIVES if uses.get(each.name, 0) < 3] == []
+
+
+def test_the_readme_gives_each_solver_s_tracked_score():
+    baseline = pd.concat(map(pd.read_csv, (ROOT / "results/baseline/runs").glob("train*.csv")))
+    [searched] = table("search/efforts").query("set == 'arc1/check' and effort == 1").solved
+    assert f"as published | {baseline.solved.sum()} |" in page("README.md")
+    assert f"core-seconds a task | {searched} |" in page("README.md")
