@@ -20,6 +20,8 @@ from typing import Any
 from arc_tasks.errors import InputError
 
 RECORD = "source.json"
+_ALL_BYTES = "*"
+"""The record's entry for a checksum of the files as they were. While it holds, nothing need be parsed."""
 
 _CPP_COMMENT_OR_SPACE = re.compile(r"//[^\n]*|/\*.*?\*/|\s", re.S)
 
@@ -86,7 +88,10 @@ def edits(package: str) -> dict[str, str]:
     spec = find_spec(package)
     assert spec
     folder = Path(str(spec.origin)).parent
-    recorded, present = json.loads((folder / RECORD).read_bytes()), parts(folder)
+    recorded = json.loads((folder / RECORD).read_bytes())
+    if recorded.pop(_ALL_BYTES, None) == _checksum(folder):
+        return {}
+    present = parts(folder)
     return {
         name: present.get(name, "") for name in recorded | present if recorded.get(name) != present.get(name)
     }
@@ -116,6 +121,11 @@ def parts(folder: Path) -> dict[str, str]:
     return {name: _hash(texts) for name, texts in found.items()}
 
 
+def _checksum(folder: Path) -> str:
+    files = (path for path in sorted(folder.rglob("[!.]*")) if path.suffix in (".py", ".cpp", ".h"))
+    return _hash([f"{path.relative_to(folder).as_posix()} {path.read_bytes()!r}" for path in files])
+
+
 def _spelling(node: object) -> str:
     """Without comments, docstrings or layout. Unlike `ast.dump`, it is the same on each version of Python."""
     if isinstance(node, list):
@@ -139,4 +149,4 @@ def _hash(texts: list[str]) -> str:
 
 if __name__ == "__main__":
     for each in map(Path, sys.argv[1:]):
-        (each / RECORD).write_text(json.dumps(parts(each), indent=0) + "\n")
+        (each / RECORD).write_text(json.dumps({_ALL_BYTES: _checksum(each), **parts(each)}, indent=0) + "\n")

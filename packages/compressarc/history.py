@@ -15,6 +15,15 @@ from compressarc.settings import LOSS_WEIGHTS
 
 Guess = Literal["sample", "average", "leader"]
 
+AVERAGE_PENALTY = 4
+EARLY_PENALTY = 10
+
+
+def penalty(ballot: int, early_steps: int) -> int:
+    """What is taken off a guess's score. A step casts two ballots: its sample, then the running average."""
+    step, is_average = divmod(ballot, 2)
+    return EARLY_PENALTY * (step < early_steps) + AVERAGE_PENALTY * is_average
+
 
 @dataclass(frozen=True, eq=False)
 class History:

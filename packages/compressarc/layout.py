@@ -15,7 +15,7 @@ DECODER_SIZE = sum(map(math.prod, DECODER.values()))
 class Layout:
     """A puzzle's parameters in order: the decoder, which is laid out alike for all, then the latents.
 
-    An input layer, if the puzzle has planes for one, comes last.
+    An input layer and then the gates, if the puzzle has any, come last.
     """
 
     def __init__(self, puzzle: Puzzle, architecture: Architecture = PUBLISHED) -> None:
@@ -29,6 +29,7 @@ class Layout:
         weights = {s: {"weight": (planes.shape[1], channels(s))} for s, planes in puzzle.planes.items()}
         self.input_layer = (Stage("input", "read_planes", weights),) if weights else ()
         self.shapes |= {f"input.{s}.weight": roles["weight"] for s, roles in weights.items()}
+        self.shapes |= {"input.gates": (puzzle.gates,)} if puzzle.gates else {}
         self.sizes = [math.prod(shape) for shape in self.shapes.values()]
         self.size = sum(self.sizes)
         self.noise_sizes = [math.prod(shape) for shape in self.latents.values()]

@@ -1,7 +1,7 @@
 """CompressARC as Lightning modules: one trained by Adam, and one by evolution strategies."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -27,6 +27,7 @@ class CompressARC(RestorableModule):
     """
 
     run_kind = "CompressARC"
+    model_type: ClassVar[type[Model]] = Model
     settings_type = Settings
 
     def __init__(
@@ -40,7 +41,7 @@ class CompressARC(RestorableModule):
     ) -> None:
         super().__init__()
         self.settings = settings or Settings()
-        self.model = Model(task, self.settings, backend=backend)
+        self.model = self.model_type(task, self.settings, backend=backend)
         self.weights = initial_weights(self.model, self.settings, decoder_shift=decoder_shift)
         self.updates = 0
         """Counted across trainers, since the noise and the annealing depend on it."""
@@ -80,7 +81,9 @@ class CompressARC(RestorableModule):
         return {"loss": loss, "output": output}
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return self.kept_optimizer or make_optimizer(self.parameters(), self.settings, self.step_scale)
+        return self.kept_optimizer or make_optimizer(
+            self.parameters(), self.settings, self.step_scale, self.model.layout
+        )
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         """The schedule is a function of the update, so it has no state to resume."""

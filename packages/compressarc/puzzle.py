@@ -73,6 +73,11 @@ class Puzzle:
         """By tensor, what an input layer reads. The published method has none."""
         return {}
 
+    @property
+    def gates(self) -> int:
+        """How many planes can be copied to the output. The published method has none."""
+        return 0
+
     @cached_property
     def cells(self) -> Int[np.ndarray, "e side=2 h w"]:
         """The known grids as palette indices, and -1 everywhere else."""

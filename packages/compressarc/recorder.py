@@ -10,14 +10,14 @@ from torch import Tensor
 
 from compressarc.architecture import TENSORS
 from compressarc.decoding import Candidate, decode
-from compressarc.history import History
+from compressarc.history import AVERAGE_PENALTY as AVERAGE_PENALTY
+from compressarc.history import EARLY_PENALTY as EARLY_PENALTY
+from compressarc.history import History, penalty
 from compressarc.outputs import Output
 from compressarc.puzzle import Puzzle
 from compressarc.settings import Settings
 
 AVERAGE_DECAY = 0.97
-AVERAGE_PENALTY = 4
-EARLY_PENALTY = 10
 BATCH = 25
 """Passes wait on their device and are decoded together, so that the vote doesn't hold up each step."""
 
@@ -91,9 +91,7 @@ class Recorder:
         for average in guesses[1::2]:
             average[:] = self._average = AVERAGE_DECAY * self._average + (1 - AVERAGE_DECAY) * average
         for candidate in candidates(self.puzzle, guesses):
-            step, is_average = divmod(len(self._scores), 2)
-            penalty = EARLY_PENALTY * (step < self.settings.early_steps) + AVERAGE_PENALTY * is_average
-            self._scores.append(candidate.score - penalty)
+            self._scores.append(candidate.score - penalty(len(self._scores), self.settings.early_steps))
             self._choices.append(self._places.setdefault(candidate.packed, len(self._places)))
         self._losses += samples[:, :2].tolist()
         self._latent_kl.append(latent_kl[: len(samples)].float().numpy())

@@ -47,10 +47,10 @@ class Settings:
     """The guesses of so many first steps count for almost nothing in the vote."""
 
     optimizer: str = "adam"
-    """`adam`, `es`, or a torch optimiser as `MODULE:NAME` or `FILE.py:NAME`."""
+    """`adam`, `muon`, `es`, or a torch optimiser as `MODULE:NAME` or `FILE.py:NAME`."""
     learning_rate: float = 0.01
     betas: tuple[float, float] = (0.5, 0.9)
-    """Of `adam`."""
+    """Of `adam` and `muon`."""
     warmup_steps: int = 0
     schedule: Schedule = "constant"
     schedule_steps: int = STEPS
@@ -74,8 +74,8 @@ class Settings:
             "kl_weight": (0 <= self.kl_weight < math.inf, "0 or more"),
             "initial_capacity": (-5 <= self.initial_capacity <= 5, "from -5 to 5"),
             "optimizer": (
-                self.optimizer in ("adam", "es") or ":" in self.optimizer,
-                "adam, es or MODULE:NAME",
+                self.optimizer in ("adam", "muon", "es") or ":" in self.optimizer,
+                "adam, muon, es or MODULE:NAME",
             ),
             "betas": (len(self.betas) == 2 and all(0 <= b < 1 for b in self.betas), "two numbers in [0, 1)"),
             "schedule": (self.schedule in get_args(Schedule), "constant, linear or cosine"),
@@ -90,8 +90,12 @@ class Settings:
         for name, (holds, wanted) in rules.items():
             if not holds:
                 raise ValueError(f"{name} must be {wanted}, not {getattr(self, name)!r}")
-        if self.optimizer != "adam" and self.betas != type(self).betas:
-            raise ValueError(f"betas belong to the optimizer adam, not to {self.optimizer}")
+        if self.optimizer not in ("adam", "muon") and self.betas != type(self).betas:
+            raise ValueError(f"betas belong to the optimizer adam or muon, not to {self.optimizer}")
+        if self.optimizer == "muon" and self.subspace:
+            raise ValueError(
+                "muon updates whole matrices, so a subspace needs another optimizer, such as adam"
+            )
         if self.schedule == "constant" and self.schedule_steps != STEPS:
             raise ValueError("schedule_steps needs a schedule: linear or cosine")
         for step in self.layer_steps:

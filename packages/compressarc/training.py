@@ -59,6 +59,11 @@ class Training:
         return self.vote.history
 
     @property
+    def has_ended(self) -> bool:
+        """Whether it takes no more steps, however many are asked for."""
+        return self.vote.recorder.diverged
+
+    @property
     def theta(self) -> Tensor:
         """A copy of the parameter vector as it is now, on the run's device."""
         return self.module.weights().detach().to(self.device, copy=True)
@@ -68,7 +73,7 @@ class Training:
 
         It also stops, after one update at least, when `time.monotonic()` reaches `until`.
         """
-        if steps > self.updates and not self.history.diverged:
+        if steps > self.updates and not self.history.diverged and not self.has_ended:
             unwatched = not callbacks and self._fitted is self.module
             self._trainer.callbacks = [self.vote, _Pace(self, steps, until, BATCH * unwatched), *callbacks]
             self._trainer.should_stop = False
@@ -124,11 +129,7 @@ class _Pace(Callback):
 
     def _is_over(self) -> bool:
         training = self.training
-        return (
-            training.updates >= self.steps
-            or training.vote.recorder.diverged
-            or time.monotonic() >= self.until
-        )
+        return training.updates >= self.steps or training.has_ended or time.monotonic() >= self.until
 
 
 def solve(

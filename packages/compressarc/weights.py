@@ -1,6 +1,7 @@
 """The numbers that a run trains: the whole parameter vector, or its coordinates in a subspace."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from jaxtyping import Float
@@ -9,8 +10,9 @@ from torch import Tensor, nn
 from arc_optim import Subspace
 from arc_tasks import code
 from compressarc.architecture import PUBLISHED
-from compressarc.layout import DECODER_SIZE
+from compressarc.layout import DECODER_SIZE, Layout
 from compressarc.model import Model
+from compressarc.muon import Muon
 from compressarc.settings import Settings
 
 
@@ -37,9 +39,13 @@ def initial_weights(
 
 
 def make_optimizer(
-    parameters: Iterable[Tensor], settings: Settings, scale: float = 1.0
+    parameters: Iterable[Tensor], settings: Settings, scale: float = 1.0, layout: Layout | None = None
 ) -> torch.optim.Optimizer:
     rate = settings.learning_rate * scale
     if ":" in settings.optimizer:
         return code.load(settings.optimizer)(list(parameters), lr=rate)
-    return torch.optim.Adam(parameters, lr=rate, betas=settings.betas, eps=1e-8, fused=True)
+    options: dict[str, Any] = {"lr": rate, "betas": settings.betas, "eps": 1e-8, "fused": True}
+    if settings.optimizer == "muon":
+        assert layout
+        return Muon(parameters, layout, **options)
+    return torch.optim.Adam(parameters, **options)

@@ -178,6 +178,18 @@ def test_a_shorter_conditioned_run_keeps_the_longer_one_s_history(saves, tmp_pat
         assert details.answers["Leader of the vote"][steps] == (result.prediction.attempts[0][0],)
 
 
+def test_a_settled_run_is_done_and_costs_only_the_steps_that_it_made(tmp_path):
+    with Lab(tmp_path) as lab:
+        [result], [longer] = (
+            lab.solve(ConditionedMethod(layers=1, steps=steps), [arc_tasks.load("3c9b0459")])
+            for steps in (400, 900)
+        )
+    [run], [job] = result.runs, result.jobs
+    assert (run.status, run.prediction.evidence["settled"], longer.runs) == ("done", True, [run])
+    assert result.work == job.cost.work * run.steps < job.cost.work * 150
+    assert job.records(lab.store).predictions()[run.steps] == run.prediction
+
+
 def test_a_latent_s_slices_are_named_by_their_places_and_cut_to_their_grids(tiny):
     puzzle = Settings().puzzle(replace(tiny, test_inputs=(((1, 2, 0),),)))
     pattern = np.arange(36).reshape(3, 2, 2, 3)

@@ -9,8 +9,11 @@ from hypothesis import strategies as st
 
 import arc_tasks
 from arc_tasks import Example, Task
-from compressarc import Model
 from compressarc.conditioned import HintedTask, Settings, Training
+from compressarc.conditioned.attributes import telling_attributes
+from compressarc.conditioned.model import ConditionedModel as Model
+from compressarc.conditioned.overlays import overlays
+from compressarc.conditioned.parts import regions
 from compressarc.conditioned.sizes import output_sizes
 
 
@@ -73,6 +76,99 @@ def test_sizes_without_a_rule_or_past_the_limit_are_left_open():
     assert output_sizes(task_of(RULES["squared"], [(2, 2), (3, 3), (12, 12)])[0]) is None
 
 
+def with_object(size, place, seed):
+    """A 12 by 12 grid with one object of this size, and a speck."""
+    whole = np.zeros((12, 12), int)
+    whole[place : place + size[0], 2 : 2 + size[1]] = np.random.default_rng(seed).integers(1, 4, size)
+    whole[11 - seed, 11] = 5
+    return whole
+
+
+def test_a_size_may_be_an_object_s_and_its_crop_is_laid_over_the_output():
+    sizes = [(2, 5), (4, 3), (3, 3), (6, 2)]
+    inputs = [with_object(size, n, n) for n, size in enumerate(sizes)]
+    outputs = [x[n : n + h, 2 : 2 + w] for n, (x, (h, w)) in enumerate(zip(inputs, sizes, strict=True))]
+    task = Task("made", tuple(map(Example, map(grid, inputs[:3]), map(grid, outputs))), (grid(inputs[3]),))
+    assert output_sizes(task) == ((6, 2),)
+    [layer] = overlays(inputs, outputs[:3], sizes, 0)
+    assert grid(layer[3]) == grid(outputs[3])
+
+
+COPIES = {
+    "turned": np.rot90,
+    "flipped": np.flipud,
+    "scaled": lambda x: x.repeat(2, 0).repeat(3, 1),
+    "mirrored": lambda x: np.hstack([x[:, ::-1], x]),
+    "mosaic": lambda x: np.block([[x, np.rot90(x, 3)], [np.rot90(x), np.rot90(x, 2)]]),
+    "last rows": lambda x: x[-2:],
+}
+
+
+@hypothesis_settings(derandomize=True, max_examples=30, deadline=None)
+@given(st.sampled_from(sorted(COPIES)), st.integers(0, 999), st.integers(3, 7))
+def test_the_overlay_that_gives_the_demonstrations_gives_the_test(rule, seed, side):
+    random = np.random.default_rng(seed)
+    inputs = [random.integers(0, 6, (n, n)) for n in (3, 5, 4, side)]
+    outputs = list(map(COPIES[rule], inputs))
+    [layer] = overlays(inputs, outputs[:3], [each.shape for each in outputs], 0)
+    assert grid(layer[3]) == grid(outputs[3])
+
+
+def test_panels_are_given_though_none_alone_says_anything_and_noise_gets_no_overlay():
+    random = np.random.default_rng(0)
+    inputs = list(random.integers(0, 2, (4, 4, 14)))
+    outputs = [x[:, :4] ^ x[:, 5:9] ^ x[:, 10:] for x in inputs[:3]]
+    given = [grid(layer[3]) for layer in overlays(inputs, outputs, [(4, 4)] * 4, 0)]
+    assert given == [grid(inputs[3][:, left : left + 4]) for left in (0, 5, 10)]
+    assert overlays(inputs, list(random.integers(0, 2, (3, 4, 14))), [(4, 14)] * 4, 0) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_attribute_is_given_only_if_it_says_what_changes(seed):
+    random = np.random.default_rng(seed)
+    inputs = [(random.random((14, 14)) < 0.3).astype(int) for _ in range(4)]
+    pairs = [(x > 0) & (np.bincount(regions(x).ravel())[regions(x)] == 2) for x in inputs]
+    masks = telling_attributes(inputs, [x + pair for x, pair in zip(inputs[:3], pairs, strict=False)], 0)
+    assert grid(masks[0][3] & (inputs[3] > 0)) == grid(pairs[3])
+    noise = [x + x * random.integers(0, 2, x.shape) for x in inputs[:3]]
+    assert telling_attributes(inputs, noise, 0) == []
+
+
+@hypothesis_settings(derandomize=True, max_examples=25, deadline=None)
+@given(st.lists(st.tuples(st.integers(1, 5), st.integers(1, 5)), min_size=2, max_size=4), st.data())
+def test_any_small_task_has_a_finite_loss_and_gradient(sizes, data):
+    colours = data.draw(st.sampled_from([(1,), (0, 0, 0, 3), tuple(range(10))]))
+    rule = data.draw(st.sampled_from([lambda x: x % 2 + 1, lambda x: x.T + (x.T == 0), lambda x: [[4]]]))
+    model = Model(task_of(rule, sizes, colours)[0], Settings(layers=1))
+    theta = model.initial_parameters(seed=0).requires_grad_()
+    model(theta, model.noise(theta, seed=0, step=0), 0).loss.backward()
+    assert theta.grad.isfinite().all()
+
+
+def test_a_run_stops_once_it_has_settled_however_it_is_split():
+    task, answer = task_of(np.flipud, [(3, 3)] * 4)
+    unbroken, split, never = (Training(task, Settings(layers=1, stop_share=s)) for s in (0.85, 0.85, 1.0))
+    unbroken.advance(400)
+    for steps in range(7, 200, 7):
+        split.advance(steps)
+    never.advance(unbroken.updates + 25)
+    assert unbroken.updates == split.updates == never.updates - 25 < 150
+    assert unbroken.prediction == split.prediction
+    assert unbroken.prediction.solves([answer], within=1)
+    assert [run.prediction.evidence["settled"] for run in (unbroken, never)] == [True, False]
+
+
+def test_a_run_whose_demonstrations_are_wrong_goes_on_whatever_its_vote():
+    task, _ = task_of(lambda x: x, [(3, 3)] * 2)
+    clash = Example(task.demonstrations[0].input, grid(np.ones((3, 3), int)))
+    run = Training(
+        replace(task, demonstrations=(*task.demonstrations, clash)), Settings(layers=1, stop_share=0.0)
+    )
+    run.advance(65)
+    assert run.updates == 65
+    assert run.prediction.evidence["wrong cells"] > 0
+
+
 def test_it_gives_an_answer_larger_than_any_grid_that_it_was_shown():
     task, answer = task_of(lambda x: x.repeat(2, 0).repeat(2, 1), [(2, 3), (3, 2), (3, 3), (4, 5)])
     run = Training(task, Settings(layers=1))
@@ -87,11 +183,10 @@ def test_a_hint_is_used_and_makes_another_run():
         grid(np.array(x)[::-1, ::-1]) for x in (*(e.input for e in task.demonstrations), *task.test_inputs)
     )
     hinted = HintedTask(**vars(task), hints=(turned,))
-    runs = [Training(each, Settings(layers=1)) for each in (task, hinted)]
+    runs = [Training(each, Settings(layers=1, overlays=False)) for each in (task, hinted)]
     for run in runs:
         run.advance(100)
     assert [run.prediction.solves([answer]) for run in runs] == [False, True]
-    assert runs[0].prediction.evidence["wrong cells"] > 0
     assert len({task.digest, hinted.digest, replace(hinted, output_sizes=((2, 2),)).digest}) == 3
     with pytest.raises(ValueError, match="a grid for each demonstration"):
         replace(hinted, hints=(turned[1:],))

@@ -136,7 +136,7 @@ def test_a_schedule_scales_each_update_and_ends_at_zero(task, optimizer):
     assert torch.equal(thetas[2], thetas[3])
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "torch.optim:RMSprop", "torch.optim:NAdam"])
+@pytest.mark.parametrize("optimizer", ["adam", "muon", "torch.optim:RMSprop", "torch.optim:NAdam"])
 def test_a_variant_resumes_exactly_with_or_without_callbacks(task, named, optimizer):
     settings = Settings(
         layers=1,

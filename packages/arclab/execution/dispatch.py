@@ -16,6 +16,8 @@ from arclab.execution.workers import Worker, WorkerDied
 MOST_FAILURES = 3
 """A worker that has failed so many items in a row gets no more, unless they fail elsewhere too."""
 _TICK_SECONDS = 0.25
+_FIRST_TICK_SECONDS = 0.03
+"""So that the watcher can use the time in which the workers start."""
 _log = logging.getLogger("arclab")
 
 
@@ -79,11 +81,13 @@ class Dispatcher:
     def run(self, entries: Sequence[Entry], deadline: float = math.inf) -> None:
         """If the monotonic deadline passes, or anything is raised, the workers are stopped."""
         self._waiting = list(entries)
+        wait = _FIRST_TICK_SECONDS
         try:
             while (left := deadline - time.monotonic()) > 0 and self._assign(left):
                 try:
-                    self._handle(*self._messages.get(timeout=min(_TICK_SECONDS, left)))
+                    self._handle(*self._messages.get(timeout=min(wait, left)))
                 except Empty:
+                    wait = _TICK_SECONDS
                     self._watch(Tick())
         finally:
             for place in self._busy:

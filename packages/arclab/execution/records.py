@@ -73,7 +73,7 @@ class Records:
 
     def predictions(self) -> dict[int, Prediction]:
         """At some steps along the way, and at the last."""
-        last = self.method.steps
+        last = self.progress().steps
         steps = [n for n in self.folder.numbers("answer") if n == last or (n < last and n.bit_count() == 1)]
         return {n: _prediction(record) for n in steps if (record := self.folder.read(f"answer-{n}"))}
 

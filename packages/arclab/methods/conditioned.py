@@ -11,8 +11,8 @@ import numpy as np
 
 from arc_tasks import Prediction, Task
 from arclab.execution.details import Details
-from arclab.execution.method import Learner
-from arclab.execution.records import Records, Save
+from arclab.execution.method import Cost, Learner
+from arclab.execution.records import Progress, Records, Save
 from arclab.execution.store import Arrays
 from arclab.methods.network import NetworkMethod
 from arclab.methods.network_details import network_details
@@ -22,6 +22,10 @@ from compressarc.settings import NUMERICS
 
 
 class ConditionedRecords(Records):
+    def progress(self) -> Progress:
+        progress = super().progress()
+        return replace(progress, status="done") if progress.prediction.evidence.get("settled") else progress
+
     def write(self, save: Save, start: int) -> None:
         records, stored = dict(save.records), self.folder.read("history")
         if stored and len(stored["kl"]) > save.steps:
@@ -49,6 +53,10 @@ class ConditionedMethod(conditioned.Settings, NetworkMethod):
     settings_type: ClassVar[Any] = conditioned.Settings
     records: ClassVar[Any] = ConditionedRecords
 
+    def cost(self, task: Task) -> Cost:
+        """Choosing the planes would slow the planning of a batch, and they add next to nothing to a step."""
+        return NetworkMethod.cost(replace(self, overlays=False, attributes=False), task)
+
     def identity(self, device: str) -> dict[str, Any]:
         return super().identity(device) | {"numerics": [NUMERICS, conditioned.NUMERICS]}
 
@@ -63,7 +71,7 @@ class _ConditionedLearner(Learner):
         )
 
     def advance(self, steps: int, until: float) -> None:
-        """A run that has diverged keeps the answer that it had."""
+        """A run that has diverged keeps the answer that it had. One that has settled ends early."""
         self.training.advance(steps, until=until)
         self.steps = steps if self.training.history.diverged else self.training.updates
 

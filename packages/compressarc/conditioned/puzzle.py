@@ -8,8 +8,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float, Int
 
 from arc_tasks import Grid, Task
+from compressarc.conditioned.attributes import telling_attributes
+from compressarc.conditioned.overlays import Layer, overlays
 from compressarc.conditioned.sizes import output_sizes
 from compressarc.puzzle import Puzzle, Size
 
@@ -37,8 +40,9 @@ class HintedTask(Task):
 
 @dataclass(frozen=True)
 class ConditionedPuzzle(Puzzle):
-    reconstructs_inputs: bool = False
     overlays: bool = True
+    attributes: bool = True
+    copy_gates: bool = True
 
     @classmethod
     def of(cls, task: Task, *, predict_size: bool, background: bool, **options: Any) -> "ConditionedPuzzle":
@@ -54,57 +58,76 @@ class ConditionedPuzzle(Puzzle):
                 puzzle = replace(puzzle, palette=(commonest, *sorted(counts.keys() - {commonest})))
         return puzzle
 
+    @property
+    def keeps_size(self) -> bool:
+        return self.output_size_certain and all(before == after for before, after in self.sizes)
+
     @cached_property
     def cells(self) -> np.ndarray:
         cells = super().cells
-        if not self.reconstructs_inputs:
-            cells[:, 0] = -1
+        cells[:, 0] = -1
         return cells
 
     @cached_property
     def planes(self) -> dict[str, np.ndarray]:
         """Each is scaled to unit variance. One that says nothing, or repeats another, is left out."""
-        inputs = [
-            np.array(grid) for grid in (*(e.input for e in self.task.demonstrations), *self.task.test_inputs)
-        ]
-        sizes = [after for _, after in self.sizes]
-        layers = [inputs, *getattr(self.task, "hints", ())]
-        if self.overlays and self.output_size_certain:
-            layers += [list(map(lay, inputs, sizes)) for lay in (_tiled, _scaled, _from_far_corner)]
-        one_hot = np.stack([self._one_hot(grids) for grids in layers], axis=-1)
-        regions = [one_hot[:, 0], one_hot[..., :1].sum(1)]
-        if self.output_size_certain:
-            regions.append(self._one_hot([np.full(size, self.palette[0]) for size in sizes])[:, 0, ..., None])
+        regions = [self._layers[:, 0], self._layers[..., :1].sum(1)]
+        masks = [[np.ones(size) for _, size in self.sizes]] if self.output_size_certain else []
+        if self.attributes and self.keeps_size:
+            masks += telling_attributes(self._inputs, self._outputs, self.palette[0])
+        regions += [self._on_canvas(mask)[..., None] > 0 for mask in masks]
         planes = {
-            "echw": _standardised(one_hot[:, 1:]),
+            "echw": _standardised(self._layers[:, 1:]),
             "ehw": _standardised(np.concatenate(regions, axis=-1)),
         }
         return {s: values for s, values in planes.items() if values.size}
 
-    def _one_hot(self, grids: Sequence[Grid] | Sequence[np.ndarray]) -> np.ndarray:
-        """By example, colour, row and column. What lies beyond the canvas is cut off."""
+    @property
+    def gates(self) -> int:
+        return self._layers.shape[-1] if self.copy_gates and self.output_size_certain else 0
+
+    @cached_property
+    def copies(self) -> Float[np.ndarray, "e colour h w gate"]:
+        """What the gates add to the logits. An input of another size than its output is left out."""
+        copies = self._layers.copy()
+        copies[..., 0] *= self.keeps_size
+        return copies
+
+    @cached_property
+    def top_left(self) -> list[Float[np.ndarray, "e _place side=2"]]:
+        """Scores for the rows and for the columns that place every grid at the top left."""
+        return [
+            np.where(np.arange(self.lengths[axis])[:, None] < self.extent[:, None, :, n], 1.0, -1.0)
+            for n, axis in enumerate("hw")
+        ]
+
+    @cached_property
+    def _inputs(self) -> Layer:
+        shown = (example.input for example in self.task.demonstrations)
+        return [np.array(grid) for grid in (*shown, *self.task.test_inputs)]
+
+    @cached_property
+    def _outputs(self) -> Layer:
+        return [np.array(example.output) for example in self.task.demonstrations]
+
+    @cached_property
+    def _layers(self) -> Float[np.ndarray, "e colour h w layer"]:
+        """The input, the hints and the overlays, one-hot."""
+        layers = [self._inputs, *getattr(self.task, "hints", ())]
+        if self.overlays and self.output_size_certain:
+            sizes = [after for _, after in self.sizes]
+            layers += overlays(self._inputs, self._outputs, sizes, self.palette[0])
+        colours = np.stack([self._on_canvas(layer) for layer in layers], axis=-1)
+        return (colours[:, None] == np.array(self.palette)[:, None, None, None]).astype(np.float32)
+
+    def _on_canvas(self, grids: Sequence[Grid] | Layer) -> Int[np.ndarray, "e h w"]:
+        """With -1 around each grid. What lies beyond the canvas is cut off."""
         height, width = self.lengths["h"], self.lengths["w"]
         canvas = np.full((len(grids), height, width), -1)
         for example, grid in enumerate(grids):
             part = np.array(grid)[:height, :width]
             canvas[example, : len(part), : len(part[0])] = part
-        return (canvas[:, None] == np.array(self.palette)[:, None, None]).astype(np.float32)
-
-
-def _tiled(grid: np.ndarray, size: Size) -> np.ndarray:
-    return grid[np.ix_(*(np.arange(after) % before for before, after in zip(grid.shape, size, strict=True)))]
-
-
-def _scaled(grid: np.ndarray, size: Size) -> np.ndarray:
-    places = (
-        (2 * np.arange(after) + 1) * before // (2 * after)
-        for before, after in zip(grid.shape, size, strict=True)
-    )
-    return grid[np.ix_(*places)]
-
-
-def _from_far_corner(grid: np.ndarray, size: Size) -> np.ndarray:
-    return _tiled(grid[::-1, ::-1], size)[::-1, ::-1]
+        return canvas
 
 
 def _standardised(planes: np.ndarray) -> np.ndarray:

@@ -16,29 +16,39 @@ NUMERICS = 1
 class Settings(settings.Settings):
     """CompressARC's, with other defaults, and these."""
 
-    initial_capacity: float = -0.6
+    initial_capacity: float = -0.4
     reconstruction_weight: float = 3.0
     early_steps: int = 40
+    optimizer: str = "muon"
+    learning_rate: float = 0.02
+    betas: tuple[float, float] = (0.7, 0.95)
 
-    reconstruct_inputs: bool = False
-    """Whether the loss counts the inputs too, as the published one does."""
     predict_size: bool = True
     """Take the test outputs' sizes from a rule that fits the demonstrations, if there is one."""
     overlays: bool = True
-    """Where the size changes, also give the input tiled, scaled and cropped to the output's size."""
+    """Give the turned, tiled, scaled or cropped copies of the input that say most about the output."""
+    attributes: bool = True
+    """Give the attributes of each cell, such as its object's size, that say most about what changes."""
+    copy_gates: bool = True
+    """Let the output copy the input and its overlays directly, and fix its place at the top left."""
     background: bool = True
     """Treat the commonest colour as the published method treats black."""
+    stop_share: float = 0.85
+    """A run whose demonstrations are right stops once each leader has this share of its vote. 1 is never."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.optimizer == "es":
             raise ValueError("the conditioned solver needs an optimizer that takes gradients, not es")
+        if not 0 <= self.stop_share <= 1:
+            raise ValueError(f"stop_share must be from 0 to 1, not {self.stop_share!r}")
 
     def puzzle(self, task: Task) -> ConditionedPuzzle:
         return ConditionedPuzzle.of(
             task,
             predict_size=self.predict_size,
             background=self.background,
-            reconstructs_inputs=self.reconstruct_inputs,
             overlays=self.overlays,
+            attributes=self.attributes,
+            copy_gates=self.copy_gates,
         )

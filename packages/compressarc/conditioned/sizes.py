@@ -7,15 +7,10 @@ import numpy as np
 
 from arc_tasks import Grid, Task
 from arc_tasks.checks import MAX_SIDE
+from compressarc.conditioned import parts
 from compressarc.puzzle import Size
 
 Measure = Callable[[np.ndarray], tuple[int, int]]
-
-
-def _extent(grid: np.ndarray) -> Size:
-    """Of all that isn't the commonest colour."""
-    rows, columns = np.nonzero(grid != np.bincount(grid.ravel()).argmax())
-    return (int(np.ptp(rows)) + 1, int(np.ptp(columns)) + 1) if len(rows) else (0, 0)
 
 
 def _times(count: Callable[[np.ndarray], int]) -> Measure:
@@ -25,7 +20,7 @@ def _times(count: Callable[[np.ndarray], int]) -> Measure:
 _MEASURES: tuple[Measure, ...] = (
     lambda grid: (len(grid), len(grid[0])),
     lambda grid: (len(grid[0]), len(grid)),
-    _extent,
+    lambda grid: parts.extent(grid).shape,
     lambda grid: (len(grid) ** 2, len(grid[0]) ** 2),
     _times(lambda grid: len(np.unique(grid[grid > 0]))),
     _times(lambda grid: int(np.count_nonzero(grid))),
@@ -43,7 +38,13 @@ def output_sizes(task: Task) -> tuple[Size, ...] | None:
     if (measured[0, : len(shown)] == shown).all():
         return tuple(map(tuple, measured[0, len(shown) :].tolist()))
     heights, widths = (next(_lengths(measured[..., axis], shown[:, axis]), None) for axis in (0, 1))
-    return tuple(zip(heights, widths, strict=True)) if heights and widths else None
+    if heights and widths:
+        return tuple(zip(heights, widths, strict=True))
+    for part in parts.boxes():
+        shapes = [part(np.array(grid)).shape for grid in inputs]
+        if np.array_equal(shapes[: len(shown)], shown):
+            return tuple(shapes[len(shown) :])
+    return None
 
 
 def _lengths(measured: np.ndarray, shown: np.ndarray) -> Iterator[list[int]]:

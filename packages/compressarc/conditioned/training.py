@@ -9,8 +9,9 @@ from torch import Tensor
 
 from arc_tasks import Prediction, Task
 from compressarc import training
+from compressarc.conditioned.model import ConditionedModel
 from compressarc.conditioned.settings import Settings
-from compressarc.conditioned.vote import CHECK_EVERY, weigh
+from compressarc.conditioned.vote import CHECK_EVERY, may_stop, weigh
 from compressarc.decoding import decode, unpack
 from compressarc.module import CompressARC
 from compressarc.settings import Backend
@@ -20,6 +21,7 @@ class Conditioned(CompressARC):
     """Every few steps it decodes the demonstrations as it would a test input, and counts its wrong cells."""
 
     run_kind = "Conditioned"
+    model_type = ConditionedModel
     settings_type = Settings
 
     def __init__(self, task: Task, settings: Settings | None = None, **options: Any) -> None:
@@ -75,6 +77,12 @@ class Training(training.Training):
     def prediction(self) -> Prediction:
         module = self.module
         return weigh(module.model.puzzle.task, self.history, np.array(module.wrong_cells), module.settings)
+
+    @property
+    def has_ended(self) -> bool:
+        """A run also ends once it has settled: its demonstrations are right, and its guesses agree."""
+        due = may_stop(self.updates, self.module.wrong_cells, self.module.settings)
+        return super().has_ended or (due and bool(self.prediction.evidence.get("settled")))
 
     def state_dict(self) -> dict[str, Tensor]:
         return super().state_dict() | {"wrong_cells": torch.tensor(self.module.wrong_cells)}

@@ -1,27 +1,37 @@
 """From a conditioned run's guesses to ranked candidates with their evidence."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from arc_tasks import Candidate, Grid, Prediction, Task
 from compressarc.decoding import unpack
-from compressarc.history import History
+from compressarc.history import History, penalty
 
 CHECK_EVERY = 10
 """Steps between two checks of the demonstrations."""
+STOP_EVERY = 20
 _KEPT = 100
 
 
 def weigh(task: Task, history: History, wrong_cells: np.ndarray, settings: Any) -> Prediction:
-    """Each test input has a vote of its own. `wrong_cells` is by check and demonstration."""
+    """Each test input has a vote of its own. `wrong_cells` is by check and demonstration.
+
+    CompressARC weighs a guess by its mean doubt over cells, to which a few doubtful cells hardly add. So
+    here the doubt of the whole grid counts too.
+    """
     if not len(history):
         return Prediction.blank(task)
     at_step = wrong_cells[np.arange(len(history)) // CHECK_EVERY]
     wrong, right = (np.repeat(figure, 2) for figure in (at_step.sum(1), (at_step == 0).mean(1)))
-    votes = np.exp(history.scores.ravel())
-    support, answers = 1 + float(votes.sum()), [unpack(packed) for packed in history.candidates]
+    scores, answers = history.scores.ravel(), [unpack(packed) for packed in history.candidates]
+    doubt = -(scores + [penalty(ballot, settings.early_steps) for ballot in range(len(scores))]) / 10
+    cells = np.array([sum(len(grid) * len(grid[0]) for grid in answer) for answer in answers])
+    doubt_a_grid = doubt * cells[history.choices.ravel()] / len(task.test_inputs)
+    votes = np.exp(scores) / (1 + doubt_a_grid) ** 2
+    support = 1 + float(votes.sum())
 
     columns = []
     for test in range(len(task.test_inputs)):
@@ -43,4 +53,12 @@ def weigh(task: Task, history: History, wrong_cells: np.ndarray, settings: Any) 
                 for grid, given in leading
             )
         )
-    return Prediction(tuple(columns), {"wrong cells": int(wrong_cells[-1].sum())}, support)
+    agreed = all(ranked[0].weight >= settings.stop_share for ranked in columns)
+    settled = may_stop(len(history), wrong_cells, settings) and agreed
+    return Prediction(tuple(columns), {"wrong cells": int(at_step[-1].sum()), "settled": settled}, support)
+
+
+def may_stop(steps: int, wrong_cells: Sequence[Sequence[int]] | np.ndarray, settings: Any) -> bool:
+    """Whether a stop is considered after so many steps, and the last check had every demonstration right."""
+    is_due = steps % STOP_EVERY == 0 and steps > settings.early_steps
+    return is_due and not any(wrong_cells[(steps - 1) // CHECK_EVERY])

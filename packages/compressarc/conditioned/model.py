@@ -1,0 +1,51 @@
+"""The conditioned network's last step: it may copy the input or a hint, and its output has a fixed place."""
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor
+
+from compressarc.conditioned.puzzle import ConditionedPuzzle
+from compressarc.graphs import Step
+from compressarc.model import Model
+from compressarc.network import Watcher
+from compressarc.outputs import Heads, Output
+
+_GATE_SCALE = 5
+"""So that a gate can move by several nats within a few dozen steps."""
+_FIRST_GATE = 3
+"""What the input's own colour adds to its logit at the start, where the grids keep their size."""
+
+
+class ConditionedModel(Model):
+    """With no size for the output, or with `copy_gates` off, it is CompressARC's model on other planes."""
+
+    puzzle: ConditionedPuzzle
+
+    def __call__(
+        self,
+        theta: Float[Tensor, " parameters"],
+        noise: Float[Tensor, " latents"],
+        step: int | Tensor,
+        *,
+        watch: Watcher | None = None,
+    ) -> Output:
+        output, puzzle = super().__call__(theta, noise, step, watch=watch), self.puzzle
+        if not puzzle.gates:
+            return output
+        copied = torch.from_numpy(puzzle.copies).to(theta) @ (_GATE_SCALE * theta[-puzzle.gates :])
+        logits, shown = output.heads.logits + copied[..., None], puzzle.demonstrations
+        wanted = torch.from_numpy(puzzle.cells[:shown, 1]).to(theta.device)
+        cost = F.cross_entropy(logits[:shown, ..., 1], wanted, ignore_index=-1, reduction="sum")
+        rows, columns = (torch.from_numpy(scores).to(theta) for scores in puzzle.top_left)
+        return self._weighed(Output(output.kl, cost, Heads(logits, rows, columns)))
+
+    def for_training(self, theta: Tensor) -> Step:
+        """A CUDA graph has no gradient for the heads, which this loss needs."""
+        return self if self.puzzle.gates else super().for_training(theta)
+
+    def initial_parameters(self, *, seed: int, decoder_seed: int | None = None) -> Tensor:
+        theta = super().initial_parameters(seed=seed, decoder_seed=decoder_seed)
+        if self.puzzle.gates and self.puzzle.keeps_size:
+            theta[-self.puzzle.gates] = _FIRST_GATE / _GATE_SCALE
+        return theta
