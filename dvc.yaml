@@ -238,6 +238,21 @@ stages:
       outs:
         - results/qwen_adapt/runs/${item}.csv: {cache: false}
 
+  conditioned:
+    cmd: python -m pipelines conditioned
+    params:
+      - conditioned
+    deps:
+      - pipelines/conditioned.py
+      - pipelines/params/conditioned.py
+      - pipelines/params/section.py
+      - pipelines/tables.py
+      - results/fingerprints/tasks.json
+      - results/fingerprints/compressarc.json
+      - results/fingerprints/conditioned.json
+    outs:
+      - results/conditioned/check.csv: {cache: false}
+
   ablation:
     cmd: python -m pipelines ablation
     params:

@@ -86,16 +86,25 @@ qwen:
   parts: ["1", "2"] # the held-out tasks are dealt among them
 
 # Each claim's published figures, and the thresholds of its rule.
+conditioned:
+  steps: [100, 200, 400, 600] # the last is the solver's default
+  smallest: null # every task of the check set
+
 ablation:
-  places: [18, 112] # of the design tasks, from the smallest
-  every: 2
+  places: [60, 201] # of the design tasks, from the smallest
+  every: 3
   seeds: 1
-  steps: 300
+  steps: 200
   arms: # any settings, as `arclab compare` takes them; each is set against the first
-    conditioned: {method: conditioned, seed: 1}
-    published: {method: compressarc, seed: 1}
-    no size rule: {method: conditioned, seed: 1, predict_size: false, overlays: false}
-    inputs and a higher rate: {method: conditioned, seed: 1, reconstruct_inputs: true, learning_rate: 0.02}
+    conditioned: {method: conditioned, seed: 5}
+    published: {method: compressarc, seed: 5}
+    Adam: {method: conditioned, seed: 5, optimizer: adam}
+    no size rule: {method: conditioned, seed: 5, predict_size: false}
+    no overlays: {method: conditioned, seed: 5, overlays: false}
+    no attributes: {method: conditioned, seed: 5, attributes: false}
+    no copy gates: {method: conditioned, seed: 5, copy_gates: false}
+    black background: {method: conditioned, seed: 5, background: false}
+    no stop: {method: conditioned, seed: 5, stop_share: 1.0}
 
 search:
   efforts:

@@ -13,6 +13,7 @@ from pipelines.params.alignment import AlignmentParams
 from pipelines.params.baseline import BaselineParams
 from pipelines.params.checkpoints import CheckpointsParams
 from pipelines.params.claims import ClaimsParams
+from pipelines.params.conditioned import ConditionedParams
 from pipelines.params.evolution import EvolutionParams
 from pipelines.params.quantise import QuantiseParams
 from pipelines.params.qwen import QwenParams
@@ -30,7 +31,7 @@ TABLE_STAGES = ("calibration", "claims", "report")
 STAGES = (
     "fingerprints",
     *("baseline", "checkpoints", "subspace", "quantise", "evolution", "trajectory", "alignment", "replica"),
-    *("qwen_pretrain", "qwen_search", "qwen_adapt", "ablation", "search"),
+    *("qwen_pretrain", "qwen_search", "qwen_adapt", "conditioned", "ablation", "search"),
     *TABLE_STAGES,
 )
 
@@ -46,6 +47,7 @@ class Study(Section):
     alignment: AlignmentParams
     replica: ReplicaParams
     qwen: QwenParams
+    conditioned: ConditionedParams
     ablation: AblationParams
     search: SearchParams
     claims: ClaimsParams

@@ -48,6 +48,9 @@ qwen.adaptation: {steps: 30, rank: 8, views: 2, least_candidates: 4, max_side: 4
 qwen.search: {fast: {learning_rate: 0.01}}
 qwen.parts: ["1"]
 
+conditioned.steps: [20, 60]
+conditioned.smallest: 2
+
 ablation.places: [1, 2]
 ablation.every: 1
 ablation.steps: 100

@@ -133,7 +133,7 @@ def test_the_report_runs_after_every_stage_of_the_study(project):
     graph = project.index.graph
     [last] = [stage for stage in graph if stage.addressing == "report"]
     others = {stage.addressing for stage in set(graph) - set(graph.successors(last))}
-    assert others == {"report", "fingerprints", "ablation", "search"}
+    assert others == {"report", "fingerprints", "conditioned", "ablation", "search"}
 
 
 @pytest.mark.filterwarnings("ignore:_NoneStep.value:DeprecationWarning")

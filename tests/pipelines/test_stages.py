@@ -128,6 +128,13 @@ def test_the_search_names_design_tasks_and_gives_only_totals_of_the_check_set(me
     assert any(int(row["tasks"]) for row in read_rows("search/primitives"))
 
 
+def test_the_conditioned_stage_gives_only_totals_and_its_work_against_the_published(measured, monkeypatch):
+    monkeypatch.chdir(measured)
+    shorter, longer = read_rows("conditioned/check")
+    assert "task" not in longer
+    assert 0 < float(shorter["share_of_published_work"]) < float(longer["share_of_published_work"]) < 0.1
+
+
 def test_the_ablation_sets_each_arm_against_the_first(measured, monkeypatch):
     monkeypatch.chdir(measured)
     first, second = read_rows("ablation/arms")

@@ -55,7 +55,8 @@ class ConditionedMethod(conditioned.Settings, NetworkMethod):
 
     def cost(self, task: Task) -> Cost:
         """Choosing the planes would slow the planning of a batch, and they add next to nothing to a step."""
-        return NetworkMethod.cost(replace(self, overlays=False, attributes=False), task)
+        step = NetworkMethod.cost(replace(self, overlays=False, attributes=False), task)
+        return replace(step, work=step.work * (1 + 1 / (3 * CHECK_EVERY)))  # a check is a third of a step
 
     def identity(self, device: str) -> dict[str, Any]:
         return super().identity(device) | {"numerics": [NUMERICS, conditioned.NUMERICS]}

@@ -13,7 +13,7 @@ from arclab.execution.workers import Workers
 from compressarc import Backend, Settings
 from compressarc.builds import Kernels
 
-_FIXED_FLOPS, _FLOPS_A_SECOND = 100e6, 45e9
+_FIXED_FLOPS, _MUON_FLOPS_A_LAYER, _FLOPS_A_SECOND = 100e6, 15e6, 45e9
 """With these, a step's work is about its time on the fused kernels."""
 
 
@@ -32,7 +32,8 @@ class NetworkMethod(Settings, Method):
 
     def cost(self, task: Task) -> Cost:
         passes = (self.population + 1) / 3 if self.optimizer == "es" else 1  # a pass is a third of a step
-        work = passes * (_FIXED_FLOPS + compressarc.step_flops(task, self)) / _FLOPS_A_SECOND
+        fixed = _FIXED_FLOPS + _MUON_FLOPS_A_LAYER * self.layers * (self.optimizer == "muon")
+        work = passes * (fixed + compressarc.step_flops(task, self)) / _FLOPS_A_SECOND
         return Cost(work, compressarc.estimated_memory(task, backend=self.backend, settings=self))
 
     def place(self, workers: Workers) -> tuple[Self, str]:

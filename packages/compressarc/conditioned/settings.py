@@ -6,7 +6,7 @@ from arc_tasks import Task
 from compressarc import settings
 from compressarc.conditioned.puzzle import ConditionedPuzzle
 
-STEPS = 400
+STEPS = 600
 
 NUMERICS = 1
 """Raised whenever these settings come to give other numbers. Older runs are then not reused."""
