@@ -34,7 +34,8 @@ class NetworkMethod(Settings, Method):
         passes = (self.population + 1) / 3 if self.optimizer == "es" else 1  # a pass is a third of a step
         fixed = _FIXED_FLOPS + _MUON_FLOPS_A_LAYER * self.layers * (self.optimizer == "muon")
         work = passes * (fixed + compressarc.step_flops(task, self)) / _FLOPS_A_SECOND
-        return Cost(work, compressarc.estimated_memory(task, backend=self.backend, settings=self))
+        backend: Backend = "torch" if self.backend == "auto" else self.backend  # the one that needs more
+        return Cost(work, compressarc.estimated_memory(task, backend=backend, settings=self))
 
     def place(self, workers: Workers) -> tuple[Self, str]:
         """A GPU is used only if it is asked for: no gain over the fused kernels has been measured."""
