@@ -14,6 +14,7 @@ stages:
       - results/fingerprints/compressarc.json: {cache: false, persist: true}
       - results/fingerprints/conditioned.json: {cache: false, persist: true}
       - results/fingerprints/search.json: {cache: false, persist: true}
+      - results/fingerprints/ensemble.json: {cache: false, persist: true}
       - results/fingerprints/automaton.json: {cache: false, persist: true}
       - results/fingerprints/qwen.json: {cache: false, persist: true}
 
@@ -285,6 +286,64 @@ stages:
       - results/search/efforts.csv: {cache: false}
       - results/search/design.csv: {cache: false}
       - results/search/primitives.csv: {cache: false}
+
+  ensemble:
+    foreach: ${ensemble.arms}
+    do:
+      cmd: python -m pipelines ensemble ${key}
+      params:
+        - ensemble.smallest
+        - ensemble.effort
+        - ensemble.arms.${key}
+      deps:
+        - pipelines/ensemble.py
+        - pipelines/params/ensemble.py
+        - pipelines/params/section.py
+        - pipelines/tables.py
+        - results/fingerprints/tasks.json
+        - results/fingerprints/compressarc.json
+        - results/fingerprints/conditioned.json
+        - results/fingerprints/search.json
+        - results/fingerprints/ensemble.json
+      outs:
+        - results/ensemble/candidates/${key}.csv: {cache: false}
+        - results/ensemble/tasks/${key}.csv: {cache: false}
+
+  ensemble_fit:
+    cmd: python -m pipelines ensemble_fit
+    params:
+      - ensemble.arms
+    deps:
+      - results/ensemble/candidates
+      - results/ensemble/tasks
+      - pipelines/ensemble_fit.py
+      - pipelines/frames.py
+      - pipelines/params/section.py
+      - pipelines/tables.py
+      - packages
+    outs:
+      - results/ensemble_fit/weights.json: {cache: false}
+      - results/ensemble_fit/arms.csv: {cache: false}
+
+  ensemble_check:
+    cmd: python -m pipelines ensemble_check
+    params:
+      - ensemble_check
+    deps:
+      - results/ensemble_fit/weights.json
+      - pipelines/ensemble_check.py
+      - pipelines/params/ensemble.py
+      - pipelines/params/section.py
+      - pipelines/tables.py
+      - results/fingerprints/tasks.json
+      - results/fingerprints/compressarc.json
+      - results/fingerprints/conditioned.json
+      - results/fingerprints/search.json
+      - results/fingerprints/ensemble.json
+    outs:
+      - results/ensemble_check/efforts.csv: {cache: false}
+      - results/ensemble_check/calibration.csv: {cache: false}
+      - results/ensemble_check/check.png: {cache: false}
 
   calibration:
     cmd: python -m pipelines calibration

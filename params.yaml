@@ -113,6 +113,17 @@ search:
     arc1/check: [0.01, 0.1, 1.0]
   smallest: null # every task of each set
 
+ensemble:
+  smallest: {arc1/design: 200, arc2/design: 80}
+  effort: 0.1
+  arms: # the chances are fitted on the first, and the others are set against it
+    hints: {hints: 3}
+    no-hints: {hints: 0}
+
+ensemble_check:
+  efforts: [0.01, 0.1, 1.0]
+  smallest: null # every task of the check set
+
 claims:
   caveat: null # heads the report, if the runs are too few to bear out its verdicts
   confidence: 0.95

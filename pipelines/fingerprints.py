@@ -132,6 +132,21 @@ def _search() -> Figures:
         yield task.id, [result.work, *(program.bits for program in result.programs[:3])]
 
 
+def _ensemble() -> Figures:
+    from arclab.methods.ensemble import method, run
+
+    yield "defaults", [method.NUMERICS, (default := method.EnsembleMethod()).settings()]
+    yield "steps", [default.training_steps(work, share) for work in (0.01, 0.1) for share in (0.05, 1)]
+    for task in arc_tasks.load_all("arc1/design")[::100]:
+        learner = run.EnsembleRun(replace(default, effort=0.01, network_work=0), task, "cpu")
+        learner.advance(default.steps, math.inf)
+        [column, *_], hints = (prediction := learner.prediction()).candidates, learner.notes.hints
+        yield (
+            task.id,
+            [run.doubt(prediction), len(hints), [each.evidence["habits_broken"] for each in column]],
+        )
+
+
 def _first_step(training: Any) -> list[float]:
     untrained = training.sample(2)
     training.advance(1)
@@ -173,6 +188,7 @@ PROBES = {
     "compressarc": _compressarc,
     "conditioned": _conditioned,
     "search": _search,
+    "ensemble": _ensemble,
     "automaton": _automaton,
     "qwen": _qwen,
 }

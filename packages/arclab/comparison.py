@@ -75,14 +75,14 @@ class Comparison:
         runs = []
         for result in results:
             for job in result.jobs:
-                predictions = job.records(self.lab.store).predictions()
-                marks = {step: each.solves(answers[job.task.id]) for step, each in predictions.items()}
-                runs.append((job.cost.work, {0: False} | marks))
+                records, marks = job.records(self.lab.store), {0: (0.0, False)}
+                for step, each in records.predictions().items():
+                    marks[step] = records.work(step, each), each.solves(answers[job.task.id])
+                runs.append(marks)
         curve = []
-        for step in sorted({step for _, marks in runs for step in marks}):
-            reached = [(work, marks, max(n for n in marks if n <= step)) for work, marks in runs]
-            solved = len(results) * fmean(marks[n] for _, marks, n in reached)
-            curve.append((fmean(work * n for work, _, n in reached), solved))
+        for step in sorted({step for marks in runs for step in marks}):
+            work, solved = zip(*(marks[max(n for n in marks if n <= step)] for marks in runs), strict=True)
+            curve.append((fmean(work), len(results) * fmean(solved)))
         return curve
 
 

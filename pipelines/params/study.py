@@ -14,6 +14,7 @@ from pipelines.params.baseline import BaselineParams
 from pipelines.params.checkpoints import CheckpointsParams
 from pipelines.params.claims import ClaimsParams
 from pipelines.params.conditioned import ConditionedParams
+from pipelines.params.ensemble import EnsembleCheckParams, EnsembleParams
 from pipelines.params.evolution import EvolutionParams
 from pipelines.params.quantise import QuantiseParams
 from pipelines.params.qwen import QwenParams
@@ -25,13 +26,14 @@ from pipelines.params.trajectory import TrajectoryParams
 
 PARAMS = Path("params.yaml")
 
-TABLE_STAGES = ("calibration", "claims", "report")
+TABLE_STAGES = ("ensemble_fit", "calibration", "claims", "report")
 """These train nothing: they read the others' tables."""
 
 STAGES = (
     "fingerprints",
     *("baseline", "checkpoints", "subspace", "quantise", "evolution", "trajectory", "alignment", "replica"),
     *("qwen_pretrain", "qwen_search", "qwen_adapt", "conditioned", "ablation", "search"),
+    *("ensemble", "ensemble_check"),
     *TABLE_STAGES,
 )
 
@@ -50,6 +52,8 @@ class Study(Section):
     conditioned: ConditionedParams
     ablation: AblationParams
     search: SearchParams
+    ensemble: EnsembleParams
+    ensemble_check: EnsembleCheckParams
     claims: ClaimsParams
 
     @model_validator(mode="after")
@@ -65,7 +69,9 @@ class Study(Section):
     def section(self, stage: str) -> Section:
         if stage == "fingerprints":
             return Section()
-        return self.claims if stage in TABLE_STAGES else getattr(self, stage.split("_")[0])
+        if stage in TABLE_STAGES:
+            return self.claims
+        return self.qwen if stage.startswith("qwen") else getattr(self, stage)
 
     def parts(self, stage: str) -> tuple[str, ...]:
         """What `dvc.yaml` splits a stage by, if it does."""
@@ -76,6 +82,7 @@ class Study(Section):
             "evolution": self.evolution.tasks,
             "checkpoints": self.checkpoints.parts,
             "qwen_adapt": self.qwen.parts,
+            "ensemble": tuple(self.ensemble.arms),
         }
         return parts.get(stage, ())
 

@@ -59,6 +59,13 @@ ablation.arms: {conditioned: {method: conditioned}, shallow: {method: conditione
 search.efforts: {arc1/design: [0.02], arc1/check: [0.02]}
 search.smallest: 4
 
+ensemble.smallest: {arc1/design: 4, arc2/design: 1}
+ensemble.effort: 0.01
+ensemble.arms: {hints: {hints: 3}}
+
+ensemble_check.efforts: [0.01, 0.03]
+ensemble_check.smallest: 4
+
 claims.caveat: >-
   This is the quick profile: a few short runs, on tasks picked for being small and easy.
   Its verdicts are no evidence on the claims.

@@ -31,5 +31,6 @@ def test_a_page_runs(page, arclab, manual_files):
     manual_files()
     Path("results").symlink_to(ROOT / "results")
     for command in commands(page):
-        done = arclab(*command, *(() if "search" in command else SHORTER.get(command[0], ())))
+        has_steps = not {"search", "ensemble"} & set(command)
+        done = arclab(*command, *(SHORTER.get(command[0], ()) if has_steps else ()))
         assert done.status == 0, done.err

@@ -71,6 +71,24 @@ def assert_as_unbroken(arclab, solve, tmp_path_factory):
     return check
 
 
+ENSEMBLE = ("solve", "8e5a5113", "3c9b0459", "--method", "ensemble", "--effort", 0.02)
+
+
+@pytest.fixture
+def assert_as_an_unbroken_ensemble(arclab, tmp_path_factory):
+    def candidates(out):
+        tasks = json.loads(Path(out, "results.json").read_bytes())["tasks"]
+        return {id: task["candidates"] for id, task in tasks.items()}
+
+    def check(out):
+        unbroken = tmp_path_factory.getbasetemp() / "unbroken ensemble"
+        assert arclab(*ENSEMBLE, "--jobs", 1, "--out", unbroken).status == 0
+        assert candidates(out) == candidates(unbroken)
+        assert "network_vote" in str(candidates(out))
+
+    return check
+
+
 def wait_for(condition, *processes):
     deadline = time.monotonic() + 300
     while not (found := condition()):
@@ -118,6 +136,15 @@ def test_kill_ctrl_c_and_a_dead_worker_in_a_slurm_job(start, solve, assert_as_un
     assert command.returncode == 0
     assert "its worker process died (signal 9)" in err
     assert_as_unbroken()
+
+
+def test_an_ensemble_that_is_killed_while_it_trains(start, arclab, assert_as_an_unbroken_ensemble):
+    command = start("arclab", *ENSEMBLE, "--jobs", 1)
+    wait_for(lambda: any(int(path.stem.removeprefix("state-")) > 3 for path in states()), command)
+    command.kill()
+    assert len(arc_tasks.read_submission("out/submission.json")) == 2
+    assert arclab(*ENSEMBLE).status == 0
+    assert_as_an_unbroken_ensemble("out")
 
 
 def test_a_worker_that_dies_while_it_sends_its_result_is_noticed():
@@ -190,7 +217,9 @@ def test_a_call_that_kills_its_worker_fails_alone(tmp_path):
     assert list(failure.value.errors) == [0]
 
 
-def test_a_dask_cluster_that_loses_a_worker(start, solve, assert_as_unbroken, tmp_path, arclab, manual_files):
+def test_a_dask_cluster_that_loses_a_worker(
+    start, solve, assert_as_unbroken, assert_as_an_unbroken_ensemble, tmp_path, arclab, manual_files
+):
     distributed = pytest.importorskip("distributed")
     (elsewhere := tmp_path / "elsewhere").mkdir()
     options = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -211,6 +240,8 @@ def test_a_dask_cluster_that_loses_a_worker(start, solve, assert_as_unbroken, tm
         manual_files()  # in a folder that the workers don't see
         own = ("--method", "recolour.py:Recolour", "--scheduler", client.scheduler.address, "--out", "own")
         assert "Solved 1 of 1" in arclab("solve", "0d3d703e", *own).out
+        assert arclab(*ENSEMBLE, "--scheduler", client.scheduler.address, "--out", "ensemble").status == 0
+    assert_as_an_unbroken_ensemble("ensemble")
     assert not list(elsewhere.rglob("*.safetensors"))
     assert_as_unbroken()
 

@@ -49,7 +49,7 @@ def test_options_that_it_has_no_use_for_are_refused(arclab):
     for options, cause in [
         (("--method", "search", "--steps", 5), "--steps is an option of"),
         (("--method", "search", "--effort", 0), "effort must be a positive number"),
-        (("--effort", 2), "--effort is an option of --method search, not of compressarc"),
+        (("--effort", 2), "--effort is an option of --method search and ensemble, not of compressarc"),
     ]:
         done = arclab("solve", "3c9b0459", *options)
         assert (done.status, cause in done.err) == (2, True)

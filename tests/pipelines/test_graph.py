@@ -101,6 +101,8 @@ def test_every_setting_is_declared_by_its_own_stage_alone(project):
             assert ("calibration" in readers) == (key in ("confidence", "resamples", "seed"))
         elif (section, key) == ("baseline", "parts"):
             assert readers == {f"baseline@{rest[0]}", "calibration", "claims"}
+        elif (section, key) == ("ensemble", "arms"):
+            assert readers == {f"ensemble@{rest[0]}", "ensemble_fit"}
         elif key in ("parts", "tasks") and STUDY.parts(section):
             assert readers == {"claims"}, setting  # a part's name is in its command
         else:
@@ -133,7 +135,8 @@ def test_the_report_runs_after_every_stage_of_the_study(project):
     graph = project.index.graph
     [last] = [stage for stage in graph if stage.addressing == "report"]
     others = {stage.addressing for stage in set(graph) - set(graph.successors(last))}
-    assert others == {"report", "fingerprints", "conditioned", "ablation", "search"}
+    solvers = {"conditioned", "ablation", "search", "ensemble", "ensemble_fit", "ensemble_check"}
+    assert {stage.partition("@")[0] for stage in others} == {"report", "fingerprints", *solvers}
 
 
 @pytest.mark.filterwarnings("ignore:_NoneStep.value:DeprecationWarning")

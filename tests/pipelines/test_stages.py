@@ -135,6 +135,18 @@ def test_the_conditioned_stage_gives_only_totals_and_its_work_against_the_publis
     assert 0 < float(shorter["share_of_published_work"]) < float(longer["share_of_published_work"]) < 0.1
 
 
+def test_the_ensemble_s_stages_fit_on_design_tasks_and_give_only_totals_of_the_check_set(
+    measured, monkeypatch
+):
+    monkeypatch.chdir(measured)
+    design = {task.id for task in arc_tasks.load_all(["arc1/design", "arc2/design"])}
+    assert {row["task"] for row in read_rows("ensemble/candidates", "hints")} < design
+    assert [row["arm"] for row in read_rows("ensemble_fit/arms")] == ["hints", "search-alone"]
+    (less, more), bands = read_rows("ensemble_check/efforts"), read_rows("ensemble_check/calibration")
+    assert float(less["work"]) < float(more["work"])
+    assert sum(int(band["right"]) for band in bands) >= int(more["solved"]) > 0
+
+
 def test_the_ablation_sets_each_arm_against_the_first(measured, monkeypatch):
     monkeypatch.chdir(measured)
     first, second = read_rows("ablation/arms")
@@ -314,7 +326,8 @@ def test_a_changed_table_changes_the_verdicts_and_the_report_which_go_to_the_tra
     assert json.loads(Path("results/claims.json").read_bytes())["L1"]["verdict"] == "not reproduced"
     assert "76,068 parameters in 799 of 800 tasks" in Path("results/report.md").read_text()
 
-    assert set(logged) == set(STAGES) - {"claims", "report", "fingerprints", "ablation", "search"}
+    solvers = {"conditioned", "ablation", "search", "ensemble", "ensemble_fit", "ensemble_check"}
+    assert set(logged) == set(STAGES) - {"claims", "report", "fingerprints", *solvers}
     assert logged["alignment"].tables["sizes"].decoder_parameters[0] == 76069
     sent = {path for record in logged.values() for path in record.pictures.values()}
     assert sent == set(Path("results/figures").iterdir())

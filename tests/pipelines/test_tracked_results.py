@@ -13,6 +13,7 @@ from pipelines.tables import RESULTS, table_path
 
 ROOT = Path(__file__).parents[2]
 DERIVED = {
+    "ensemble_fit": ("ensemble_fit/weights.json", "ensemble_fit/arms.csv"),
     "calibration": ("calibration/fit.json", "calibration/runs.csv"),
     "claims": ("claims.json", "metrics.json", "solve_rates.csv"),
     "report": ("report.md",),  # its pictures' bytes depend on the version of Matplotlib

@@ -25,7 +25,12 @@ _SUBMISSION_SECONDS = 2
 _CANDIDATES = 10
 _MOST_EXPLAINED = 10
 """The programs of a larger batch are only in its results file."""
-_TITLES = {"distinct": "distinct\nin 100", "chance": "chance\nright"}
+_TITLES = {
+    "distinct": "distinct\nin 100",
+    "chance": "chance\nright",
+    "search work": "search\nwork",
+    "network work": "network\nwork",
+}
 
 
 class Report:

@@ -53,7 +53,7 @@ def _request(
         float | None, Option(metavar="RATE", help="By default the method's own.")
     ] = None,
     effort: Annotated[
-        float | None, Option(metavar="N", help="For search: its budget, counted in work; 1.")
+        float | None, Option(metavar="N", help="For search and ensemble: the budget, counted in work; 1.")
     ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="The first run's seed; 0.")] = None,
     seeds: Annotated[int, Option(min=1, max=MOST_SEEDS, metavar="N", help="Pool the answers of N runs.")] = 1,

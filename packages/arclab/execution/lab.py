@@ -91,12 +91,12 @@ class BaseLab:
         *,
         deadline: float = math.inf,
         watch: Callable[[Sequence[Result]], None] = lambda changed: None,
-        scheduler: Scheduler = equal_shares,
+        scheduler: Scheduler | None = None,
     ) -> None:
         """Keeps planned results up to date until they are finished, or until a monotonic deadline.
 
         `watch` is shown the results that have changed, or none in a quiet moment. A failure is left in
-        its result.
+        its result. The scheduler is by default the method's own.
         """
         self.store.create()
         owners, entries = defaultdict(list), {}  # tasks with the same grids share their runs
@@ -131,6 +131,8 @@ class BaseLab:
             bar.show()
 
         jobs = [entry.item for entry in entries.values()]
+        own = {type(job.method).scheduler for job in jobs}
+        scheduler = scheduler or (own.pop() if len(own) == 1 else equal_shares)
         device = "cuda" if any(job.device == "cuda" for job in jobs) else "cpu"
         workers = self.workers.take([job.cost.memory for job in jobs], device) if jobs else []
         try:

@@ -25,6 +25,8 @@ class Progress:
     prediction: Prediction
     files: Mapping[str, bytes] = field(default_factory=dict)
     """For the user's output folder, by the ending of their names."""
+    work: float | None = None
+    """Done so far, for a method whose steps don't all cost the same."""
 
     @property
     def finished(self) -> bool:
@@ -76,6 +78,10 @@ class Records:
         last = self.progress().steps
         steps = [n for n in self.folder.numbers("answer") if n == last or (n < last and n.bit_count() == 1)]
         return {n: _prediction(record) for n in steps if (record := self.folder.read(f"answer-{n}"))}
+
+    def work(self, steps: int, prediction: Prediction) -> float:
+        """What it took to reach one of those predictions."""
+        return steps * self.method.cost(self.task).work
 
     def curves(self) -> Mapping[str, np.ndarray]:
         """Of a finished run, for W&B and its page: each has a value for every step."""

@@ -35,7 +35,8 @@ class Result:
 
     @property
     def work(self) -> float:
-        return sum(job.cost.work * run.steps for job, run in zip(self.jobs, self.runs, strict=True))
+        runs = zip(self.jobs, self.runs, strict=True)
+        return sum(job.cost.work * run.steps if run.work is None else run.work for job, run in runs)
 
     @property
     def status(self) -> str:

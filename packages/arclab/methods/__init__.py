@@ -11,13 +11,22 @@ from arc_tasks import InputError, code
 from arclab.execution.method import Method
 from arclab.methods.compressarc import CompressARCMethod
 from arclab.methods.conditioned import ConditionedMethod
+from arclab.methods.ensemble import EnsembleMethod
 from arclab.methods.qwen import QwenMethod
 from arclab.methods.search import SearchMethod
 
-__all__ = ["CompressARCMethod", "ConditionedMethod", "QwenMethod", "SearchMethod", "make_method"]
+__all__ = [
+    "CompressARCMethod",
+    "ConditionedMethod",
+    "EnsembleMethod",
+    "QwenMethod",
+    "SearchMethod",
+    "make_method",
+]
 
 METHODS: dict[str, type[Method]] = {
-    cls.name(): cls for cls in (CompressARCMethod, ConditionedMethod, SearchMethod, QwenMethod)
+    cls.name(): cls
+    for cls in (CompressARCMethod, ConditionedMethod, SearchMethod, EnsembleMethod, QwenMethod)
 }
 
 

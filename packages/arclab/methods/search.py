@@ -85,16 +85,17 @@ class _Search(Learner):
         return replace(prediction, candidates=candidates)
 
     def records(self) -> Mapping[str, Arrays]:
-        programs = {str(program): program for program in self.result.programs}
-        attempts = (c.evidence["program"] for ranked in self.result.prediction.candidates for c in ranked[:2])
-        first = dict.fromkeys(text for text in map(str, attempts) if text in programs)
-        inputs = [*(example.input for example in self.task.demonstrations), *self.task.test_inputs]
-        traces = [
-            Trace(text.split("\n"), [[grid for _, grid in programs[text].trace(given)] for given in inputs])
-            for text in list(first | programs)[: max(len(first), _TRACED)]
-        ]
-        uses = [(grid, sorted(names)) for grid, names in self.result.uses.items()]
-        return {
-            "programs": {"json": json_array(list(map(vars, traces))), "uses": json_array(uses)},
-            **super().records(),
-        }
+        return {"programs": programs_record(self.task, self.result), **super().records()}
+
+
+def programs_record(task: Task, result: program_search.Result) -> Arrays:
+    programs = {str(program): program for program in result.programs}
+    attempts = (c.evidence["program"] for ranked in result.prediction.candidates for c in ranked[:2])
+    first = dict.fromkeys(text for text in map(str, attempts) if text in programs)
+    inputs = [*(example.input for example in task.demonstrations), *task.test_inputs]
+    traces = [
+        Trace(text.split("\n"), [[grid for _, grid in programs[text].trace(given)] for given in inputs])
+        for text in list(first | programs)[: max(len(first), _TRACED)]
+    ]
+    uses = [(grid, sorted(names)) for grid, names in result.uses.items()]
+    return {"json": json_array(list(map(vars, traces))), "uses": json_array(uses)}

@@ -132,5 +132,6 @@ class ConditionedPuzzle(Puzzle):
 
 def _standardised(planes: np.ndarray) -> np.ndarray:
     """By position and plane."""
-    columns = {column.tobytes(): column for column in planes.reshape(-1, planes.shape[-1]).T if column.std()}
+    flat = planes.reshape(-1, planes.shape[-1]).T
+    columns = {column.tobytes(): column for column in flat if column.size and column.std()}
     return np.array([(column - column.mean()) / column.std() for column in columns.values()]).T

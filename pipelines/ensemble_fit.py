@@ -1,0 +1,68 @@
+"""Fits the ensemble's chances on its first arm, and sets the other arms against that one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from arc_diagnostics import paired_difference
+from arclab.methods.ensemble import chance
+from pipelines.frames import Parts, write_json
+from pipelines.params.section import Section
+from pipelines.tables import read_rows, write_table
+
+COLUMNS = ("arm", "tasks", "solved", "work", "difference", "low", "high", "won", "lost")
+
+Columns = Mapping[tuple[str, str], chance.Column]
+"""By task and test input."""
+
+
+def main(params: Section, parts: Parts) -> None:
+    first, *others = parts["ensemble"]
+    weights = chance.fit(list(read_columns(first).values()))
+    write_json("ensemble_fit/weights.json", weights)
+
+    def by_chance(column: chance.Column) -> np.ndarray:
+        return chance.chances(column, weights)
+
+    def by_search(column: chance.Column) -> np.ndarray:
+        return np.array([each.get("search_vote", -1) for each in column])
+
+    reference = solved(read_columns(first), by_chance)
+    rows = [total(first, reference, mean(first, "work"))]
+    arms = [(arm, solved(read_columns(arm), by_chance), mean(arm, "work")) for arm in others]
+    arms.append(("search-alone", solved(read_columns(first), by_search), mean(first, "search_work")))
+    rows += [total(arm, marks, work) | against(marks, reference) for arm, marks, work in arms]
+    write_table("ensemble_fit/arms", rows, columns=COLUMNS)
+
+
+def read_columns(arm: str) -> Columns:
+    columns: dict[tuple[str, str], list[dict[str, float]]] = {}
+    for row in read_rows("ensemble/candidates", arm):
+        place = row.pop("task"), row.pop("test")
+        columns.setdefault(place, []).append({name: float(cell) for name, cell in row.items() if cell})
+    return columns
+
+
+def solved(columns: Columns, score: Callable[[chance.Column], np.ndarray]) -> list[bool]:
+    """For each task, whether the two best-scoring candidates hold every test output."""
+    marks: dict[str, bool] = {}
+    for (task, _), column in columns.items():
+        attempts = np.argsort(-score(column), kind="stable")[:2]
+        marks[task] = marks.get(task, True) and any(column[n]["right"] for n in attempts)
+    return list(marks.values())
+
+
+def mean(arm: str, column: str) -> float:
+    return fmean(float(row[column]) for row in read_rows("ensemble/tasks", arm))
+
+
+def total(arm: str, marks: Sequence[bool], work: float) -> dict[str, object]:
+    return {"arm": arm, "tasks": len(marks), "solved": sum(marks), "work": round(work, 3)}
+
+
+def against(marks: Sequence[bool], reference: Sequence[bool]) -> dict[str, object]:
+    gains = [ours - theirs for ours, theirs in zip(marks, reference, strict=True)]
+    gain = paired_difference(gains)
+    counts = {"won": gains.count(1), "lost": gains.count(-1)}
+    return {"difference": gain.value, "low": gain.low, "high": gain.high, **counts}
