@@ -36,6 +36,15 @@ def test_each_primitive_is_used_by_three_design_tasks():
     assert [each.name for each in PRIMITIVES if uses.get(each.name, 0) < 3] == []
 
 
+def test_the_conditioned_page_gives_its_tracked_check():
+    text = page("docs/conditioned.md")
+    for row in table("conditioned/check").itertuples():
+        cost = f"{row.work:.0f} | {row.share_of_published_work:.0%}"
+        assert f"| {row.steps} | {row.solved} | {row.first_attempt} | {cost} |" in text
+    assert f"{row.low:.0%} to {row.high:.0%} of the tasks" in text
+    assert f"its {row.settled} runs that settled, {row.settled_and_solved} are right" in text
+
+
 def test_the_readme_gives_each_solver_s_tracked_score():
     baseline = pd.concat(map(pd.read_csv, (ROOT / "results/baseline/runs").glob("train*.csv")))
     [searched] = table("search/efforts").query("set == 'arc1/check' and effort == 1").solved
