@@ -45,6 +45,20 @@ def test_the_conditioned_page_gives_its_tracked_check():
     assert f"its {row.settled} runs that settled, {row.settled_and_solved} are right" in text
 
 
+def difference(row):
+    if pd.isna(row.low):
+        return ""
+    gain, low, high = (f"{round(100 * x):+}" for x in (row.difference, row.low, row.high))
+    return f"{gain} ({low} to {high}) ".replace("+0", "0").replace("-", "−")
+
+
+def test_the_conditioned_page_gives_every_arm_of_the_ablation():
+    for row in table("ablation/arms").itertuples():
+        assert f"| {row.arm} | {row.solved} | {difference(row)}| {row.work:.1f} |" in page(
+            "docs/conditioned.md"
+        )
+
+
 def test_the_readme_gives_each_solver_s_tracked_score():
     baseline = pd.concat(map(pd.read_csv, (ROOT / "results/baseline/runs").glob("train*.csv")))
     [searched] = table("search/efforts").query("set == 'arc1/check' and effort == 1").solved

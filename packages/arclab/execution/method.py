@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 from arc_tasks import Prediction, Task, code
 from arclab.execution.machine import check_count
 from arclab.execution.records import Records, prediction_record
-from arclab.execution.scheduling import Scheduler, equal_shares
+from arclab.execution.scheduling import equal_shares
 from arclab.execution.store import Arrays
 from arclab.execution.workers import Workers
 
@@ -70,8 +70,8 @@ class Method:
     packages: ClassVar[Sequence[str]] = ()
     """Those of arclab's packages in which an edit makes another run."""
     records: ClassVar[type[Records]] = Records
-    scheduler: ClassVar[Scheduler] = staticmethod(equal_shares)
-    """The order of turns in a batch that has only this method."""
+    scheduler: ClassVar[Any] = staticmethod(equal_shares)
+    """A `Scheduler`, for the order of turns in a batch that has only this method."""
     weight_name: ClassVar[str] = "weight"
     """What the summary calls a candidate's weight."""
 
