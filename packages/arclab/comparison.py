@@ -90,14 +90,15 @@ def draw(arms: Mapping[str, Mapping[str, Any]]) -> "Figure":
     """Tasks solved against work, from what `Comparison.judge` gives."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7, 4.2), layout="constrained")
+    figure = Figure(figsize=(7, 4.8), layout="constrained")
     axes, count = figure.subplots(), len(next(iter(arms.values()))["tasks"])
     styles = ("o-", "s--", "^-.", "D:", "v-", "P--", "X-.")
     lines = [
         axes.plot(*zip(*arm["curve"], strict=True), styles[n % len(styles)], markersize=3, clip_on=False)[0]
         for n, arm in enumerate(arms.values())
     ]
-    for label in axes.legend(lines, [ascii(name)[1:-1] for name in arms]).get_texts():
+    names = [ascii(name)[1:-1] for name in arms]
+    for label in figure.legend(lines, names, loc="outside lower center", ncols=3).get_texts():
         label.set_parse_math(False)
     axes.set(xlabel="work for each run (about core-seconds)", ylabel=f"tasks solved, of {count}")
     axes.set(title="Tasks solved with two attempts, against work", xlim=(0, None), ylim=(0, None))

@@ -76,8 +76,7 @@ def _attributes(grid: np.ndarray, background: int) -> Iterator[np.ndarray]:
     for lines in (grid, grid.T):
         uniform = np.broadcast_to((lines == lines[:, :1]).all(1, keepdims=True), lines.shape).astype(int)
         yield uniform if lines is grid else uniform.T
-    place: np.ndarray
-    for place in np.indices(grid.shape):
+    for place in map(np.asarray, np.indices(grid.shape)):
         yield from (place % 2, (place.max() - place) % 2, place % 3)
 
 
