@@ -117,8 +117,8 @@ ensemble:
   smallest: {arc1/design: 200, arc2/design: 80}
   effort: 0.1
   arms: # the chances are fitted on the first, and the others are set against it
-    hints: {hints: 3}
     no-hints: {hints: 0}
+    hints: {hints: 3}
 
 ensemble_check:
   efforts: [0.01, 0.1, 1.0]

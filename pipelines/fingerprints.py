@@ -138,7 +138,7 @@ def _ensemble() -> Figures:
     yield "defaults", [method.NUMERICS, (default := method.EnsembleMethod()).settings()]
     yield "steps", [default.training_steps(work, share) for work in (0.01, 0.1) for share in (0.05, 1)]
     for task in arc_tasks.load_all("arc1/design")[::100]:
-        learner = run.EnsembleRun(replace(default, effort=0.01, network_work=0), task, "cpu")
+        learner = run.EnsembleRun(replace(default, effort=0.01, network_work=0, hints=8), task, "cpu")
         learner.advance(default.steps, math.inf)
         [column, *_], hints = (prediction := learner.prediction()).candidates, learner.notes.hints
         yield (

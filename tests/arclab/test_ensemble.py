@@ -21,7 +21,7 @@ from arclab.methods.ensemble.evidence import by_one_solver, joined
 from arclab.methods.ensemble.method import cheap_answers_first
 from arclab.methods.ensemble.run import SEARCHES, doubt
 
-SHORT = EnsembleMethod(effort=0.01, network_work=30, backend="fused")
+SHORT = EnsembleMethod(effort=0.01, network_work=30, hints=3, backend="fused")
 ONE, TWO, THREE = (((n,),) for n in (1, 2, 3))
 
 

@@ -69,7 +69,7 @@ class EnsembleMethod(Method):
     search_effort: float = 2.0
     network_work: float = 80.0
     """The most that a task's conditioned runs get, in about core-seconds."""
-    hints: int = 3
+    hints: int = 0
     """How many of the search's planes the network is given. With any, it is also given the search's sizes."""
     by_evidence: bool = True
     """Train less where the search has a short exact program, and stop at a run that has settled."""
