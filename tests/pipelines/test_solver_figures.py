@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
+from arclab.methods.ensemble.chance import FIT
 from program_search import PRIMITIVES
 
 ROOT = Path(__file__).parents[2]
@@ -52,11 +54,16 @@ def difference(row):
     return f"{gain} ({low} to {high}) ".replace("+0", "0").replace("-", "−")
 
 
-def test_the_conditioned_page_gives_every_arm_of_the_ablation():
-    for row in table("ablation/arms").itertuples():
-        assert f"| {row.arm} | {row.solved} | {difference(row)}| {row.work:.1f} |" in page(
-            "docs/conditioned.md"
-        )
+@pytest.mark.parametrize(
+    ("arms", "name"), [("ablation/arms", "conditioned"), ("ensemble_fit/arms", "ensemble")]
+)
+def test_a_solver_s_page_gives_every_arm(arms, name):
+    for row in table(arms).itertuples():
+        assert f"| {row.arm} | {row.solved} | {difference(row)}| {row.work:.1f} |" in page(f"docs/{name}.md")
+
+
+def test_the_ensemble_uses_the_tracked_weights():
+    assert FIT.read_bytes() == (ROOT / "results/ensemble_fit/weights.json").read_bytes()
 
 
 def test_the_readme_gives_each_solver_s_tracked_score():
@@ -64,3 +71,4 @@ def test_the_readme_gives_each_solver_s_tracked_score():
     [searched] = table("search/efforts").query("set == 'arc1/check' and effort == 1").solved
     assert f"as published | {baseline.solved.sum()} |" in page("README.md")
     assert f"core-seconds a task | {searched} |" in page("README.md")
+    assert f"method's work | {table('conditioned/check').solved.iloc[-1]} |" in page("README.md")
