@@ -41,8 +41,14 @@ def test_a_user_s_primitive_is_used_and_its_content_is_in_the_key(arclab, saves)
             "solve", "task.json", "--method", "search", "--effort", 0.02, "--set", f"primitives={name}"
         )
         solved.append("Solved 1 of 1" in done.out)
-    assert "is a guess" in done.out
     assert (solved, len(saves)) == ([True, True, False], 2)
+
+
+def test_it_says_when_no_program_gives_the_demonstrations(arclab):
+    pairs = [{"input": [[1, 2]], "output": output} for output in ([[3, 4]], [[5, 6]])]
+    Path("task.json").write_text(json.dumps({"train": pairs, "test": [{"input": [[1, 2]]}]}))
+    assert "is a guess" in arclab("solve", "task.json", "--method", "search", "--effort", 0.02).out
+    assert "is a guess" not in arclab("solve", "3c9b0459", "--method", "search", "--effort", 0.02).out
 
 
 def test_options_that_it_has_no_use_for_are_refused(arclab):

@@ -128,7 +128,7 @@ def test_solve_leaves_no_model_behind(task, monkeypatch):
         models.add(model := compressarc.Model(*arguments, **options))
         return model
 
-    monkeypatch.setattr("compressarc.module.Model", build)
+    monkeypatch.setattr("compressarc.module.CompressARC.model_type", staticmethod(build))
     kept = Training(task, device="cpu")
     compressarc.solve(task, steps=1, device="cpu")
     assert list(models) == [kept.module.model]
