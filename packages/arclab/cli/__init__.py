@@ -1,5 +1,7 @@
 """The `arclab` command. Nothing here imports torch before the input has been checked."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -40,7 +42,11 @@ _LOGS = [logging.getLogger(name) for name in ("arclab", "arc_tasks", "compressar
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exits with 0, with 1 if some work failed, with 2 for bad input, or with 130 if interrupted."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # The process is ours. Searching the public sets' lists for cycles would take a third of a short solve.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     open_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
