@@ -44,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exits with 0, with 1 if some work failed, with 2 for bad input, or with 130 if interrupted."""
     if arguments is None:
         arguments = sys.argv[1:]
-        # The process is ours. Searching the public sets' lists for cycles would take a third of a short solve.
+        # The process is ours. Searching the public sets for cycles would take a third of a short solve.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
     open_closed_streams()
