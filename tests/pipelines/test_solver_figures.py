@@ -62,6 +62,18 @@ def test_a_solver_s_page_gives_every_arm(arms, name):
         assert f"| {row.arm} | {row.solved} | {difference(row)}| {row.work:.1f} |" in page(f"docs/{name}.md")
 
 
+def test_the_ensemble_s_page_gives_its_tracked_check():
+    text = page("docs/ensemble.md")
+    for band in table("ensemble_check/calibration").itertuples():
+        shares = f"{band.chance:.0%} | {band.right / band.attempts:.0%}"
+        assert f"| {band.least:.0%} to {band.most:.0%} | {band.attempts} | {shares} |" in text
+    for row in table("ensemble_check/efforts").itertuples():
+        solved = f"{row.solved} | {row.first_attempt} | {row.search_alone}"
+        assert f"| {row.effort:g} | {solved} | {row.work:.1f} |" in text
+    assert f"{row.low:.0%} to {row.high:.0%} of the tasks" in text
+    assert f"core-minute a task | {row.solved} |" in page("README.md")
+
+
 def test_the_ensemble_uses_the_tracked_weights():
     assert FIT.read_bytes() == (ROOT / "results/ensemble_fit/weights.json").read_bytes()
 
