@@ -88,7 +88,7 @@ def draw(efforts: Sequence[Row], bands: Sequence[Row]) -> "Figure":
         curve.plot([row[work] for row in efforts], [row[solved] for row in efforts], style, label=label)
     for row in efforts:
         place = row["work"], row["solved"]
-        curve.annotate(f"{row['effort']:g}", place, xytext=(0, 7), textcoords="offset points", ha="center")
+        curve.annotate(f"{row['effort']:g}", place, xytext=(0, -15), textcoords="offset points", ha="center")
     tasks = efforts[0]["tasks"]
     curve.set(title="Solved at each effort", xscale="log", ylim=(0, tasks))
     curve.set(xlabel="work for a task (about core-seconds)", ylabel=f"check tasks solved, of {tasks}")
