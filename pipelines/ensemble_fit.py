@@ -19,7 +19,8 @@ Columns = Mapping[tuple[str, str], chance.Column]
 
 def main(params: Section, parts: Parts) -> None:
     first, *others = parts["ensemble"]
-    weights = chance.fit(list(read_columns(first).values()))
+    columns = read_columns(first)
+    weights = chance.fit(list(columns.values()))
     write_json("ensemble_fit/weights.json", weights)
 
     def by_chance(column: chance.Column) -> np.ndarray:
@@ -28,10 +29,10 @@ def main(params: Section, parts: Parts) -> None:
     def by_search(column: chance.Column) -> np.ndarray:
         return np.array([each.get("search_vote", -1) for each in column])
 
-    reference = solved(read_columns(first), by_chance)
+    reference = solved(columns, by_chance)
     rows = [total(first, reference, mean(first, "work"))]
     arms = [(arm, solved(read_columns(arm), by_chance), mean(arm, "work")) for arm in others]
-    arms.append(("search-alone", solved(read_columns(first), by_search), mean(first, "search_work")))
+    arms.append(("search-alone", solved(columns, by_search), mean(first, "search_work")))
     rows += [total(arm, marks, work) | against(marks, reference) for arm, marks, work in arms]
     write_table("ensemble_fit/arms", rows, columns=COLUMNS)
 

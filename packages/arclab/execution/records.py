@@ -6,6 +6,7 @@ answer-N    the prediction after N steps, each time that the run was saved
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -81,7 +82,11 @@ class Records:
 
     def work(self, steps: int, prediction: Prediction) -> float:
         """What it took to reach one of those predictions."""
-        return steps * self.method.cost(self.task).work
+        return steps * self._step_work
+
+    @cached_property
+    def _step_work(self) -> float:
+        return self.method.cost(self.task).work
 
     def curves(self) -> Mapping[str, np.ndarray]:
         """Of a finished run, for W&B and its page: each has a value for every step."""

@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from arc_tasks import Candidate, Grid, Prediction, Task
+from arc_tasks import Candidate, Prediction, Task
 from program_search.habits import Habits
+from program_search.problems import Problem
 
 EVIDENCE = (
     *("habits_broken", "search_vote", "exact", "bits", "wrong_cells"),
@@ -20,16 +21,16 @@ _KEPT = 5
 
 def joined(task: Task, searched: Prediction, trained: Sequence[Prediction]) -> list[list[Candidate]]:
     """For each test input, the search's candidates and then the networks' others. None has a weight yet."""
-    shown = task.demonstrations
-    habits = Habits([_plane(each.input) for each in shown], [_plane(each.output) for each in shown])
+    plain = Problem.of(task)
+    habits = Habits(plain.inputs, plain.outputs)
     pooled = Prediction.pool(trained) if trained else None
     columns = []
-    for test, given in enumerate(task.test_inputs):
+    for test, given in enumerate(plain.inputs[len(plain.outputs) :]):
         by_search = {each.grid: each for each in searched.candidates[test]}
         by_network = {each.grid: each for each in pooled.candidates[test]} if pooled else {}
         column = []
         for grid in dict.fromkeys([*list(by_search)[:_KEPT], *list(by_network)[:_KEPT]]):
-            evidence: dict[str, Any] = {"habits_broken": habits.broken_by(_plane(given), _plane(grid))}
+            evidence: dict[str, Any] = {"habits_broken": habits.broken_by(given, np.array(grid, np.int8))}
             if (found := by_search.get(grid)) and found.evidence["programs"]:
                 evidence["search_vote"] = found.weight
                 evidence |= {key: found.evidence[key] for key in ("program", "bits", "exact", "wrong_cells")}
@@ -47,7 +48,3 @@ def by_one_solver(prediction: Prediction, solver: Literal["search", "network"]) 
     vote = f"{solver}_vote"
     columns = ([each for each in column if vote in each.evidence] for column in prediction.candidates)
     return Prediction([sorted(column, key=lambda each: -float(each.evidence[vote])) for column in columns])
-
-
-def _plane(grid: Grid) -> np.ndarray:
-    return np.array(grid, np.int8)
