@@ -119,6 +119,7 @@ ensemble:
   arms: # the chances are fitted on the first, and the others are set against it
     no-hints: {hints: 0}
     hints: {hints: 3}
+    equal-shares: {hints: 0, by_evidence: false, network_work: 36} # the same work in all
 
 ensemble_check:
   efforts: [0.01, 0.1, 1.0]
