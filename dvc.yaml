@@ -32,6 +32,7 @@ stages:
         - tests/reference/published_training.json
         - pipelines/baseline.py
         - pipelines/params/baseline.py
+        - pipelines/params/sample.py
         - pipelines/params/section.py
         - pipelines/measures.py
         - pipelines/tables.py
@@ -344,6 +345,46 @@ stages:
       - results/ensemble_check/efforts.csv: {cache: false}
       - results/ensemble_check/calibration.csv: {cache: false}
       - results/ensemble_check/check.png: {cache: false}
+
+  evaluation:
+    foreach: ${evaluation.parts}
+    do:
+      cmd: python -m pipelines evaluation ${key}
+      params:
+        - evaluation.effort
+        - evaluation.sample_seed
+        - evaluation.parts.${key}
+      deps:
+        - results/ensemble_fit/weights.json
+        - pipelines/evaluation.py
+        - pipelines/params/evaluation.py
+        - pipelines/params/sample.py
+        - pipelines/params/section.py
+        - pipelines/tables.py
+        - results/fingerprints/tasks.json
+        - results/fingerprints/compressarc.json
+        - results/fingerprints/conditioned.json
+        - results/fingerprints/search.json
+        - results/fingerprints/ensemble.json
+      outs:
+        - results/evaluation/runs/${key}.csv: {cache: false}
+        - results/evaluation/attempts/${key}.json: {cache: false}
+
+  solvers:
+    cmd: python -m pipelines solvers
+    params:
+      - evaluation.parts
+    deps:
+      - results/evaluation/runs
+      - results/evaluation/attempts
+      - pipelines/solvers.py
+      - pipelines/frames.py
+      - pipelines/params/section.py
+      - pipelines/tables.py
+      - packages/arc_diagnostics
+      - packages/arc_tasks
+    outs:
+      - results/solvers: {cache: false}
 
   calibration:
     cmd: python -m pipelines calibration

@@ -125,6 +125,25 @@ ensemble_check:
   efforts: [0.01, 0.1, 1.0]
   smallest: null # every task of the check set
 
+evaluation: # run once, on committed settings. Tune nothing on it
+  effort: 1.0
+  sample_seed: 0
+  parts:
+    arc1-1: {split: arc1/eval, places: [1, 40]}
+    arc1-2: {split: arc1/eval, places: [41, 80]}
+    arc1-3: {split: arc1/eval, places: [81, 120]}
+    arc1-4: {split: arc1/eval, places: [121, 160]}
+    arc1-5: {split: arc1/eval, places: [161, 200]}
+    arc1-6: {split: arc1/eval, places: [201, 240]}
+    arc1-7: {split: arc1/eval, places: [241, 280]}
+    arc1-8: {split: arc1/eval, places: [281, 320]}
+    arc1-9: {split: arc1/eval, places: [321, 360]}
+    arc1-10: {split: arc1/eval, places: [361, 400]}
+    arc2-1: {split: arc2/eval, places: [1, 30]}
+    arc2-2: {split: arc2/eval, places: [31, 60]}
+    arc2-3: {split: arc2/eval, places: [61, 90]}
+    arc2-4: {split: arc2/eval, places: [91, 120]}
+
 claims:
   caveat: null # heads the report, if the runs are too few to bear out its verdicts
   confidence: 0.95

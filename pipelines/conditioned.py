@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def main(params: ConditionedParams, lab: "TrackedLab") -> None:
-    tasks = sorted(arc_tasks.load_all("arc1/check"), key=lambda task: task.cells)[: params.smallest]
+    tasks = arc_tasks.smallest(arc_tasks.load_all("arc1/check"), params.smallest)
     answers, published = arc_tasks.load_answers("arc1/check"), METHODS["compressarc"]()
     published_work = published.steps * sum(published.cost(task).work for task in tasks)
 

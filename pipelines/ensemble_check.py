@@ -28,7 +28,7 @@ BANDS = (0, 0.05, 0.2, 0.5, 0.8, 1)
 
 
 def main(params: EnsembleCheckParams, lab: "TrackedLab") -> None:
-    tasks = sorted(arc_tasks.load_all("arc1/check"), key=lambda task: task.cells)[: params.smallest]
+    tasks = arc_tasks.smallest(arc_tasks.load_all("arc1/check"), params.smallest)
     answers, efforts = arc_tasks.load_answers("arc1/check"), []
     for effort in sorted(params.efforts):
         results = lab.compressing.solve(EnsembleMethod(effort=effort), tasks)

@@ -23,7 +23,7 @@ def main(params: SearchParams, lab: "TrackedLab") -> None:
     design: dict[str, Row] = {}
     uses: set[tuple[str, str]] = set()
     for name, efforts in params.efforts.items():
-        tasks = sorted(arc_tasks.load_all(name), key=lambda task: task.cells)[: params.smallest]
+        tasks = arc_tasks.smallest(arc_tasks.load_all(name), params.smallest)
         answers = arc_tasks.load_answers(name)
         for effort in sorted(efforts):
             results = lab.compressing.solve(SearchMethod(effort=effort), tasks)

@@ -23,6 +23,7 @@ jobs:
           - qwen_pretrain qwen_search qwen_adapt
           - conditioned ablation search
           - ensemble ensemble_check
+          - evaluation
     runs-on: ubuntu-latest
     timeout-minutes: 360
     steps:
@@ -64,7 +65,7 @@ jobs:
           merge-multiple: true
       - name: Judge the claims
         run: |
-          for stage in ensemble_fit calibration claims report; do
+          for stage in ensemble_fit solvers calibration claims report; do
             dvc repro --force --single-item "$stage"
           done
           dvc metrics diff --all --md >> "$GITHUB_STEP_SUMMARY"

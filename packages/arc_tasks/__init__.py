@@ -13,7 +13,7 @@ from arc_tasks.prediction import Candidate, Evidence, Prediction
 from arc_tasks.public import SPLITS, sample
 from arc_tasks.scoring import Scores, score
 from arc_tasks.submission import read_submission, write_submission
-from arc_tasks.task import Answer, Answers, Attempts, Example, Submission, Task
+from arc_tasks.task import Answer, Answers, Attempts, Example, Submission, Task, smallest
 
 __all__ = [
     "SPLITS",
@@ -41,6 +41,7 @@ __all__ = [
     "read_submission",
     "sample",
     "score",
+    "smallest",
     "write_atomically",
     "write_submission",
 ]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -94,3 +95,8 @@ def grid_at(data: object, key: str, place: str) -> Grid:
 
 def _lists(grid: Grid) -> list[list[int]]:
     return [list(row) for row in grid]
+
+
+def smallest(tasks: Iterable[Task], count: int | None = None) -> list[Task]:
+    """The tasks with the fewest cells, smallest first. All of them by default."""
+    return sorted(tasks, key=lambda task: task.cells)[:count]

@@ -26,7 +26,7 @@ class AblationParams(Section):
         return self
 
     def tasks(self) -> list[arc_tasks.Task]:
-        by_size = sorted(arc_tasks.load_all("arc1/design"), key=lambda task: task.cells)
+        by_size = arc_tasks.smallest(arc_tasks.load_all("arc1/design"))
         return by_size[self.places[0] - 1 : self.places[1] : self.every]
 
     def methods(self) -> dict[str, Method]:

@@ -25,7 +25,7 @@ class EnsembleParams(Section):
         return [
             task
             for name, count in self.smallest.items()
-            for task in sorted(arc_tasks.load_all(name), key=lambda task: task.cells)[:count]
+            for task in arc_tasks.smallest(arc_tasks.load_all(name), count)
         ]
 
     def methods(self) -> dict[str, Method]:

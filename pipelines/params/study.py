@@ -15,6 +15,7 @@ from pipelines.params.checkpoints import CheckpointsParams
 from pipelines.params.claims import ClaimsParams
 from pipelines.params.conditioned import ConditionedParams
 from pipelines.params.ensemble import EnsembleCheckParams, EnsembleParams
+from pipelines.params.evaluation import EvaluationParams
 from pipelines.params.evolution import EvolutionParams
 from pipelines.params.quantise import QuantiseParams
 from pipelines.params.qwen import QwenParams
@@ -26,14 +27,14 @@ from pipelines.params.trajectory import TrajectoryParams
 
 PARAMS = Path("params.yaml")
 
-TABLE_STAGES = ("ensemble_fit", "calibration", "claims", "report")
+TABLE_STAGES = ("ensemble_fit", "solvers", "calibration", "claims", "report")
 """These train nothing: they read the others' tables."""
 
 STAGES = (
     "fingerprints",
     *("baseline", "checkpoints", "subspace", "quantise", "evolution", "trajectory", "alignment", "replica"),
     *("qwen_pretrain", "qwen_search", "qwen_adapt", "conditioned", "ablation", "search"),
-    *("ensemble", "ensemble_check"),
+    *("ensemble", "ensemble_check", "evaluation"),
     *TABLE_STAGES,
 )
 
@@ -54,6 +55,7 @@ class Study(Section):
     search: SearchParams
     ensemble: EnsembleParams
     ensemble_check: EnsembleCheckParams
+    evaluation: EvaluationParams
     claims: ClaimsParams
 
     @model_validator(mode="after")
@@ -83,6 +85,7 @@ class Study(Section):
             "checkpoints": self.checkpoints.parts,
             "qwen_adapt": self.qwen.parts,
             "ensemble": tuple(self.ensemble.arms),
+            "evaluation": tuple(self.evaluation.parts),
         }
         return parts.get(stage, ())
 

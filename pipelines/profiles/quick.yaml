@@ -66,6 +66,10 @@ ensemble.arms: {hints: {hints: 3}}
 ensemble_check.efforts: [0.01, 0.03]
 ensemble_check.smallest: 4
 
+evaluation.effort: 0.01
+evaluation.parts: # design tasks, since the evaluation sets are run only once
+  train: {split: arc1/train, tasks: ["d631b094", "3c9b0459"]}
+
 claims.caveat: >-
   This is the quick profile: a few short runs, on tasks picked for being small and easy.
   Its verdicts are no evidence on the claims.

@@ -101,6 +101,8 @@ def test_every_setting_is_declared_by_its_own_stage_alone(project):
             assert ("calibration" in readers) == (key in ("confidence", "resamples", "seed"))
         elif (section, key) == ("baseline", "parts"):
             assert readers == {f"baseline@{rest[0]}", "calibration", "claims"}
+        elif (section, key) == ("evaluation", "parts"):
+            assert readers == {f"evaluation@{rest[0]}", "solvers"}
         elif (section, key) == ("ensemble", "arms"):
             assert readers == {f"ensemble@{rest[0]}", "ensemble_fit"}
         elif key in ("parts", "tasks") and STUDY.parts(section):
@@ -136,6 +138,7 @@ def test_the_report_runs_after_every_stage_of_the_study(project):
     [last] = [stage for stage in graph if stage.addressing == "report"]
     others = {stage.addressing for stage in set(graph) - set(graph.successors(last))}
     solvers = {"conditioned", "ablation", "search", "ensemble", "ensemble_fit", "ensemble_check"}
+    solvers |= {"evaluation", "solvers"}
     assert {stage.partition("@")[0] for stage in others} == {"report", "fingerprints", *solvers}
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import operator
 import re
 import shutil
 from dataclasses import replace
@@ -145,6 +146,17 @@ def test_the_ensemble_s_stages_fit_on_design_tasks_and_give_only_totals_of_the_c
     (less, more), bands = read_rows("ensemble_check/efforts"), read_rows("ensemble_check/calibration")
     assert float(less["work"]) < float(more["work"])
     assert sum(int(band["right"]) for band in bands) >= int(more["solved"]) > 0
+
+
+def test_the_joined_submission_scores_what_the_totals_say(measured, monkeypatch):
+    monkeypatch.chdir(measured)
+    submission = arc_tasks.read_submission("results/solvers/ensemble-arc1-train.json")
+    answers = arc_tasks.load_answers("arc1/design")
+    right = [all(map(operator.contains, attempts, answers[id])) for id, attempts in submission.items()]
+    ensemble, search, network = read_rows("solvers/totals")
+    assert len(right) == int(ensemble["tasks"]) == 2
+    assert sum(right) == int(ensemble["solved"]) >= int(search["first_attempt"]) > 0
+    assert float(ensemble["work"]) == pytest.approx(float(search["work"]) + float(network["work"]))
 
 
 def test_the_ablation_sets_each_arm_against_the_first(measured, monkeypatch):
@@ -327,6 +339,7 @@ def test_a_changed_table_changes_the_verdicts_and_the_report_which_go_to_the_tra
     assert "76,068 parameters in 799 of 800 tasks" in Path("results/report.md").read_text()
 
     solvers = {"conditioned", "ablation", "search", "ensemble", "ensemble_fit", "ensemble_check"}
+    solvers |= {"evaluation", "solvers"}
     assert set(logged) == set(STAGES) - {"claims", "report", "fingerprints", *solvers}
     assert logged["alignment"].tables["sizes"].decoder_parameters[0] == 76069
     sent = {path for record in logged.values() for path in record.pictures.values()}

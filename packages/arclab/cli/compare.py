@@ -48,7 +48,7 @@ def compare(
     """Run variants on the same tasks and seeds, and say whether one is better."""
     methods, folder = _arms(arms, steps), OutputFolder(out)
     tasks, answers = arc_tasks.load_all(sources), arc_tasks.load_answers(sources)
-    tasks = sorted((task for task in tasks if task.id in answers), key=lambda task: task.cells)[:smallest]
+    tasks = arc_tasks.smallest((task for task in tasks if task.id in answers), smallest)
 
     def watch(changed: Sequence[Result]) -> None:
         for result in (result for result in changed if result.error):
