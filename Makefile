@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(wildcard packages/compressarc/kernels/* packages/program_search/kernels/*)
 
-.PHONY: setup run test test-models lint record sanitize
+.PHONY: setup run test test-models test-triton gpu-check lint record sanitize
 
 setup: .venv/installed
 
@@ -16,11 +16,22 @@ run: setup
 	$(BIN)/arclab solve 00d62c1b 0962bcdd 8e5a5113 --method ensemble --effort 0.1 --out runs/ensemble
 	$(BIN)/python -m pipelines.profiles quick
 
-test: setup
+# The Triton of that torch, which its build for CPUs leaves out.
+.venv/triton: .venv/installed
+	$(BIN)/python -m pip install --quiet "triton==3.7.1; sys_platform == 'linux'"
+	touch $@
+
+test: .venv/triton
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
 
 test-models: setup
 	$(BIN)/python -m pytest -m large tests/test_large_models.py
+
+test-triton: .venv/triton
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m slow --numprocesses=auto --maxprocesses=8 --dist=worksteal
+
+gpu-check: .venv/triton
+	$(BIN)/python benchmarks/gpu_check.py
 
 lint: setup
 	$(BIN)/ruff check

@@ -13,7 +13,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15] # the last is on Arm
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 45
     steps:

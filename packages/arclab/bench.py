@@ -8,18 +8,17 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
 from itertools import groupby
-from time import perf_counter
+from time import monotonic, perf_counter
 
 import torch
-from lightning.pytorch import Trainer
-from lightning.pytorch.callbacks import LambdaCallback
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 import compressarc
 from arc_tasks import Task
-from compressarc.builds import vector_path
+from arclab.execution.machine import gpu_memories
+from compressarc.builds import default_device, vector_path
 from compressarc.profiling import breakdown
 
 SECONDS = 3.0
@@ -43,10 +42,12 @@ class Measurement:
 
 def report(tasks: Sequence[Task], *, backend: compressarc.Backend = "auto", as_json: bool = False) -> str:
     cases: list[tuple[compressarc.Backend, str]] = []
-    if compressarc.choose_backend(backend) == "fused":
+    if backend == "triton":
+        cases.append((backend, default_device(backend)))
+    elif compressarc.choose_backend(backend) == "fused":
         cases.append(("fused", "cpu"))
-    if backend != "fused":
-        cases += [("torch", device) for device in ("cpu", "cuda")[: 1 + torch.cuda.is_available()]]
+    if backend in ("auto", "torch"):
+        cases += [("torch", device) for device in ("cpu", "cuda")[: 1 + bool(gpu_memories())]]
 
     measurements = []
     context = multiprocessing.get_context("spawn")
@@ -72,14 +73,10 @@ def _measure_alone(task: Task, backend: compressarc.Backend, device: str) -> Mea
 
 def measure(task: Task, backend: compressarc.Backend, device: str, seconds: float = SECONDS) -> Measurement:
     training = compressarc.Training(task, backend=backend, device=device)
-    times: list[float] = []
-
-    def tick(trainer: Trainer, *_: object) -> None:
-        times.append(perf_counter())
-        trainer.should_stop |= len(times) > 3 and times[-1] - times[1] > seconds
-
-    training.advance(sys.maxsize, callbacks=[LambdaCallback(on_train_batch_end=tick)])
-    step = (times[-1] - times[1]) / (len(times) - 2)  # the first two steps allocate
+    training.advance(2)  # which allocate, and on a GPU compile and capture
+    start = perf_counter()
+    training.advance(sys.maxsize, until=monotonic() + seconds)
+    step = (perf_counter() - start) / (len(training.history) - 2)
     passes = max(1, round(seconds / 4 / step))
     training.sample(1)
     start = perf_counter()

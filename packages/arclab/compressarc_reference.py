@@ -12,6 +12,7 @@ from torch import Tensor
 import arc_tasks
 from compressarc import DECODER_SIZE, Backend, Model
 from compressarc.architecture import LAYERS, SPACELESS, TENSORS
+from compressarc.builds import default_device
 from compressarc.history import Guess
 from compressarc.recorder import Recorder
 from compressarc.weights import make_optimizer
@@ -51,7 +52,7 @@ class _Case:
             else arc_tasks.Task.from_json("task", given)
         )
         self.document, self.dtype, self.bounds = document, dtype, BOUNDS[dtype]
-        self.model = Model(task, backend=backend)
+        self.model, self.device = Model(task, backend=backend), default_device(backend)
 
     def checks(self) -> Iterator[Check]:
         document, model = self.document, self.model
@@ -134,7 +135,9 @@ class _Case:
             scales = {"mean": 0.01, "offset": 0.3, "bias": 0.01 if name == "head.bias" else 0.25}
             return scales[role] * draw if role in scales else draw / math.sqrt(shape[-2])
 
-        return torch.cat([value(*item) for item in self.model.layout.shapes.items()]).to(self.dtype)
+        return torch.cat([value(*item) for item in self.model.layout.shapes.items()]).to(
+            self.device, self.dtype
+        )
 
     def noise(self, step: int) -> Tensor:
         shapes = self.model.layout.latents.items()
@@ -148,7 +151,7 @@ class _Case:
     ) -> Check:
         if tensor is None:
             return Check(key, math.inf, self.bounds[kind])
-        values, (norm, projection) = tensor.double().flatten(), expected
+        values, (norm, projection) = tensor.double().flatten().cpu(), expected
         errors = torch.stack(
             [values.norm() - norm, values @ self.draw(f"probe.{key}", tensor.shape) - projection]
         )

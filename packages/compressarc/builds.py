@@ -3,7 +3,8 @@
 import ctypes
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
@@ -67,14 +68,35 @@ def _edits_beyond_steps() -> list[str]:
     return [part for part in edited if part.partition(".")[0] in _DEFINITION]
 
 
+def interpreting() -> bool:
+    """Whether Triton runs its kernels in Python, on a CPU. It reads this once, when it is imported."""
+    return os.environ.get("TRITON_INTERPRET", "").lower() in ("1", "y", "on", "yes", "true")
+
+
+def default_device(backend: str) -> Literal["cpu", "cuda"]:
+    return "cuda" if backend == "triton" and not interpreting() else "cpu"
+
+
+def _triton_fault() -> str | None:
+    if not find_spec("triton"):
+        return "the triton back end needs Triton, which comes with torch's CUDA build for Linux"
+    # Its kernels hold the loss and the optimisers too, so no part of the package is safe to edit.
+    if parts := [part for part in edits("compressarc") if not part.startswith(("gpu/", "kernels/"))]:
+        return (
+            f"the triton back end doesn't follow the edit to compressarc/{parts[0]}: use the torch back end"
+        )
+    return None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Kernels:
-    """Whether a machine can run the fused back end, as a value that can be sent to another."""
+    """Whether a machine can run the back ends that have kernels, as a value that can be sent to another."""
 
     built: bool = True
-    """For the model as its source now defines it."""
+    """Whether the fused kernels are, for the model as its source now defines it."""
     fault: str | None = None
-    """Why it can't."""
+    """Why they can't run."""
+    triton_fault: str | None = field(default_factory=_triton_fault)
 
     @classmethod
     def here(cls) -> "Kernels":
@@ -87,8 +109,12 @@ class Kernels:
         assert library
         return cls(fault=changed_since_build(Path(__file__).with_name("kernels"), library))
 
-    def choose(self, backend: str) -> Literal["torch", "fused"]:
-        """The back end for float32 on a CPU. `auto` falls back only if no build is there at all."""
+    def choose(self, backend: str) -> Literal["torch", "fused", "triton"]:
+        """The back end for float32. `auto` is for a CPU, and falls back only if no build is there at all."""
+        if backend == "triton":
+            if self.triton_fault:
+                raise ValueError(self.triton_fault)
+            return "triton"
         if backend == "torch" or (backend == "auto" and not self.built):
             return "torch"
         if self.fault:

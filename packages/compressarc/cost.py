@@ -9,6 +9,8 @@ from compressarc.settings import Settings, layout_of
 _PROCESS_BYTES = 450_000_000
 _BYTES_PER_FEATURE = {"fused": 230, "torch": 700}
 """Peak memory of the published model, by number in the multitensor. Rounded up from `arclab bench`."""
+_TRITON_BYTES = {"position": 600, "position and stage": 170, "stage": 750_000}
+"""What that back end allocates on its device. It holds every tensor at the same width."""
 
 
 def estimated_memory(task: Task, *, backend: str = "fused", settings: Settings | None = None) -> int:
@@ -16,6 +18,9 @@ def estimated_memory(task: Task, *, backend: str = "fused", settings: Settings |
     layout = layout_of(task, settings)
     features = sum(layout.positions(s) * channels(s) for s in layout.latents)
     stages = [stage for layer in layout.architecture.stages for stage in layer]
+    if backend == "triton":
+        fixed, by_stage, own = _TRITON_BYTES.values()
+        return _PROCESS_BYTES + (fixed + by_stage * len(stages)) * layout.noise_size // 4 + own * len(stages)
     per_feature = sum(_BYTES_PER_FEATURE[backend if s.step in LAYER_STEPS else "torch"] for s in stages)
     scaled = per_feature // (LAYERS * len(LAYER_STEPS))
     return _PROCESS_BYTES + max(scaled, _BYTES_PER_FEATURE[backend]) * features

@@ -1,4 +1,4 @@
-"""One model, two back ends."""
+"""One model, three back ends."""
 
 import logging
 from functools import cache
@@ -11,7 +11,8 @@ from torch import Tensor
 from arc_optim import generator
 from arc_tasks import Task
 from compressarc.architecture import LAYER_STEPS
-from compressarc.builds import Kernels, steps_with_kernels
+from compressarc.builds import Kernels, default_device, interpreting, steps_with_kernels
+from compressarc.differentiable import KernelNetwork
 from compressarc.fused import FusedNetwork
 from compressarc.graphs import Step, graphed
 from compressarc.layout import Layout
@@ -25,10 +26,15 @@ _warn_once = cache(logging.getLogger("compressarc").warning)
 
 def choose_backend(
     backend: Backend = "auto", *, device: str = "cpu", dtype: torch.dtype = torch.float32
-) -> Literal["torch", "fused"]:
+) -> Literal["torch", "fused", "triton"]:
     """The back end that will run: `auto` is the fastest one for this kind of device and precision."""
     if backend not in get_args(Backend):
         raise ValueError(f"backend must be one of {', '.join(get_args(Backend))}, not {backend!r}")
+    if backend == "triton":
+        if (device, dtype) != (default_device(backend), torch.float32):
+            where = "a CPU while TRITON_INTERPRET is set" if interpreting() else "a GPU"
+            raise ValueError(f"the triton back end runs in float32 on {where}, not in {dtype} on {device}")
+        return Kernels.here().choose(backend)
     if backend == "torch" or device != "cpu" or dtype != torch.float32:
         if backend == "fused":
             raise ValueError(f"the fused back end runs in float32 on a CPU, not in {dtype} on {device}")
@@ -60,7 +66,7 @@ class Model:
             raise ValueError(f"task {task.id!r} is all black, so there is nothing to model")
         self.layout = Layout(self.puzzle, self.settings.architecture)
         self.backend = backend
-        self._networks: dict[tuple[torch.device, torch.dtype], TorchNetwork | FusedNetwork] = {}
+        self._networks: dict[tuple[torch.device, torch.dtype], TorchNetwork | KernelNetwork] = {}
         self._graphs: dict[TorchNetwork, Step] = {}
 
     def __call__(
@@ -79,21 +85,25 @@ class Model:
             )
         return self._weighed(self.network(theta)(theta, noise.to(theta), step, watch))
 
-    def network(self, like: Tensor) -> TorchNetwork | FusedNetwork:
+    def network(self, like: Tensor) -> TorchNetwork | KernelNetwork:
         key = (like.device, like.dtype)
         if key not in self._networks:
-            fused = choose_backend(self.backend, device=like.device.type, dtype=like.dtype) == "fused"
             with torch.inference_mode(False):  # or the network's constants couldn't be trained with later
-                puzzle, architecture = self.puzzle, self.layout.architecture
-                self._networks[key] = (
-                    FusedNetwork(puzzle, architecture=architecture)
-                    if fused
-                    else TorchNetwork(puzzle, like, architecture)
-                )
+                self._networks[key] = self._new_network(like)
         return self._networks[key]
 
+    def _new_network(self, like: Tensor) -> TorchNetwork | KernelNetwork:
+        backend = choose_backend(self.backend, device=like.device.type, dtype=like.dtype)
+        if backend == "triton":
+            from compressarc.gpu.network import TritonNetwork
+
+            return TritonNetwork(self.puzzle, like.device, self.layout.architecture)
+        if backend == "fused":
+            return FusedNetwork(self.puzzle, architecture=self.layout.architecture)
+        return TorchNetwork(self.puzzle, like, self.layout.architecture)
+
     def for_training(self, theta: Tensor) -> Step:
-        """The model itself on a CPU. On a GPU, its CUDA graph, which is captured once for all trainers."""
+        """The model itself or, for the torch back end on a GPU, one CUDA graph for all trainers."""
         network = self.network(theta)
         if not theta.is_cuda or not isinstance(network, TorchNetwork):
             return self

@@ -71,7 +71,12 @@ class CompressARC(RestorableModule):
         noise = self.model.noise(theta, seed=self.settings.seed, step=draw, purpose=purpose)
         return self._pass(theta, noise.to(theta), self.updates)
 
+    def before_steps(self, most: int) -> int:
+        """Does what is due before the next step. Gives how many may follow before it is called again."""
+        return most
+
     def training_step(self, batch: Any) -> dict[str, Any]:
+        self.before_steps(1)
         output = self()
         self.updates += 1
         loss = output.loss

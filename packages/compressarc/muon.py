@@ -14,19 +14,30 @@ from torch import Tensor
 
 from compressarc.layout import Layout
 
-_QUINTIC, _ITERATIONS = (3.4445, -4.775, 2.0315), 3
-_SIZE = 0.5
+QUINTIC, ITERATIONS = (3.4445, -4.775, 2.0315), 3
+SIZE = 0.5
 """The root mean square of a matrix's update, as a share of the learning rate. It is about Adam's."""
 
 
 def orthogonalised(matrices: Float[Tensor, "n rows columns"]) -> Float[Tensor, "n rows columns"]:
     """Newton-Schulz steps bring each singular value that isn't tiny near 1, and keep the directions."""
-    a, b, c = _QUINTIC
+    a, b, c = QUINTIC
     x = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
-    for _ in range(_ITERATIONS):
+    for _ in range(ITERATIONS):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x
+
+
+def stacks(layout: Layout) -> list[Tensor]:
+    """Where the matrices that Muon updates lie in the vector, by shape. None is taller than wide."""
+    by_shape = defaultdict(list)
+    for name, shape in layout.shapes.items():
+        if name.startswith("layer") and len(shape) > 1 and min(shape[-2:]) > 2:
+            places = layout.starts[name] + torch.arange(math.prod(shape)).view(-1, *shape[-2:])
+            wide = places if shape[-2] <= shape[-1] else places.mT
+            by_shape[wide.shape[1:]].append(wide)
+    return [torch.cat(each) for each in by_shape.values()]
 
 
 class Muon(torch.optim.Adam):
@@ -34,15 +45,9 @@ class Muon(torch.optim.Adam):
 
     def __init__(self, parameters: Iterable[Tensor], layout: Layout, **options: Any) -> None:
         super().__init__(parameters, **options)
-        by_shape = defaultdict(list)
-        for name, shape in layout.shapes.items():
-            if name.startswith("layer") and len(shape) > 1 and min(shape[-2:]) > 2:
-                places = layout.starts[name] + torch.arange(math.prod(shape)).view(-1, *shape[-2:])
-                wide = places if shape[-2] <= shape[-1] else places.mT
-                by_shape[wide.shape[1:]].append(wide)
-        stacks = [torch.cat(each) for each in by_shape.values()]
-        self._shapes = [stack.shape for stack in stacks]
-        self._places = torch.cat([torch.arange(0), *(stack.flatten() for stack in stacks)])
+        found = stacks(layout)
+        self._shapes = [stack.shape for stack in found]
+        self._places = torch.cat([torch.arange(0), *(stack.flatten() for stack in found)])
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         [theta] = self.param_groups[0]["params"]
@@ -56,7 +61,7 @@ class Muon(torch.optim.Adam):
         for stack, moment, shape in zip(
             matrices.split(sizes), momentum.split(sizes), self._shapes, strict=True
         ):
-            rate = self.param_groups[0]["lr"] * _SIZE * shape[-1] ** 0.5
+            rate = self.param_groups[0]["lr"] * SIZE * shape[-1] ** 0.5
             stack.view(shape).sub_(orthogonalised(moment.view(shape)), alpha=rate)
         theta.detach().index_copy_(0, places, matrices)
         return loss

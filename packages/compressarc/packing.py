@@ -7,6 +7,7 @@ from torch import Tensor
 
 import arc_optim
 from arc_tasks import Task
+from compressarc.builds import default_device
 from compressarc.model import Model
 from compressarc.sampling import sample
 from compressarc.settings import NUMERICS, Backend, Settings, check_packable
@@ -40,7 +41,7 @@ def unpack(data: bytes, task: Task, backend: Backend = "auto") -> tuple[Model, T
 def sample_packed(data: bytes, task: Task, backend: Backend = "auto") -> Samples:
     """With the noise that sampled the run's own weights, so that only the rounding differs."""
     model, theta = unpack(data, task, backend)
-    return sample(model, theta, seed=model.settings.seed)
+    return sample(model, theta.to(default_device(backend)), seed=model.settings.seed)
 
 
 def _read_note(note: bytes, task: Task) -> Settings:

@@ -36,7 +36,7 @@ def breakdown(model: Model, theta: Tensor, *, passes: int = 1) -> dict[str, floa
     for _ in range(passes):
         if isinstance(network, FusedNetwork):
             _time_kernels(network, theta, noise, clock)
-        else:
+        elif isinstance(network, TorchNetwork):
             _time_functions(network, model.views(theta), noise, clock)
     return {name: seconds / passes for name, seconds in clock.seconds.items()}
 

@@ -24,9 +24,19 @@ BATCH = 25
 
 def summary(puzzle: Puzzle, output: Output) -> Float[Tensor, " numbers"]:
     """What a vote needs of a pass, in one new vector: KL, reconstruction, and the test outputs' heads."""
+    return _summaries(observation(puzzle, output)[None])[0]
+
+
+def observation(puzzle: Puzzle, output: Output) -> Float[Tensor, " numbers"]:
+    """As `summary`, with the KL of each latent."""
     with torch.no_grad():
         heads = (head[puzzle.demonstrations :, ..., 1].flatten() for head in output.heads)
-        return torch.cat([output.kl.sum(0, keepdim=True), output.reconstruction[None], *heads])
+        return torch.cat([output.kl, output.reconstruction[None], *heads])
+
+
+def _summaries(observations: Float[Tensor, "passes _numbers"]) -> Float[Tensor, "passes _fewer"]:
+    kl = torch.stack([each.sum(0, keepdim=True) for each in observations[:, : len(TENSORS)]])
+    return torch.cat([kl, observations[:, len(TENSORS) :]], dim=1)
 
 
 def candidates(puzzle: Puzzle, summaries: Float[np.ndarray, "passes numbers"]) -> list[Candidate]:
@@ -41,7 +51,7 @@ class Recorder:
         self.puzzle = puzzle
         self.settings = Settings()
         self.diverged = False
-        self._waiting: list[tuple[Tensor, Tensor]] = []
+        self._waiting: list[Tensor] = []
         self._average = np.zeros(1)
         self._losses: list[list[float]] = []
         self._latent_kl: list[Any] = [np.zeros((0, len(TENSORS)), np.float32)]
@@ -50,9 +60,13 @@ class Recorder:
         self._places: dict[bytes, int] = {}
 
     def observe(self, output: Output) -> None:
-        self._waiting.append((summary(self.puzzle, output), output.kl.detach().clone()))
+        self._waiting.append(observation(self.puzzle, output))
         if len(self._waiting) == BATCH:
             self._catch_up()
+
+    def observe_many(self, observations: Float[Tensor, "passes numbers"]) -> None:
+        self._catch_up()
+        self._count(observations)
 
     @property
     def history(self) -> History:
@@ -79,10 +93,13 @@ class Recorder:
 
     def _catch_up(self) -> None:
         waiting, self._waiting = self._waiting, []
-        if not waiting or self.diverged:
+        if waiting:
+            self._count(torch.stack(waiting).cpu())
+
+    def _count(self, observations: Float[Tensor, "passes numbers"]) -> None:
+        if self.diverged:
             return
-        summaries, latent_kl = (torch.stack(column).cpu() for column in zip(*waiting, strict=True))
-        samples = summaries.double().numpy()
+        samples = _summaries(observations).double().numpy()
         finite = np.isfinite(samples).all(axis=1)
         if not finite.all():
             self.diverged, samples = True, samples[: finite.argmin()]
@@ -94,4 +111,4 @@ class Recorder:
             self._scores.append(candidate.score - penalty(len(self._scores), self.settings.early_steps))
             self._choices.append(self._places.setdefault(candidate.packed, len(self._places)))
         self._losses += samples[:, :2].tolist()
-        self._latent_kl.append(latent_kl[: len(samples)].float().numpy())
+        self._latent_kl.append(observations[: len(samples), : len(TENSORS)].float().numpy().copy())

@@ -1,6 +1,7 @@
 """The two steps that move values across the canvas, each slice of a tensor in its own direction."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -53,9 +54,25 @@ def _extremes(y: Cells, lines: Lines) -> tuple[Tensor, Tensor, Tensor]:
     """The running maximum, the minimum and the maximum of each line, as each of its cells sees them."""
     penalty = lines.penalty
     y = _gather(F.pad(y, (0, 1)), lines.cells).unflatten(-1, penalty.shape[-2:])
-    run = (y - penalty).cummax(-1).values
+    run = RepeatableCummax.apply(y - penalty) if y.is_cuda else (y - penalty).cummax(-1).values
     low = (y + penalty).min(-1, keepdim=True).values
     return run + penalty, low - penalty, run[..., -1:] + penalty
+
+
+class RepeatableCummax(torch.autograd.Function):
+    """On a GPU, torch adds up the gradients of a maximum in another order each time."""
+
+    @staticmethod
+    def forward(ctx: Any, y: Tensor) -> Tensor:
+        run, sources = y.cummax(-1)
+        ctx.save_for_backward(sources)
+        return run
+
+    @staticmethod
+    def backward(ctx: Any, d_run: Tensor) -> Tensor:
+        [sources] = ctx.saved_tensors
+        places = torch.arange(sources.shape[-1], device=sources.device)
+        return torch.where(sources[..., None, :] == places[:, None], d_run[..., None, :], 0).sum(-1)
 
 
 def _gather(y: Float[Tensor, "4 e c d _"], index: Int[Tensor, "4 1 1 d n"]) -> Float[Tensor, "4 e c d n"]:

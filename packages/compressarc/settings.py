@@ -10,7 +10,7 @@ from compressarc.architecture import LAYER_STEPS, LAYERS, Architecture, own_step
 from compressarc.layout import Layout
 from compressarc.puzzle import Puzzle
 
-Backend = Literal["auto", "torch", "fused"]
+Backend = Literal["auto", "torch", "fused", "triton"]
 Schedule = Literal["constant", "linear", "cosine"]
 
 STEPS = 2000

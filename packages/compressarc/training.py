@@ -13,6 +13,7 @@ from torch import Tensor
 
 from arc_optim.lightning import quiet_trainer, quietly
 from arc_tasks import Task
+from compressarc.builds import default_device
 from compressarc.callbacks import Vote
 from compressarc.history import History
 from compressarc.model import choose_backend
@@ -24,7 +25,7 @@ from compressarc.solution import Samples, Solution
 
 
 class Training:
-    """One task's run. On a CPU, it is the same bit for bit however it is split into calls and processes."""
+    """One task's run. It is the same bit for bit however it is split into calls and processes."""
 
     module_type: ClassVar[type[CompressARC]] = CompressARC
 
@@ -37,7 +38,7 @@ class Training:
         device: str = "auto",
         decoder_shift: Tensor | None = None,
     ) -> None:
-        self.device = torch.device("cpu" if device == "auto" else device)
+        self.device = torch.device(default_device(backend) if device == "auto" else device)
         backend = choose_backend(backend, device=self.device.type)
         self.module = self.module_type(
             task, settings, backend=backend, decoder_shift=decoder_shift, log=False
@@ -46,6 +47,8 @@ class Training:
         self.vote.recorder.settings = self.module.settings
         evolving = self.module.settings.optimizer == "es"
         self._fitted = EvolvingCompressARC(self.module) if evolving else self.module
+        if backend == "triton":
+            self.module.kept_optimizer = self._triton_optimizer()
         self.optimizer = self.module.kept_optimizer = self._fitted.configure_optimizers()
         with quiet_trainer(self.device, max_epochs=-1) as trainer:
             self._trainer: Any = trainer
@@ -89,6 +92,27 @@ class Training:
         self.optimizer.step()
         self.vote.recorder.observe(step["output"])
 
+    def update_some(self, most: int) -> int:
+        """One update, or up to so many where kernels make whole steps. Gives how many it made."""
+        if not hasattr(self.optimizer, "whole_steps"):
+            self.update()
+            return 1
+        count = self.module.before_steps(most)
+        self.vote.recorder.observe_many(self.optimizer.whole_steps(count))
+        self.module.updates += count
+        return count
+
+    def _triton_optimizer(self) -> torch.optim.Optimizer | None:
+        """None if a whole step in kernels would leave something out, such as a subclass's own code."""
+        from compressarc.gpu.steps import TritonOptimizer
+
+        module = self.module
+        is_ours = type(self).__module__.startswith("compressarc.")
+        if not is_ours or module.settings.subspace or module.settings.optimizer not in ("adam", "muon"):
+            return None
+        network: Any = module.model.network(torch.empty(0, dtype=torch.float32, device=self.device))
+        return TritonOptimizer(module.weights.coordinates, module.model, network)
+
     def sample(self, count: int = SAMPLES) -> Samples:
         return sample(self.module.model, self.theta, count=count, seed=self.module.settings.seed)
 
@@ -122,9 +146,9 @@ class _Pace(Callback):
         self.training, self.steps, self.until, self.extra = training, steps, until, extra
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
-        for _update in range(self.extra):
-            if not self._is_over():
-                self.training.update()
+        left = self.extra
+        while left and not self._is_over():
+            left -= self.training.update_some(min(left, self.steps - self.training.updates))
         trainer.should_stop |= self._is_over()
 
     def _is_over(self) -> bool:

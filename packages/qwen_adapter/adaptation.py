@@ -57,6 +57,8 @@ class Adaptation(RestorableModule):
             self.model.network = get_peft_model(self.model.network, config)
         self._lora = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
         self._adam = torch.optim.Adam(self._lora, settings.learning_rate, foreach=True)
+        self._loss_scale: list[float] = []
+        """In float16: the scale, and the steps since it last changed."""
 
     def training_step(self, step: int) -> Float[Tensor, ""]:
         task, settings = self.task, self.settings
@@ -106,7 +108,15 @@ class Adaptation(RestorableModule):
             where = torch.device(device)
             options = {"precision": precision_for(where.type), "gradient_clip_val": CLIP}
             with quiet_trainer(where, max_epochs=1, callbacks=list(callbacks), **options) as trainer:
+                scaler = getattr(trainer.precision_plugin, "scaler", None)
+                if scaler and self._loss_scale:
+                    scale, streak = self._loss_scale
+                    scaler.load_state_dict(
+                        scaler.state_dict() | {"scale": scale, "_growth_tracker": int(streak)}
+                    )
                 trainer.fit(self)
+                if scaler:
+                    self._loss_scale = [scaler.get_scale(), scaler.state_dict()["_growth_tracker"]]
 
     def adapted(self) -> GridModel:
         """A model with the LoRA merged into its weights, which decodes faster."""
@@ -119,17 +129,23 @@ class Adaptation(RestorableModule):
         state = {"losses": torch.tensor(self.losses, dtype=torch.float64), "lora": _flat(self._lora)}
         if self._adam.state:
             state |= {name: _flat([self._adam.state[p][name] for p in self._lora]) for name in _MOMENTS}
+        if self._loss_scale:  # a step that overflows makes no update
+            updates = self._adam.state.get(self._lora[0], {}).get("step", 0)
+            state["loss_scale"] = torch.tensor([*self._loss_scale, float(updates)], dtype=torch.float64)
         return state
 
     @torch.no_grad()
     def restore(self, state: Mapping[str, Tensor]) -> None:
         self.losses = state["losses"].tolist()
+        *self._loss_scale, updates = (
+            state["loss_scale"].tolist() if "loss_scale" in state else [len(self.losses)]
+        )
         pieces = {name: split_like(state[name], self._lora) for name in ("lora", *_MOMENTS) if name in state}
         for index, parameter in enumerate(self._lora):
             own = {name: split[index].clone() for name, split in pieces.items()}
             parameter.copy_(own.pop("lora"))
             if own:
-                self._adam.state[parameter] = {"step": torch.tensor(float(len(self.losses))), **own}
+                self._adam.state[parameter] = {"step": torch.tensor(float(updates)), **own}
 
 
 class _StepsLeft:

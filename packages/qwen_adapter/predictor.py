@@ -6,6 +6,9 @@ from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingW
 from qwen_adapter.model import GridModel
 from qwen_adapter.tokens import Tokens
 
+GPU_CHUNK = 512
+"""Tokens that a GPU reads at once. In float32, attention stores their product with all the tokens."""
+
 
 class Predictor:
     """Answers may be asked for in any order: the cache is cut back to what each shares with the last."""
@@ -17,6 +20,7 @@ class Predictor:
         self._cache = (
             DynamicCache() if cached and kinds <= {DynamicLayer, DynamicSlidingWindowLayer} else None
         )
+        self.chunk = GPU_CHUNK if self._cache is not None and model.network.device.type == "cuda" else None
         self._in_cache: Tokens = ()
         self._known: dict[Tokens, list[float]] = {}
 
@@ -38,7 +42,10 @@ class Predictor:
             if start < len(self._in_cache):
                 self._cache.crop(start - len(self._in_cache))
             self._in_cache = tokens
-        logits = self._model(tokens, cache=self._cache, start=start)[-len(answer) - 1 :]
+        chunk = self.chunk or len(tokens)
+        firsts = range(start, len(tokens), chunk)
+        read = [self._model(tokens[: first + chunk], cache=self._cache, start=first) for first in firsts]
+        logits = torch.cat(read)[-len(answer) - 1 :]
         if not logits.isfinite().all():
             raise FloatingPointError("the model's logits aren't finite; try a lower learning rate")
         for back, row in enumerate(reversed(logits.float().log_softmax(-1).tolist())):

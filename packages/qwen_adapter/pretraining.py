@@ -20,6 +20,7 @@ from arc_optim.lightning import EndlessLoader, ignore_advice, quiet_trainer
 from arc_tasks import SYMMETRIES, Augmentation, InputError, Task
 from qwen_adapter.model import GridModel
 from qwen_adapter.settings import NUMERICS, PretrainingSettings
+from qwen_adapter.spawning import SentByValue, SpawnedDDP
 from qwen_adapter.tokens import Tokens, encode_examples
 from qwen_adapter.updates import CLIP, precision_for, set_learning_rate
 
@@ -27,7 +28,7 @@ CHECKPOINT_FORMAT = 1
 WEIGHT_DECAY = 0.1
 
 
-class Pretraining(RestorableModule):
+class Pretraining(SentByValue, RestorableModule):
     """Learns the tasks' demonstrations. A step's data depends on its number alone, so `fit` needs no loader.
 
     Under DDP each rank takes a share of the step's sequences, and the update is that of one process.
@@ -137,7 +138,7 @@ def pretrain(
     if len(module.losses) < settings.steps:
         chosen = {
             "devices": devices,
-            "strategy": "ddp_spawn" if devices > 1 else "auto",
+            "strategy": SpawnedDDP() if devices > 1 else "auto",
             "precision": precision_for(accelerator),
             "max_steps": settings.steps,
             "gradient_clip_val": CLIP,

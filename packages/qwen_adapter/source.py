@@ -2,9 +2,13 @@
 
 import hashlib
 import json
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from safetensors import SafetensorError, safe_open
 
 from arc_tasks import InputError
 from qwen_adapter.cost import training_bytes
@@ -31,11 +35,18 @@ class Source:
     width: int
     knows_grids: bool
     """Whether it was saved with grid tokens, and not as a model of text."""
+    parameters: int = 0
+    """Without the tables of its vocabulary, which loading cuts down to the grid tokens. 0 if unknown."""
 
     def memory(self, tokens: int) -> int:
         """To adapt on so many tokens a step. The weights are held twice, in float32: plain and adapted."""
         activations = training_bytes(tokens, layers=self.layers, width=self.width)
         return _PROCESS_BYTES + 4 * self.weight_bytes + activations
+
+    def gpu_memory(self, tokens: int) -> int:
+        """A GPU holds one copy at a time, in float32 and, for mixed precision, in half that."""
+        activations = training_bytes(tokens, layers=self.layers, width=self.width)
+        return _PROCESS_BYTES + 6 * (self.parameters or self.weight_bytes // 2) + activations
 
 
 def find_model(name: str | Path) -> Source:
@@ -61,6 +72,7 @@ def find_model(name: str | Path) -> Source:
             layers=int(sizes.get("num_hidden_layers") or sizes.get("n_layer") or 1),
             width=int(sizes.get("hidden_size") or sizes.get("n_embd") or 1),
             knows_grids="grid_tokens" in config,
+            parameters=_parameters(weights, sizes.get("vocab_size")),
         )
     except (OSError, TypeError, ValueError) as error:
         raise InputError(f"model {name}: {first_line(error)}") from None
@@ -85,6 +97,17 @@ def _download(name: str) -> Path:
 
 def _weights(folder: Path) -> list[Path]:
     return next((files for pattern in _WEIGHTS if (files := sorted(folder.glob(pattern)))), [])
+
+
+def _parameters(weights: list[Path], vocabulary: int | None) -> int:
+    total = 0
+    with suppress(SafetensorError):  # another format, or damage that loading will report
+        for file in weights:
+            with safe_open(file, "numpy") as tensors:
+                shapes = [tensors.get_slice(name).get_shape() for name in tensors.keys()]  # noqa: SIM118
+            total += sum(math.prod(shape) for shape in shapes if vocabulary not in shape)
+        return total
+    return 0
 
 
 def _read_config(folder: Path) -> dict[str, Any]:

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 import arc_tasks
 from arclab import Compute, Lab, RunsFailed, RunSpec
-from arclab.execution.machine import Machine, cgroup_memory
+from arclab.execution.gpu_probe import probe
+from arclab.execution.machine import Machine, cgroup_memory, gpu_memories, usable
 from arclab.execution.progress import BatchProgress
 from arclab.execution.workers import Workers
 from arclab.methods import CompressARCMethod
@@ -34,7 +35,8 @@ def machine(**changes):
 def resolve(monkeypatch):
     def resolve(backend, compute, gpus=(), kernels=None):
         monkeypatch.setattr("arclab.execution.workers.gpu_memories", lambda: gpus)
-        monkeypatch.setattr(Kernels, "here", lambda: kernels or Kernels())
+        monkeypatch.setattr(Kernels, "here", lambda: kernels or Kernels(triton_fault=None))
+        monkeypatch.setenv("TRITON_INTERPRET", "0")
         method, device = CompressARCMethod(backend=backend).place(Workers(compute))
         return method.backend, device
 
@@ -51,6 +53,7 @@ def resolve(monkeypatch):
         ("auto", "cpu", {"gpus": (GB,)}, ("fused", "cpu")),
         ("fused", "auto", {"gpus": (GB,)}, ("fused", "cpu")),
         ("torch", "auto", {"gpus": (GB,)}, ("torch", "cpu")),
+        ("triton", "auto", {"gpus": (GB,)}, ("triton", "cuda")),
     ],
 )
 def test_back_end_and_device(resolve, backend, accelerator, has, expected):
@@ -63,6 +66,9 @@ def test_back_end_and_device(resolve, backend, accelerator, has, expected):
         ("auto", {"accelerator": "cuda"}, {}, "no CUDA GPU"),
         ("fused", {"accelerator": "cuda"}, {"gpus": (GB,)}, "runs on a CPU"),
         ("fused", {}, {"kernels": UNBUILT}, "no build"),
+        ("triton", {}, {}, "needs a CUDA GPU"),
+        ("triton", {"accelerator": "cpu"}, {"gpus": (GB,)}, "needs a CUDA GPU"),
+        ("triton", {}, {"gpus": (GB,), "kernels": Kernels(triton_fault="no Triton")}, "no Triton"),
         ("auto", {}, {"kernels": Kernels(fault="wrong path")}, "wrong path"),
         ("auto", {"devices": 2}, {"gpus": (GB,)}, "devices is 2"),
         ("auto", {"accelerator": "tpu"}, {}, "accelerator"),
@@ -82,6 +88,37 @@ def test_default_jobs():
     assert machine(free_memory=1).default_jobs([GB] * 99) == 1
     assert machine().default_jobs([GB] * 99, gpus=[80 * GB] * 2) == 8
     assert machine().default_jobs([3 * GB] * 99, gpus=[80 * GB, 7 * GB]) == 4
+    assert machine().default_jobs([7 * GB] * 99, gpus=[6 * GB], on_gpu=[3 * GB] * 99) == 2
+
+
+def test_lanes_are_dealt_to_one_process_for_each_gpu(monkeypatch):
+    monkeypatch.setattr("arclab.execution.workers.gpu_memories", lambda: (80 * GB, 3 * GB))
+    monkeypatch.setattr("arclab.execution.workers.LocalWorker", lambda: SimpleNamespace(stopped=False))
+    lanes = Workers(Compute()).take_lanes([GB] * 99, "cuda")
+    assert sorted(Counter((id(lane._process), lane._device) for lane in lanes).values()) == [3, 3]
+    assert {lane._device for lane in lanes} == {"cuda:0", "cuda:1"}
+
+
+def test_a_gpu_counts_by_its_free_memory_and_not_at_all_if_torch_has_no_code_for_it(monkeypatch, caplog):
+    import torch
+
+    def ones(size, device):
+        if device == "cuda:1":
+            raise RuntimeError("no kernel image is available\nand some advice")
+        return torch.zeros(size)
+
+    monkeypatch.setattr("torch.ones", ones)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setattr("torch.cuda.mem_get_info", lambda index: (GB, 80 * GB))
+    assert (usable(probe()[:1]), usable(probe())) == ((GB,), ())
+    assert "can't use GPU 1 (no kernel image is available)" in caplog.text
+
+
+def test_the_probe_runs_as_a_program(monkeypatch):
+    monkeypatch.setattr("arclab.execution.machine.ctypes", SimpleNamespace(CDLL=str))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert gpu_memories() == ()
 
 
 @settings(derandomize=True, max_examples=50)

@@ -1,5 +1,6 @@
 import copy
 import math
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -9,8 +10,9 @@ import arc_tasks
 from compressarc import DECODER_SIZE, Model, Output, choose_backend, parameter_count
 from compressarc.directions import orbits
 from compressarc.fused import FusedNetwork
-from compressarc.graphs import capturable
+from compressarc.graphs import capturable, graphed
 from compressarc.layout import DECODER
+from compressarc.scans import RepeatableCummax
 
 
 def start(task, backend="auto"):
@@ -177,9 +179,7 @@ def test_a_step_can_be_captured_in_a_cuda_graph(task):
     theta, noise = theta.detach().to("meta").requires_grad_(), noise.to("meta")
     step, function = theta.new_zeros(()), capturable(model.network(theta))
     with Operations() as operations:
-        kl, reconstruction, *heads = function(theta, noise, step)
-        gradient(kl.sum() + reconstruction, theta)
-    assert not any(head.requires_grad for head in heads)
+        gradient(sum(output.sum() for output in function(theta, noise, step)), theta)
     assert len(operations.seen) > 1000
     copied_from_host = [name for name, inputs in operations.seen if any(kind != "meta" for kind, _ in inputs)]
     assert not copied_from_host
@@ -192,3 +192,42 @@ def test_the_captured_function_anneals_by_its_step_tensor(task):
         found = [capturable(model.network(theta))(theta, noise, torch.tensor(float(k)))[1] for k in (0, 50)]
         assert found == [model(theta, noise, k).reconstruction for k in (0, 50)]
     assert found[0] != found[1]
+
+
+def test_a_graphed_pass_is_the_plain_one_even_after_another_pass(task, monkeypatch):
+    """Here a replay runs the work again, so all but the capture itself is as on a GPU."""
+    monkeypatch.setattr("compressarc.graphs.captured", lambda work, device: work)
+    monkeypatch.setattr("compressarc.graphs._own_cublas_workspaces", nullcontext)
+    monkeypatch.setattr("torch.cuda.Stream", lambda device: None)
+    model, theta, noise = start(task, "torch")
+    step = graphed(model.network(theta), theta)
+    found, _, expected = step(theta, noise, 50), step(2 * theta, -noise, 0), model(theta, noise, 50)
+    torch.testing.assert_close(tuple(found), tuple(expected), rtol=0, atol=0)
+    ours, plain = (gradient(each.loss + each.heads.logits.sum(), theta) for each in (found, expected))
+    torch.testing.assert_close(ours, plain)
+
+
+def test_the_repeatable_cummax_is_torch_s():
+    random = torch.Generator().manual_seed(0)
+    y = torch.randint(4, (3, 5, 9), generator=random).double().requires_grad_()
+    ours, plain, upstream = (
+        RepeatableCummax.apply(y),
+        y.cummax(-1).values,
+        torch.randn(y.shape, generator=random),
+    )
+    assert torch.equal(ours, plain)
+    torch.testing.assert_close(*(gradient((each * upstream).sum(), y) for each in (ours, plain)))
+
+
+def test_the_triton_back_end_is_refused_where_it_cannot_run(monkeypatch):
+    monkeypatch.setenv("TRITON_INTERPRET", "0")
+    with pytest.raises(ValueError, match=r"in float32 on a GPU, not in torch\.float32 on cpu"):
+        choose_backend("triton")
+    monkeypatch.setattr("compressarc.builds.find_spec", lambda name: True)
+    assert choose_backend("triton", device="cuda") == "triton"
+    monkeypatch.setattr("compressarc.builds.edits", lambda package: {"muon.py:orthogonalised": ""})
+    with pytest.raises(ValueError, match="doesn't follow the edit to compressarc/muon"):
+        choose_backend("triton", device="cuda")
+    monkeypatch.setattr("compressarc.builds.find_spec", lambda name: None)
+    with pytest.raises(ValueError, match="needs Triton"):
+        choose_backend("triton", device="cuda")

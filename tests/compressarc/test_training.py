@@ -18,7 +18,6 @@ KINDS = {
     "es": Settings(optimizer="es", population=2),
     "es in a subspace": Settings(optimizer="es", population=2, subspace=300),
 }
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def assert_same_state(one, other):
@@ -153,7 +152,7 @@ def test_a_subspace_larger_than_the_model_is_refused(task):
         Training(task, Settings(subspace=9_999_999))
 
 
-@needs_gpu
+@pytest.mark.gpu
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_graphed_step_is_the_plain_step(task, kind):
     run = Training(task, KINDS[kind], device="cuda")
@@ -164,7 +163,20 @@ def test_a_graphed_step_is_the_plain_step(task, kind):
     assert run.history.loss[5] == pytest.approx(expected, rel=1e-4)
 
 
-@needs_gpu
+@pytest.mark.gpu
 def test_a_real_puzzle_is_solved_on_a_gpu():
     [attempts] = compressarc.solve(arc_tasks.load("6f8cd79b"), steps=500, device="cuda").attempts
     assert arc_tasks.load_answers(["6f8cd79b"])["6f8cd79b"][0] in attempts
+
+
+@pytest.mark.gpu
+def test_the_torch_back_end_repeats_on_a_gpu_across_more_graphs_than_torch_has_streams(task):
+    def run(*stops):
+        training = Training(task, Settings(layers=1), backend="torch", device="cuda")
+        for stop in stops:
+            training.advance(stop)
+        return training
+
+    first = run(4)
+    for _ in range(17):
+        assert_same_state(run(2, 4), first)

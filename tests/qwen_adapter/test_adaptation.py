@@ -1,12 +1,15 @@
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.plugins import MixedPrecision
 
 import arc_losses
 import qwen_adapter
+from arc_optim.lightning import quietly
 from arc_tasks import Example, Task
 from qwen_adapter import LOSSES, Adaptation, Settings
 from qwen_adapter.tokens import encode_examples
@@ -110,13 +113,47 @@ def test_recomputing_layers_changes_no_number(text_model, task, monkeypatch):
 def test_a_plain_trainer_makes_the_same_updates(model, task):
     adaptation = Adaptation(model, task, SETTINGS)
     Trainer(
-        accelerator="cpu", gradient_clip_val=1.0, logger=False, enable_checkpointing=False, max_epochs=3
+        accelerator="cpu",
+        gradient_clip_val=1.0,
+        logger=False,
+        enable_checkpointing=False,
+        enable_model_summary=False,
+        max_epochs=3,
     ).fit(adaptation)
     assert adaptation.losses == adapted(model, task).losses
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.gpu
 def test_a_gpu_adapts_in_mixed_precision_to_nearly_the_cpus_numbers(model, task):
     (adaptation := Adaptation(model, task, SETTINGS)).advance(device="cuda")
     assert adaptation.losses == pytest.approx(adapted(model, task).losses, rel=0.05)
     assert qwen_adapter.predict(adaptation.adapted().to("cuda"), task, SETTINGS).attempts
+
+
+def test_float16_s_loss_scale_and_skipped_steps_are_resumed(model, task, monkeypatch):
+    def in_float16(device, precision, **options):
+        scaler = torch.amp.GradScaler("cpu", init_scale=2.0**22, growth_interval=3)
+        trainer = Trainer(
+            plugins=[MixedPrecision("16-mixed", "cpu", scaler)],
+            accelerator="cpu",
+            logger=False,
+            enable_checkpointing=False,
+            enable_model_summary=False,
+            **options,
+        )
+        return nullcontext(trainer)
+
+    class StopAt(Callback):
+        def on_train_batch_end(self, trainer, module, *_):
+            trainer.should_stop |= len(module.losses) == 9
+
+    monkeypatch.setattr("qwen_adapter.adaptation.quiet_trainer", in_float16)
+    settings = replace(SETTINGS, steps=12)
+    first, second = Adaptation(model, task, settings), Adaptation(model, task, settings)
+    with quietly():
+        expected = adapted(model, task, settings).progress()
+        first.advance(callbacks=[StopAt()])
+        second.restore(state := first.progress())
+        second.advance()
+    assert 0 < state["loss_scale"][-1] < 9
+    torch.testing.assert_close(second.progress(), expected, rtol=0, atol=0)

@@ -73,6 +73,12 @@ def test_cached_and_uncached_decoding_agree(request, text_model, prompt, kind):
     for answer in (*answers, encode_grid(((7, 7), (7, 7))), encode_grid(((7,),))):
         assert cached.log_probability(answer) == pytest.approx(plainly(model, prompt, answer), rel=1e-4)
 
+    chunked, lengths = Predictor(model, prompt), []
+    chunked.chunk = 4
+    with model.register_forward_hook(lambda _, __, logits: lengths.append(len(logits))):
+        assert chunked.log_probability(answer) == pytest.approx(cached.log_probability(answer), rel=1e-4)
+    assert max(lengths) == 4
+
 
 def test_candidates_are_what_the_views_find_ranked_by_all_the_views(trained, task):
     [ranked] = qwen_adapter.predict(trained, task, SETTINGS).candidates

@@ -1,5 +1,7 @@
+import pickle
 from collections import Counter
 from dataclasses import replace
+from multiprocessing.reduction import ForkingPickler
 
 import pytest
 import torch
@@ -8,7 +10,8 @@ from torch.nn.utils import parameters_to_vector
 
 import arc_tasks
 from arc_tasks import InputError
-from qwen_adapter import Pretraining, PretrainingSettings, create, pretrain
+from qwen_adapter import Pretraining, PretrainingSettings, create, load, pretrain
+from qwen_adapter.source import find_model
 from qwen_adapter.tokens import INPUT, encode_examples
 
 SETTINGS = PretrainingSettings(steps=6, batch=3, learning_rate=0.001)
@@ -41,8 +44,9 @@ def test_a_resumed_run_equals_an_unbroken_one_and_a_finished_one_is_not_trained_
     assert trained(shape, tmp_path, replace(SETTINGS, seed=1))[0] != losses
 
 
-def test_two_processes_make_the_updates_of_one_even_from_its_checkpoint(shape, tmp_path):
-    """A batch of three can't be halved, and its sequences differ in length."""
+def test_two_processes_make_the_updates_of_one_even_from_its_checkpoint(shape, tmp_path, monkeypatch):
+    """A batch of three can't be halved, and its sequences differ in length. Lightning sees a notebook."""
+    monkeypatch.setattr("lightning.pytorch.trainer.connectors.accelerator_connector._IS_INTERACTIVE", True)
     losses, weights = trained(shape, tmp_path / "one")
     with pytest.raises(RuntimeError, match="a crash"):
         trained(shape, tmp_path, callbacks=[CrashAfter(2)])
@@ -76,7 +80,20 @@ def test_a_task_that_the_model_cannot_take_is_named(model):
         Pretraining(model, [arc_tasks.load("0962bcdd")], SETTINGS)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.gpu
 def test_gpus_pretrain_to_nearly_the_cpus_numbers(shape, tmp_path):
     found, _ = trained(shape, tmp_path / "gpu", accelerator="cuda", devices=min(2, torch.cuda.device_count()))
     assert found == pytest.approx(trained(shape, tmp_path)[0], rel=0.02)
+
+
+def test_a_rank_is_sent_the_weights_without_shared_memory(model):
+    copy = pickle.loads(ForkingPickler.dumps(Pretraining(model, TASKS, SETTINGS)))
+    assert not any(parameter.is_shared() for parameter in model.parameters())
+    torch.testing.assert_close(copy.model.state_dict(), model.state_dict(), rtol=0, atol=0)
+
+
+def test_the_memory_on_a_gpu_leaves_out_the_vocabulary_that_loading_cuts(text_model):
+    source, model = find_model(folder := text_model()), load(folder)
+    layers = [p for name, p in model.named_parameters() if "embed" not in name and "lm_head" not in name]
+    assert source.parameters == sum(p.numel() for p in layers)
+    assert source.gpu_memory(100) < source.memory(100)

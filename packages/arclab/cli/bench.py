@@ -6,7 +6,7 @@ import typer
 
 import arc_tasks
 from arclab.cli.messages import refusing, show
-from arclab.cli.options import TASK_HELP, BackendName, BackendOption, JsonOption
+from arclab.cli.options import TASK_HELP, BackendName, BackendOption, JsonOption, require_device
 from compressarc import is_all_black
 from compressarc.builds import Kernels
 
@@ -22,6 +22,7 @@ def bench(
     tasks = arc_tasks.load_all(sources or _SMALLEST_TO_LARGEST)
     with refusing():
         Kernels.here().choose(backend)
+        require_device(backend)
     for task in filter(is_all_black, tasks):
         raise arc_tasks.InputError(f"task {task.id!r} is all black, so it has no model to time")
     from arclab.bench import report

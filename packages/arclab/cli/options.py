@@ -8,6 +8,8 @@ import typer
 from typer import Option
 
 from arc_tasks import InputError
+from arclab.execution.machine import gpu_memories
+from compressarc.builds import default_device
 
 TASK_HELP = "A public id, a split (arc1/train, arc1/eval, arc2/train, arc2/eval), a file or a folder."
 MOST_STEPS, MOST_SEEDS = 10_000_000, 1000
@@ -17,6 +19,7 @@ class BackendName(StrEnum):
     auto = "auto"
     torch = "torch"
     fused = "fused"
+    triton = "triton"
 
 
 class DeviceName(StrEnum):
@@ -33,7 +36,9 @@ Jobs = Annotated[
 Out = Annotated[str, Option(metavar="DIR", help="For the results and the run store.")]
 Device = Annotated[DeviceName, Option(help="auto is the CPU; for qwen, the GPUs if there are any.")]
 SchedulerAddress = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
-BackendOption = Annotated[BackendName, Option(help="fused is C++ for CPUs; torch runs anywhere.")]
+BackendOption = Annotated[
+    BackendName, Option(help="fused is C++ for CPUs, triton is for GPUs, and torch runs anywhere.")
+]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -47,3 +52,9 @@ def assignments(texts: Iterable[str]) -> dict[str, str]:
         if settings.setdefault(key.replace("-", "_"), value) != value:
             raise InputError(f"{key} is given twice")
     return settings
+
+
+def require_device(backend: BackendName) -> None:
+    """For a command that runs the model in its own process."""
+    if default_device(backend) == "cuda" and not gpu_memories():
+        raise ValueError("the triton back end needs a CUDA GPU, and has none to use")

@@ -11,7 +11,7 @@ from arc_tasks import InputError
 from arc_tasks.errors import describe, located, printable
 from arc_tasks.files import read_json
 from arclab.cli.messages import FAILED, refusing, show
-from arclab.cli.options import BackendName
+from arclab.cli.options import BackendName, require_device
 from compressarc.builds import Kernels
 
 _Kind = Literal["compressarc", "losses", "published"]
@@ -27,7 +27,7 @@ def verify(
     paths: Annotated[
         list[str], typer.Argument(metavar="PATH...", help="Reference files, or folders of them.")
     ],
-    backend: Annotated[BackendName, typer.Option(help="auto checks all that are built.")] = BackendName.auto,
+    backend: Annotated[BackendName, typer.Option(help="auto checks torch and fused.")] = BackendName.auto,
 ) -> None:
     """Check this installation against files of reference outputs."""
     files = {file: _read(file) for path in paths for file in _files(path)}
@@ -35,8 +35,9 @@ def verify(
         raise InputError(f"{', '.join(paths)}: no file of reference outputs, so there is nothing to check")
     with refusing():
         fastest = Kernels.here().choose(backend)
-    ways = [("torch", "float64"), ("torch", "float32")] * (backend != "fused")
-    ways += [("fused", "float32")] * (fastest == "fused")
+        require_device(backend)
+    ways = [("torch", "float64"), ("torch", "float32")] * (backend in ("auto", "torch"))
+    ways += [(fastest, "float32")] * (fastest != "torch")
 
     verdicts: dict[Path, bool] = {}
     for file, (kind, document) in files.items():

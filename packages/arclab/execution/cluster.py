@@ -35,9 +35,13 @@ class Cluster(Workers):
             raise ValueError(f"install this release of arclab on each Dask worker: {next(iter(replies))}")
         return answers
 
-    def take(self, needs: Sequence[int], device: str = "cpu") -> Sequence[Worker]:
+    def take(self, needs: Sequence[int], device: str = "cpu", on_gpu: Sequence[int] = ()) -> Sequence[Worker]:
         """One for each worker process that is there now. Those of one machine are neighbours."""
         return [DaskWorker(self._client, address) for address in self._addresses()[: self.compute.jobs]]
+
+    def take_lanes(self, needs: Sequence[int], device: str) -> Sequence[Worker]:
+        """Dask's processes are the user's to choose, so each still has one run."""
+        return self.take(needs, device)
 
     def close(self) -> None:
         self._client.close()

@@ -12,6 +12,7 @@ import cloudpickle
 
 from arc_tasks import Task, code
 from arclab.execution.dispatch import Turn
+from arclab.execution.lanes import current_lane
 from arclab.execution.method import Cost, Learner, Method
 from arclab.execution.records import Progress, Records, Save, check_answers
 from arclab.execution.store import Arrays, Store, key_of
@@ -102,32 +103,34 @@ def _note_cost(job: Job, records: Records, save: Save, start: int) -> None:
     )
 
 
-_live: dict[tuple[object, ...], Learner] = {}
-"""In a worker: its last run, by request, device and steps, so that going on needs no state to be sent."""
+_live: dict[int | None, dict[tuple[object, ...], Learner]] = {}
+"""In a worker: each lane's last run, by request, device and steps. Going on with it needs no state."""
 
 
 def advance(
     job: Job, device: str, start: int, state: Arrays | None, stop: int, seconds: float
 ) -> Save | None:
     """Runs in the worker. Gives None if it needs the state and wasn't sent it. An empty one starts anew."""
-    if (run := _live.pop((job.request, device, start), None)) is None:
+    live = _live.setdefault(current_lane(), {})
+    clock = time.process_time if current_lane() is None else time.thread_time
+    if (run := live.pop((job.request, device, start), None)) is None:
         if start and state is None:
             return None
         if job.method.edits() != job.edits:
             raise RuntimeError("the worker's source code isn't the command's; was it edited meanwhile?")
-        _live.clear()
+        live.clear()
         gc.collect()  # Lightning holds a run in reference cycles, and the collector can't see its size
         gc.freeze()  # what is left is there to stay, so the next collection needn't walk through it
         run = job.method.start(job.task, device)
         if state:
             run.steps = start
             run.load(state)
-    began = time.process_time()
+    began = clock()
     run.advance(stop, time.monotonic() + seconds)
-    save = Save(run.steps, run.records(), run.state(), time.process_time() - began)
+    save = Save(run.steps, run.records(), run.state(), clock() - began)
     check_answers(save, job.task)
     if run.steps < job.method.steps:
-        _live[job.request, device, run.steps] = run
+        live[job.request, device, run.steps] = run
     return save
 
 

@@ -109,7 +109,7 @@ class BaseLab:
                     )
 
         def work(job: Job, turn: Turn) -> bool:
-            if lack := self.workers.lack_of_memory(job.cost.memory, job.device):
+            if lack := self.workers.lack_of_memory(job.cost.memory_of(job.device), job.device):
                 raise InputError(f"it {lack}")
             return take_turn(job, turn, self.store, self.workers.device_of(turn.place, job.device))
 
@@ -133,8 +133,7 @@ class BaseLab:
         jobs = [entry.item for entry in entries.values()]
         own = {type(job.method).scheduler for job in jobs}
         scheduler = scheduler or (own.pop() if len(own) == 1 else equal_shares)
-        device = "cuda" if any(job.device == "cuda" for job in jobs) else "cpu"
-        workers = self.workers.take([job.cost.memory for job in jobs], device) if jobs else []
+        workers = self._workers_for(jobs) if jobs else []
         try:
             with BatchProgress({key: e.work for key, e in entries.items()}, "runs", deadline=deadline) as bar:
                 Dispatcher(work, workers, take, scheduler).run(list(entries.values()), deadline)
@@ -154,6 +153,13 @@ class BaseLab:
         inputs = list(items)
         workers = self.workers.take([_CALL_BYTES] * len(inputs))
         return self._call_each(lambda i, turn: turn.worker.call(function, inputs[i]), workers, len(inputs))
+
+    def _workers_for(self, jobs: Sequence[Job]) -> Sequence[Worker]:
+        device = "cuda" if any(job.device == "cuda" for job in jobs) else "cpu"
+        on_device = [job.cost.memory_of(device) for job in jobs]
+        if all(job.method.shares_process() for job in jobs):
+            return self.workers.take_lanes(on_device, device)
+        return self.workers.take([job.cost.memory for job in jobs], device, on_device)
 
     def _call_each(
         self, call: Callable[[int, Turn], Value], workers: Sequence[Worker], count: int

@@ -1,7 +1,10 @@
 """What a machine has, and what the user asks of it. Without a GPU driver, finding out needs no torch."""
 
 import ctypes
+import json
+import logging
 import math
+import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,6 +20,8 @@ Accelerator = Literal["auto", "cpu", "cuda"]
 
 RUNS_PER_GPU = 4
 """One run's small operations leave most of a GPU idle."""
+LANES_PER_GPU = 8
+"""The same for runs that share a process, which need no core of their own."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +57,10 @@ class Machine:
     process_memory: float = math.inf
     """What `ulimit -v` or `ulimit -d` leaves to each process."""
 
-    def default_jobs(self, needs: Sequence[int], gpus: Sequence[int] = ()) -> int:
+    def default_jobs(self, needs: Sequence[int], gpus: Sequence[int] = (), on_gpu: Sequence[int] = ()) -> int:
         """A worker for each core, or as many as can hold the largest runs, of `needs` bytes each, at once.
+
+        `on_gpu` is what they need there, if that differs.
 
         >>> Machine(cores=8, memory=16, free_memory=10).default_jobs([1, 6, 3, 2, 1])
         2
@@ -61,8 +68,7 @@ class Machine:
         largest = sorted(needs, reverse=True)
         limits = [self.cores, sum(total <= self.free_memory for total in accumulate(largest))]
         if gpus:
-            on_one = sum(total <= min(gpus) for total in accumulate(largest[:RUNS_PER_GPU]))
-            limits.append(len(gpus) * max(1, on_one))
+            limits.append(runs_on_gpus(on_gpu or needs, gpus, RUNS_PER_GPU))
         return max(1, min(limits))
 
     def lack_of_memory(self, need: int, gpus: Sequence[int] = ()) -> str | None:
@@ -72,11 +78,19 @@ class Machine:
         'needs about 25.4 GB of memory, but the machine has 25.3 GB'
         """
         limits = {"the machine has": self.memory, "ulimit allows a process": self.process_memory}
-        holder, limit = ("the GPU has", min(gpus)) if gpus else min(limits.items(), key=lambda item: item[1])
+        holder, limit = (
+            ("the GPU's free memory is", min(gpus)) if gpus else min(limits.items(), key=lambda item: item[1])
+        )
         if need <= limit:
             return None
         # Rounded apart, so that they never look equal.
         return f"needs about {math.ceil(need / 1e8) / 10} GB of memory, but {holder} {limit // 1e8 / 10} GB"
+
+
+def runs_on_gpus(needs: Sequence[int], gpus: Sequence[int], most: int) -> int:
+    """How many of the largest runs the cards hold at once, with `most` on each at most, and one at least."""
+    fitting = sum(total <= min(gpus) for total in accumulate(sorted(needs, reverse=True)[:most]))
+    return len(gpus) * max(1, fitting)
 
 
 def this_machine() -> Machine:
@@ -104,11 +118,21 @@ def cgroup_memory(root: Path = Path("/")) -> float:
 
 
 def gpu_memories() -> tuple[int, ...]:
+    """The free bytes of each GPU."""
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
         return ()
-    import torch
+    probe = Path(__file__).with_name("gpu_probe.py")
+    return usable(json.loads(subprocess.check_output([sys.executable, "-P", probe]).splitlines()[-1]))
 
-    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    return tuple(torch.cuda.get_device_properties(index).total_memory for index in range(count))
+
+def usable(found: Sequence[int | str]) -> tuple[int, ...]:
+    """The probed cards' memories. They are placed by number, so one that can't be used rules out all."""
+    for index, fault in enumerate(found):
+        if isinstance(fault, str):
+            logging.getLogger("arclab").warning(
+                "torch can't use GPU %d (%s), so none is used. CUDA_VISIBLE_DEVICES can hide it", index, fault
+            )
+            return ()
+    return tuple(map(int, found))

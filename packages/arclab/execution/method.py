@@ -19,6 +19,11 @@ class Cost:
     """Of one step, estimated from the task alone, in units of about a core-second."""
     memory: int = 500_000_000
     """The bytes that a worker needs."""
+    gpu_memory: int | None = None
+    """Those that it needs of a GPU, if that differs."""
+
+    def memory_of(self, device: str) -> int:
+        return self.gpu_memory if device == "cuda" and self.gpu_memory else self.memory
 
 
 class Learner:
@@ -85,6 +90,10 @@ class Method:
         """The method with whatever depends on the machines settled, and its kind of device."""
         check_count("steps", self.steps)
         return self, workers.device(prefer_gpu=False)
+
+    def shares_process(self) -> bool:
+        """Whether its runs on one device are threads, which take turns at `arc_optim.streams.wait`."""
+        return False
 
     def check_batch(self, tasks: Sequence[Task], workers: Workers, device: str) -> None:
         """May refuse the whole batch with a ValueError. It is given the tasks that still need work."""

@@ -13,7 +13,8 @@ import loky
 import psutil
 from loky.backend import resource_tracker
 
-from arclab.execution.machine import Compute, Machine, gpu_memories, this_machine
+from arclab.execution.lanes import Lane
+from arclab.execution.machine import LANES_PER_GPU, Compute, Machine, gpu_memories, runs_on_gpus, this_machine
 from arclab.execution.streams import Lenient, open_closed_streams
 
 Result = TypeVar("Result")
@@ -47,9 +48,19 @@ class Workers:
     def ask_each_machine(self, function: Callable[[], Result]) -> list[Result]:
         return [function()]
 
-    def take(self, needs: Sequence[int], device: str = "cpu") -> Sequence[Worker]:
+    def take(self, needs: Sequence[int], device: str = "cpu", on_gpu: Sequence[int] = ()) -> Sequence[Worker]:
         """Enough for calls that need these bytes of memory. They start when they are first called."""
-        count = min(len(needs), self.compute.jobs or self.machine.default_jobs(needs, self.gpus_of(device)))
+        jobs = self.compute.jobs or self.machine.default_jobs(needs, self.gpus_of(device), on_gpu)
+        return self._processes(min(len(needs), jobs))
+
+    def take_lanes(self, needs: Sequence[int], device: str) -> Sequence[Worker]:
+        """As `take`, with one process for each device. The needs are of the device's memory."""
+        devices = self.gpus_of(device) or [int(self.machine.free_memory)]
+        count = min(len(needs), self.compute.jobs or runs_on_gpus(needs, devices, LANES_PER_GPU))
+        processes = self._processes(min(count, len(devices)))
+        return [Lane(processes[n % len(devices)], n, self.device_of(n, device)) for n in range(count)]
+
+    def _processes(self, count: int) -> Sequence[Worker]:
         self._started = [worker for worker in self._started if not worker.stopped]
         self._started += [LocalWorker() for _ in range(count - len(self._started))]
         return self._started[:count]
@@ -66,7 +77,7 @@ class Workers:
 
     @cached_property
     def gpus(self) -> tuple[int, ...]:
-        """The memory of each that may be used."""
+        """The free memory of each that may be used."""
         if self.compute.accelerator == "cpu":
             return ()
         gpus = tuple(map(min, zip(*self.ask_each_machine(gpu_memories), strict=False)))
@@ -98,9 +109,13 @@ class LocalWorker:
     def __init__(self) -> None:
         self.stopped = False
         self._executor: Any = None
-        self._guard = threading.Lock()
+        self._guard, self._one_call = threading.Lock(), threading.Lock()
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        with self._one_call:
+            return self._call(function, *arguments)
+
+    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         try:
             with self._guard:
                 if self.stopped:

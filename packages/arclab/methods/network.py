@@ -11,7 +11,7 @@ from arclab.execution.machine import check_count
 from arclab.execution.method import Cost, Method
 from arclab.execution.workers import Workers
 from compressarc import Backend, Settings
-from compressarc.builds import Kernels
+from compressarc.builds import Kernels, default_device
 
 _FIXED_FLOPS, _MUON_FLOPS_A_LAYER, _FLOPS_A_SECOND = 100e6, 15e6, 45e9
 """With these, a step's work is about its time on the fused kernels."""
@@ -37,6 +37,9 @@ class NetworkMethod(Settings, Method):
         backend: Backend = "torch" if self.backend == "auto" else self.backend  # the one that needs more
         return Cost(work, compressarc.estimated_memory(task, backend=backend, settings=self))
 
+    def shares_process(self) -> bool:
+        return self.backend == "triton"
+
     def place(self, workers: Workers) -> tuple[Self, str]:
         """A GPU is used only if it is asked for: no gain over the fused kernels has been measured."""
         check_count("steps", self.steps)
@@ -44,12 +47,22 @@ class NetworkMethod(Settings, Method):
             raise ValueError("the fused back end runs on a CPU, so it can't be used with the device cuda")
         steps, optimizer = tuple(map(code.absolute, self.layer_steps)), code.absolute(self.optimizer)
         method = replace(self, layer_steps=steps, optimizer=optimizer)
+        if self.backend == "triton":
+            return method, self._triton_device(workers)
         if self.backend != "fused" and workers.device(prefer_gpu=False) == "cuda":
             return replace(method, backend="torch"), "cuda"
         kernels = min(workers.ask_each_machine(Kernels.here), key=lambda k: (k.built, not k.fault))
         if self.backend == "auto" and not kernels.built:
             logging.getLogger("arclab").warning(kernels.fallback_warning)
         return replace(method, backend=kernels.choose(self.backend)), "cpu"
+
+    def _triton_device(self, workers: Workers) -> str:
+        self.architecture.require_built_in_steps()
+        for kernels in workers.ask_each_machine(Kernels.here):
+            kernels.choose("triton")
+        if (device := default_device("triton")) == "cuda" and not workers.gpus:
+            raise ValueError("the triton back end needs a CUDA GPU, and has none to use")
+        return device
 
     def check_batch(self, tasks: Sequence[Task], workers: Workers, device: str) -> None:
         for task in tasks:

@@ -98,9 +98,8 @@ class QwenMethod(Settings, Method):
         tokens = self.batch * len(encode_examples(task.demonstrations))
         decoding = _DECODING_STEPS * self.views * len(task.test_inputs) / max(self.steps, 1)
         # About three operations for each byte of weights and each token, at 50 GFLOP/s.
-        return Cost(
-            (1 + decoding) * tokens * 3 * self._source.weight_bytes / 50e9, self._source.memory(tokens)
-        )
+        work = (1 + decoding) * tokens * 3 * self._source.weight_bytes / 50e9
+        return Cost(work, self._source.memory(tokens), self._source.gpu_memory(tokens))
 
     def place(self, workers: Workers) -> tuple[Self, str]:
         if not (find_spec("transformers") and find_spec("peft")):

@@ -5,14 +5,12 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
-from compressarc.conditioned.puzzle import ConditionedPuzzle
+from compressarc.conditioned.puzzle import GATE_SCALE, ConditionedPuzzle
 from compressarc.graphs import Step
 from compressarc.model import Model
 from compressarc.network import Watcher
 from compressarc.outputs import Heads, Output
 
-_GATE_SCALE = 5
-"""So that a gate can move by several nats within a few dozen steps."""
 _FIRST_GATE = 3
 """What the input's own colour adds to its logit at the start, where the grids keep their size."""
 
@@ -31,9 +29,9 @@ class ConditionedModel(Model):
         watch: Watcher | None = None,
     ) -> Output:
         output, puzzle = super().__call__(theta, noise, step, watch=watch), self.puzzle
-        if not puzzle.gates:
+        if not puzzle.gates or self.backend == "triton":  # whose kernels apply the gates
             return output
-        copied = torch.from_numpy(puzzle.copies).to(theta) @ (_GATE_SCALE * theta[-puzzle.gates :])
+        copied = torch.from_numpy(puzzle.copies).to(theta) @ (GATE_SCALE * theta[-puzzle.gates :])
         logits, shown = output.heads.logits + copied[..., None], puzzle.demonstrations
         wanted = torch.from_numpy(puzzle.cells[:shown, 1]).to(theta.device)
         cost = F.cross_entropy(logits[:shown, ..., 1], wanted, ignore_index=-1, reduction="sum")
@@ -47,5 +45,5 @@ class ConditionedModel(Model):
     def initial_parameters(self, *, seed: int, decoder_seed: int | None = None) -> Tensor:
         theta = super().initial_parameters(seed=seed, decoder_seed=decoder_seed)
         if self.puzzle.gates and self.puzzle.keeps_size:
-            theta[-self.puzzle.gates] = _FIRST_GATE / _GATE_SCALE
+            theta[-self.puzzle.gates] = _FIRST_GATE / GATE_SCALE
         return theta

@@ -16,6 +16,9 @@ from compressarc.conditioned.overlays import Layer, overlays
 from compressarc.conditioned.sizes import output_sizes
 from compressarc.puzzle import Puzzle, Size
 
+GATE_SCALE = 5.0
+"""So that a gate can move by several nats within a few dozen steps."""
+
 
 @dataclass(frozen=True)
 class HintedTask(Task):

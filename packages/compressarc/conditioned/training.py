@@ -29,10 +29,10 @@ class Conditioned(CompressARC):
         self.wrong_cells: list[list[int]] = []
         """By check and demonstration."""
 
-    def training_step(self, batch: Any) -> dict[str, Any]:
+    def before_steps(self, most: int) -> int:
         if self.updates % CHECK_EVERY == 0:
             self.wrong_cells.append(self.check_demonstrations())
-        return super().training_step(batch)
+        return min(most, CHECK_EVERY - self.updates % CHECK_EVERY)
 
     @torch.no_grad()
     def check_demonstrations(self) -> list[int]:

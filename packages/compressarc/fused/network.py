@@ -3,21 +3,18 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from threading import RLock
-from typing import Any
 
 import torch
-from jaxtyping import Float
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from compressarc.architecture import PUBLISHED, TENSORS, Architecture
 from compressarc.builds import steps_with_kernels
 from compressarc.canvas import Canvas
+from compressarc.differentiable import KernelNetwork
 from compressarc.fused.library import Pass
 from compressarc.fused.plan import Kernel, Plan
 from compressarc.fused.torch_step import TorchStep
 from compressarc.network import Watcher
-from compressarc.outputs import Heads, Output
 from compressarc.puzzle import Puzzle
 
 Link = Kernel | TorchStep
@@ -27,7 +24,7 @@ def launch(link: Link, direction: str, shared: Pass) -> None:
     link.run(direction, shared)
 
 
-class FusedNetwork:
+class FusedNetwork(KernelNetwork):
     """One puzzle's network in float32 on a CPU. It allocates its memory on the first pass of each kind."""
 
     def __init__(
@@ -40,22 +37,6 @@ class FusedNetwork:
         self._shapes = ((len(TENSORS),), (), (e, c + 1, h, w, 2), (e, h, 2), (e, w, 2))
         self._taped: object = None
         self._lock = RLock()
-
-    def __call__(
-        self,
-        theta: Float[Tensor, " parameters"],
-        noise: Float[Tensor, " latents"],
-        step: int | Tensor,
-        watch: Watcher | None = None,
-    ) -> Output:
-        if noise.requires_grad and torch.is_grad_enabled():
-            raise ValueError("the fused back end has no gradient for the noise: use the torch back end")
-        arguments = (theta.contiguous(), noise.contiguous(), float(step), watch)
-        if theta.requires_grad and torch.is_grad_enabled():
-            kl, reconstruction, *heads = _Differentiable.apply(self, *arguments)
-        else:
-            kl, reconstruction, *heads = self.forward(*arguments)
-        return Output(kl, reconstruction, Heads(*heads))
 
     def forward(
         self, theta: Tensor, noise: Tensor, step: float, watch: Watcher | None, tape_for: object = None
@@ -135,19 +116,3 @@ class FusedNetwork:
         add("heads", {})
         add("reconstruction", {})
         return links
-
-
-class _Differentiable(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any, network: FusedNetwork, theta: Tensor, noise: Tensor, step: float, watch: Watcher | None
-    ) -> tuple[Tensor, ...]:
-        ctx.network, ctx.step, ctx.ticket = network, step, object()
-        ctx.save_for_backward(theta, noise)
-        return tuple(network.forward(theta, noise, step, watch, ctx.ticket))
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, *d_outputs: Tensor) -> tuple[Tensor | None, ...]:
-        d_theta = ctx.network.backward(*ctx.saved_tensors, ctx.step, d_outputs, ctx.ticket)
-        return None, d_theta, None, None, None

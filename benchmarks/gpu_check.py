@@ -1,0 +1,72 @@
+"""`make gpu-check`: runs every GPU test and benchmark, and writes a report to runs/gpu-check.md."""
+
+import os
+import platform
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from time import monotonic
+
+from arc_tasks import write_atomically
+from arclab.execution.machine import gpu_memories
+
+REPORT = Path("runs/gpu-check.md")
+PYTEST = "-m pytest -q --tb=short -p no:cacheprovider"
+PARTS = {
+    "The reference outputs": ("-m arclab verify tests/reference/compressarc --backend triton", 80),
+    "Each kernel": (f"{PYTEST} tests/compressarc/test_triton.py -m= -k=agree", 50),
+    "Whole runs": (f"{PYTEST} tests -m=gpu", 150),
+    "Speed of the triton back end": ("-m arclab bench --backend triton", 60),
+    "Speed of the others": ("-m arclab bench 0962bcdd", 50),
+    "Several runs on one card": ("benchmarks/gpu_runs.py", 70),
+}
+"""Python's arguments, and the seconds after which the part is stopped. They add up to under 8 minutes."""
+LINES = 40
+
+
+def run(arguments: str, seconds: float) -> tuple[str, str]:
+    """The verdict, and the end of the output."""
+    with tempfile.TemporaryFile("w+") as output:
+        command = [sys.executable, "-u", *arguments.split()]
+        process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True)
+        try:
+            verdict = "FAILED" if process.wait(seconds) else "passed"
+        except subprocess.TimeoutExpired:
+            verdict = "STOPPED"
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+        output.seek(0)
+        return verdict, "\n".join(output.read().splitlines()[-LINES:])
+
+
+def check(parts: Mapping[str, tuple[str, float]], heading: str, report: Path) -> bool:
+    """The report is written again after each part, so a check that is cut short leaves one too."""
+    text, passed = f"# arclab's GPU check\n\n{heading}\n", True
+    for name, (arguments, seconds) in parts.items():
+        start = monotonic()
+        verdict, output = run(arguments, seconds)
+        print(line := f"{name}: {verdict} after {monotonic() - start:.0f} s", flush=True)
+        text, passed = f"{text}\n## {line}\n\n```\n{output}\n```\n", passed and verdict == "passed"
+        write_atomically(report, text.encode())
+    return passed
+
+
+def main() -> int:
+    if not gpu_memories():
+        sys.exit("gpu-check needs a CUDA GPU that torch can use. `make test-triton` needs none.")
+    cards = ["nvidia-smi", "--query-gpu=name,memory.total,driver_version", "--format=csv,noheader"]
+    versions = ", ".join(f"{name} {version(name)}" for name in ("torch", "triton", "lightning"))
+    heading = f"{subprocess.check_output(cards, text=True)}\nPython {platform.python_version()}, {versions}"
+    passed = check(PARTS, heading, REPORT)
+    print(f"The report is in {REPORT}")
+    return int(not passed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

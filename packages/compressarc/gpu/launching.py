@@ -1,0 +1,83 @@
+"""Kernels, and the fixed sequences of launches that are made of them."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+import triton
+import triton.language as tl
+
+from compressarc.builds import interpreting
+from compressarc.graphs import captured
+
+Pointer: TypeAlias = tl.tensor
+Block: TypeAlias = tl.tensor
+
+OPTIONS = {"num_warps": 4, "num_stages": 1}
+"""Loading a loop's products ahead would take more shared memory than older cards have."""
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """A function that kernels call. The interpreter would take a millisecond to call a jitted one."""
+    function = inspect.unwrap(function)  # Triton needs its globals, which a type checker's wrapper hides
+    return function if interpreting() else triton.jit(function)
+
+
+class Kernel:
+    """Is compiled once, whatever the task: the value of a number is never part of its code."""
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        function = inspect.unwrap(function)
+        self.name = function.__name__
+        numbers = [name for name, kind in function.__annotations__.items() if kind in (int, float)]
+        self.jitted = triton.jit(function, do_not_specialize=numbers)
+
+    def __call__(self, grid: int | tuple[int, ...], *arguments: Any, **constants: Any) -> "Launch":
+        return Launch(self, grid if isinstance(grid, tuple) else (grid,), arguments, constants)
+
+
+@dataclass(frozen=True)
+class Launch:
+    kernel: Kernel
+    grid: tuple[int, ...]
+    arguments: tuple[Any, ...]
+    constants: dict[str, Any]
+
+    def run(self) -> None:
+        with np.errstate(all="ignore"):  # the interpreter computes in NumPy, on masked places too
+            self.kernel.jitted[self.grid](*self.arguments, **self.constants, **OPTIONS)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A part of the network: its launches in each direction, in the order in which they run."""
+
+    forward: list[Launch] = field(default_factory=list)
+    backward: list[Launch] = field(default_factory=list)
+
+    def __add__(self, later: "Chain") -> "Chain":
+        return Chain(self.forward + later.forward, later.backward + self.backward)
+
+
+class Program:
+    """On a GPU, its first run compiles the kernels, and later runs replay them as one CUDA graph."""
+
+    def __init__(self, launches: Iterable[Launch], device: torch.device) -> None:
+        self.launches, self.device = list(launches), device
+        self._replay: Callable[[], None] | None = None
+
+    def run(self) -> None:
+        if self._replay:
+            return self._replay()
+        self.launch_each()
+        if self.device.type == "cuda":
+            self._replay = captured(self.launch_each, self.device)
+
+    def launch_each(self) -> None:
+        # Triton launches on the current GPU, wherever the tensors are. An index below 0 changes nothing.
+        with torch.cuda.device(self.device if self.device.type == "cuda" else -1):
+            for launch in self.launches:
+                launch.run()
