@@ -68,6 +68,12 @@ def _edits_beyond_steps() -> list[str]:
     return [part for part in edited if part.partition(".")[0] in _DEFINITION]
 
 
+def edited_files() -> list[str]:
+    """The edited Python files, but for the kernels' own."""
+    files = (part.partition(":")[0] for part in edits("compressarc"))
+    return [file for file in files if not file.startswith(("gpu/", "kernels/"))]
+
+
 def interpreting() -> bool:
     """Whether Triton runs its kernels in Python, on a CPU. It reads this once, when it is imported."""
     return os.environ.get("TRITON_INTERPRET", "").lower() in ("1", "y", "on", "yes", "true")
@@ -81,9 +87,9 @@ def _triton_fault() -> str | None:
     if not find_spec("triton"):
         return "the triton back end needs Triton, which comes with torch's CUDA build for Linux"
     # Its kernels hold the loss and the optimisers too, so no part of the package is safe to edit.
-    if parts := [part for part in edits("compressarc") if not part.startswith(("gpu/", "kernels/"))]:
+    if files := edited_files():
         return (
-            f"the triton back end doesn't follow the edit to compressarc/{parts[0]}: use the torch back end"
+            f"the triton back end doesn't follow the edit to compressarc/{files[0]}: use the torch back end"
         )
     return None
 

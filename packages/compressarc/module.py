@@ -10,6 +10,7 @@ from arc_optim import Candidate, EvolutionSettings, step_scale
 from arc_optim.checkpoints import RestorableModule
 from arc_optim.lightning import EvolutionModule
 from arc_tasks import Task
+from compressarc.builds import Kernels
 from compressarc.graphs import Step
 from compressarc.model import Model
 from compressarc.outputs import Output
@@ -86,8 +87,12 @@ class CompressARC(RestorableModule):
         return {"loss": loss, "output": output}
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return self.kept_optimizer or make_optimizer(
-            self.parameters(), self.settings, self.step_scale, self.model.layout
+        if self.kept_optimizer:
+            return self.kept_optimizer
+        may_fuse = self.settings.optimizer == "muon" and self.model.backend in ("auto", "fused")
+        fused = may_fuse and not Kernels.here().fault
+        return make_optimizer(
+            self.parameters(), self.settings, self.step_scale, self.model.layout, fused=fused
         )
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:

@@ -12,6 +12,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from compressarc.builds import vector_path
+from compressarc.fused.library import load
 from compressarc.layout import Layout
 
 QUINTIC, ITERATIONS = (3.4445, -4.775, 2.0315), 3
@@ -43,8 +45,12 @@ def stacks(layout: Layout) -> list[Tensor]:
 class Muon(torch.optim.Adam):
     """A matrix's momentum is Adam's first moment, so the state is Adam's."""
 
-    def __init__(self, parameters: Iterable[Tensor], layout: Layout, **options: Any) -> None:
+    def __init__(
+        self, parameters: Iterable[Tensor], layout: Layout, *, kernel: bool = False, **options: Any
+    ) -> None:
+        """With `kernel`, C++ orthogonalises the matrices of a float32 vector on a CPU."""
         super().__init__(parameters, **options)
+        self._library = load(vector_path()) if kernel else None
         found = stacks(layout)
         self._shapes = [stack.shape for stack in found]
         self._places = torch.cat([torch.arange(0), *(stack.flatten() for stack in found)])
@@ -62,6 +68,13 @@ class Muon(torch.optim.Adam):
             matrices.split(sizes), momentum.split(sizes), self._shapes, strict=True
         ):
             rate = self.param_groups[0]["lr"] * SIZE * shape[-1] ** 0.5
-            stack.view(shape).sub_(orthogonalised(moment.view(shape)), alpha=rate)
+            if not self._by_kernel(stack, moment, shape, rate):
+                stack.view(shape).sub_(orthogonalised(moment.view(shape)), alpha=rate)
         theta.detach().index_copy_(0, places, matrices)
         return loss
+
+    def _by_kernel(self, stack: Tensor, moment: Tensor, shape: torch.Size, rate: float) -> bool:
+        """Whether the kernel has made the update. It refuses large matrices, which a user's step may have."""
+        if not (self._library and stack.is_cpu and stack.dtype == torch.float32):
+            return False
+        return not self._library.muon_update(stack.data_ptr(), moment.data_ptr(), *shape, rate)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from jaxtyping import Float
 from torch import Tensor
 
+from compressarc.architecture import TENSORS
+from compressarc.puzzle import Puzzle
 from compressarc.settings import LOSS_WEIGHTS
 
 
@@ -14,6 +16,12 @@ class Heads(NamedTuple):
     logits: Float[Tensor, "e colour h w 2"]
     row_scores: Float[Tensor, "e h 2"]
     column_scores: Float[Tensor, "e w 2"]
+
+
+def output_shapes(puzzle: Puzzle) -> tuple[tuple[int, ...], ...]:
+    """Of the KL, the reconstruction and the three heads."""
+    e, c, _, h, w = puzzle.lengths.values()
+    return (len(TENSORS),), (), (e, c + 1, h, w, 2), (e, h, 2), (e, w, 2)
 
 
 class _Terms(NamedTuple):

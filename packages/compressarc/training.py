@@ -13,8 +13,9 @@ from torch import Tensor
 
 from arc_optim.lightning import quiet_trainer, quietly
 from arc_tasks import Task
-from compressarc.builds import default_device
+from compressarc.builds import default_device, edited_files
 from compressarc.callbacks import Vote
+from compressarc.fused.steps import FusedSteps
 from compressarc.history import History
 from compressarc.model import choose_backend
 from compressarc.module import CompressARC, EvolvingCompressARC
@@ -47,9 +48,17 @@ class Training:
         self.vote.recorder.settings = self.module.settings
         evolving = self.module.settings.optimizer == "es"
         self._fitted = EvolvingCompressARC(self.module) if evolving else self.module
-        if backend == "triton":
-            self.module.kept_optimizer = self._triton_optimizer()
+        self._whole: Any = None
+        """What makes whole steps, without autograd, if anything can."""
+        if backend == "triton" and self._is_plain():
+            from compressarc.gpu.steps import TritonOptimizer
+
+            network: Any = self.module.model.network(torch.empty(0, dtype=torch.float32, device=self.device))
+            self._whole = TritonOptimizer(self.module.weights.coordinates, self.module.model, network)
+            self.module.kept_optimizer = self._whole
         self.optimizer = self.module.kept_optimizer = self._fitted.configure_optimizers()
+        if backend == "fused" and self._is_plain() and not self.module.model.puzzle.gates:
+            self._whole = FusedSteps(self.module, self.optimizer)
         with quiet_trainer(self.device, max_epochs=-1) as trainer:
             self._trainer: Any = trainer
 
@@ -92,26 +101,31 @@ class Training:
         self.optimizer.step()
         self.vote.recorder.observe(step["output"])
 
-    def update_some(self, most: int) -> int:
+    def update_some(self, most: int, until: float = math.inf) -> int:
         """One update, or up to so many where kernels make whole steps. Gives how many it made."""
-        if not hasattr(self.optimizer, "whole_steps"):
+        if not self._whole or self._has_hooks():
             self.update()
             return 1
-        count = self.module.before_steps(most)
-        self.vote.recorder.observe_many(self.optimizer.whole_steps(count))
-        self.module.updates += count
-        return count
+        done, count = self.updates, self.module.before_steps(min(most, BATCH))
+        self.vote.recorder.observe_many(observations := self._whole.whole_steps(count, until))
+        self.module.updates = done + len(observations)
+        return len(observations)
 
-    def _triton_optimizer(self) -> torch.optim.Optimizer | None:
-        """None if a whole step in kernels would leave something out, such as a subclass's own code."""
-        from compressarc.gpu.steps import TritonOptimizer
+    def _is_plain(self) -> bool:
+        """Whether a whole step leaves nothing out, such as an edit or a subclass's own code."""
+        settings, is_ours = self.module.settings, type(self).__module__.startswith("compressarc.")
+        return (
+            is_ours
+            and not edited_files()
+            and not settings.subspace
+            and settings.optimizer in ("adam", "muon")
+        )
 
-        module = self.module
-        is_ours = type(self).__module__.startswith("compressarc.")
-        if not is_ours or module.settings.subspace or module.settings.optimizer not in ("adam", "muon"):
-            return None
-        network: Any = module.model.network(torch.empty(0, dtype=torch.float32, device=self.device))
-        return TritonOptimizer(module.weights.coordinates, module.model, network)
+    def _has_hooks(self) -> bool:
+        module, theta, optimizer = self.module, self.module.weights.coordinates, self.optimizer
+        hooks = [theta._backward_hooks, theta._post_accumulate_grad_hooks]
+        hooks += [optimizer._optimizer_step_pre_hooks, optimizer._optimizer_step_post_hooks]
+        return any([*hooks, module._forward_pre_hooks, module._forward_hooks])
 
     def sample(self, count: int = SAMPLES) -> Samples:
         return sample(self.module.model, self.theta, count=count, seed=self.module.settings.seed)
@@ -148,7 +162,7 @@ class _Pace(Callback):
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         left = self.extra
         while left and not self._is_over():
-            left -= self.training.update_some(min(left, self.steps - self.training.updates))
+            left -= self.training.update_some(min(left, self.steps - self.training.updates), self.until)
         trainer.should_stop |= self._is_over()
 
     def _is_over(self) -> bool:

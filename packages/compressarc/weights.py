@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from arc_optim import Subspace
 from arc_tasks import code
 from compressarc.architecture import PUBLISHED
+from compressarc.builds import edited_files
 from compressarc.layout import DECODER_SIZE, Layout
 from compressarc.model import Model
 from compressarc.muon import Muon
@@ -39,7 +40,12 @@ def initial_weights(
 
 
 def make_optimizer(
-    parameters: Iterable[Tensor], settings: Settings, scale: float = 1.0, layout: Layout | None = None
+    parameters: Iterable[Tensor],
+    settings: Settings,
+    scale: float = 1.0,
+    layout: Layout | None = None,
+    *,
+    fused: bool = False,
 ) -> torch.optim.Optimizer:
     rate = settings.learning_rate * scale
     if ":" in settings.optimizer:
@@ -47,5 +53,5 @@ def make_optimizer(
     options: dict[str, Any] = {"lr": rate, "betas": settings.betas, "eps": 1e-8, "fused": True}
     if settings.optimizer == "muon":
         assert layout
-        return Muon(parameters, layout, **options)
+        return Muon(parameters, layout, kernel=fused and "muon.py" not in edited_files(), **options)
     return torch.optim.Adam(parameters, **options)

@@ -6,6 +6,7 @@ import torch
 from compressarc import Heads, Model
 from compressarc.architecture import TENSORS, channels
 from compressarc.fused.library import Pass
+from compressarc.fused.network import UNDONE
 from compressarc.fused.plan import Plan
 from compressarc.layers import LAYER
 from compressarc.multitensor import channels_first, norm
@@ -80,6 +81,15 @@ class Case:
             kernel = plan.kernel(stage, plan.tape(), in_place, {s: in_place[s] for s in out}, {})
             kernel.run("forward", Pass(self.theta.data_ptr()))
             assert all(torch.equal(in_place[s], out[s]) for s in out)
+
+            if kernel.step in UNDONE:
+                state = {s: tensor.clone() for s, tensor in self.x.items()}
+                g, d_theta = {s: d.clone() for s, d in upstream.items()}, torch.zeros_like(self.theta)
+                kernel = plan.kernel(stage, plan.tape(), state, {s: state[s] for s in out}, g)
+                kernel.run("forward", self.shared(d_theta))
+                kernel.run("backward", self.shared(d_theta))
+                assert_close(state, self.x, 1e-6)
+                assert_close(self.gradients(d_theta, g.values()), gradients, tolerance, unavoidable)
 
     def check_layer_step(self, stage, **options):
         def function(x, views, network):

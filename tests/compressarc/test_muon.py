@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from compressarc import Settings, Training
-from compressarc.muon import orthogonalised
+from compressarc.muon import Muon, orthogonalised
+from compressarc.settings import layout_of
 
 
 @pytest.mark.parametrize("shape", [(4, 8), (8, 8), (14, 16)])
@@ -32,3 +33,23 @@ def test_matrices_move_by_their_orthogonalised_gradient_and_the_rest_as_under_ad
 def test_it_is_refused_in_a_subspace():
     with pytest.raises(ValueError, match="a subspace needs another optimizer"):
         Settings(optimizer="muon", subspace=10)
+
+
+def test_the_kernel_makes_pytorch_s_update_and_leaves_it_a_large_matrix(task, paths, monkeypatch):
+    layout = layout_of(task)
+    layout.shapes = {"layer.large": (17, 40)} | layout.shapes
+    layout.sizes = [17 * 40, *layout.sizes]
+    gradient = torch.randn(sum(layout.sizes), generator=torch.Generator().manual_seed(0))
+
+    def moved(kernel):
+        theta = torch.zeros_like(gradient).requires_grad_()
+        theta.grad = gradient
+        Muon([theta], layout, kernel=kernel, lr=1.0).step()
+        return theta.detach()
+
+    expected = moved(kernel=False)
+    for path in paths:
+        monkeypatch.setenv("ARCLAB_VECTOR_PATH", path)
+        found = moved(kernel=True)
+        assert not torch.equal(found, expected)
+        torch.testing.assert_close(found, expected, rtol=0, atol=2e-5)

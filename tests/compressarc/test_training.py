@@ -180,3 +180,19 @@ def test_the_torch_back_end_repeats_on_a_gpu_across_more_graphs_than_torch_has_s
     first = run(4)
     for _ in range(17):
         assert_same_state(run(2, 4), first)
+
+
+@pytest.mark.parametrize("settings", [Settings(kl_weight=0.5, warmup_steps=9), Settings(optimizer="muon")])
+def test_whole_steps_are_autograd_s_and_a_hook_still_sees_every_step(task, settings):
+    whole, hooked, calls = Training(task, settings), Training(task, settings), []
+    hooked.module.weights.coordinates.register_hook(calls.append)
+    whole.update = None
+    for run in (whole, hooked):
+        run.advance(30)
+    assert len(calls) == 30
+    assert_same_state(whole, hooked)
+
+
+def test_whole_steps_stop_at_their_time(task):
+    (run := Training(task)).advance(1)
+    assert (run.update_some(20, until=0.0), run.update_some(20), len(run.history)) == (1, 20, 22)

@@ -1,7 +1,8 @@
 """Loads the compiled kernels, and mirrors the structures of kernels/plan.h."""
 
 import ctypes
-from ctypes import c_double, c_int32, c_int64, c_void_p
+from collections.abc import Sequence
+from ctypes import c_double, c_float, c_int32, c_int64, c_void_p
 from functools import cache
 
 from torch import Tensor
@@ -31,6 +32,21 @@ class Pass(ctypes.Structure):
         ("training", c_int32),
     )
 
+    @classmethod
+    def of(cls, theta: Tensor, noise: Tensor, step: float, *, training: bool) -> "Pass":
+        shared = cls(theta.data_ptr(), noise.data_ptr(), step=step, training=training)
+        shared.vector = theta
+        return shared
+
+    def giving(self, outputs: Sequence[Tensor]) -> "Pass":
+        self.kl, self.reconstruction, *self.heads[:] = (output.data_ptr() for output in outputs)
+        return self
+
+    def taking(self, upstream: Sequence[Tensor], d_theta: Tensor) -> "Pass":
+        self.d_kl, self.d_reconstruction, *self.d_heads[:] = (d.data_ptr() for d in upstream)
+        self.d_theta, self.d_vector = d_theta.data_ptr(), d_theta
+        return self
+
 
 class Stage(ctypes.Structure):
     _fields_ = (
@@ -49,6 +65,7 @@ def load(path: str) -> ctypes.CDLL:
         ("delete_plan", [c_void_p], None),
         ("new_buffer", [c_void_p, c_int64], c_void_p),
         ("new_tape", [c_void_p], c_void_p),
+        ("muon_update", [c_void_p, c_void_p, c_int32, c_int32, c_int32, c_float], c_int32),
     ):
         getattr(library, name).argtypes, getattr(library, name).restype = arguments, result
     return library

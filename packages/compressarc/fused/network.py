@@ -15,9 +15,13 @@ from compressarc.fused.library import Pass
 from compressarc.fused.plan import Kernel, Plan
 from compressarc.fused.torch_step import TorchStep
 from compressarc.network import Watcher
+from compressarc.outputs import output_shapes
 from compressarc.puzzle import Puzzle
 
 Link = Kernel | TorchStep
+
+UNDONE = ("softmax", "cummax", "shift")
+"""Their backward pass takes their update out of the state again, which is cheaper than keeping a copy."""
 
 
 def launch(link: Link, direction: str, shared: Pass) -> None:
@@ -33,8 +37,7 @@ class FusedNetwork(KernelNetwork):
         self.plan, self._puzzle = Plan(puzzle, path, architecture), puzzle
         self.launch: Callable[[Link, str, Pass], None] = launch
         """Runs one kernel in one direction. A profiler may wrap it."""
-        e, c, _, h, w = puzzle.lengths.values()
-        self._shapes = ((len(TENSORS),), (), (e, c + 1, h, w, 2), (e, h, 2), (e, w, 2))
+        self._shapes = output_shapes(puzzle)
         self._taped: object = None
         self._lock = RLock()
 
@@ -42,13 +45,10 @@ class FusedNetwork(KernelNetwork):
         self, theta: Tensor, noise: Tensor, step: float, watch: Watcher | None, tape_for: object = None
     ) -> list[Tensor]:
         outputs = [theta.new_empty(shape) for shape in self._shapes]
-        kl, reconstruction, *heads = (output.data_ptr() for output in outputs)
-        training = tape_for is not None
-        shared = Pass(theta.data_ptr(), noise.data_ptr(), kl, reconstruction, tuple(heads))
-        shared.step, shared.training, shared.vector = step, training, theta
+        shared = Pass.of(theta, noise, step, training=tape_for is not None).giving(outputs)
         with self._lock:
-            self._taped = tape_for if training else self._taped
-            for kernel in self._training if training else self._in_place:
+            self._taped = tape_for if shared.training else self._taped
+            for kernel in self._training if shared.training else self._in_place:
                 self.launch(kernel, "forward", shared)
                 if watch and kernel.out and kernel.step != "norm":
                     watch(kernel.name, {s: tensor.clone() for s, tensor in kernel.out.items()})
@@ -59,18 +59,32 @@ class FusedNetwork(KernelNetwork):
     ) -> Tensor:
         d_theta = torch.zeros_like(theta)
         upstream = [d.clone(memory_format=torch.contiguous_format) for d in d_outputs]  # kernels add to these
-        shared = Pass(
-            theta.data_ptr(), noise.data_ptr(), d_theta=d_theta.data_ptr(), step=step, training=True
-        )
-        shared.d_kl, shared.d_reconstruction, *shared.d_heads[:] = (d.data_ptr() for d in upstream)
-        shared.d_vector = d_theta
         with self._lock:
             if self._taped is not tape_for:  # another pass has used the tapes since
                 self.forward(theta, noise, step, None, tape_for)
-            for kernel in reversed(self._training):
-                self.launch(kernel, "backward", shared)
-            self._taped = None  # PyTorch's steps have freed their graphs
+            self._backward(Pass.of(theta, noise, step, training=True).taking(upstream, d_theta))
         return d_theta
+
+    def both_ways(
+        self,
+        theta: Tensor,
+        noise: Tensor,
+        step: int,
+        outputs: Sequence[Tensor],
+        upstream: Sequence[Tensor],
+        d_theta: Tensor,
+    ) -> None:
+        """Forward and then backward, in the caller's memory. It changes `upstream`, and adds to `d_theta`."""
+        shared = Pass.of(theta, noise, float(step), training=True).giving(outputs).taking(upstream, d_theta)
+        with self._lock:
+            for kernel in self._training:
+                self.launch(kernel, "forward", shared)
+            self._backward(shared)
+
+    def _backward(self, shared: Pass) -> None:
+        self._taped = None  # some kernels undo their work, and PyTorch's steps free their graphs
+        for kernel in reversed(self._training):
+            self.launch(kernel, "backward", shared)
 
     @cached_property
     def _training(self) -> list[Link]:
@@ -104,10 +118,10 @@ class FusedNetwork(KernelNetwork):
         architecture = plan.layout.architecture
         for layer, stages in enumerate(architecture.stages):
             for stage in (*plan.layout.input_layer, *stages) if layer == 0 else stages:
-                out = outputs(stage.updates)
                 if stage.step in steps_with_kernels():
-                    add(stage.name, out)
+                    add(stage.name, outputs(stage.updates, in_place=not training or stage.step in UNDONE))
                 else:
+                    out = outputs(stage.updates)
                     links.append(TorchStep(stage, plan.layout, self._canvas, x, out, g))
                     x.update(out)
             # share_down writes every tensor anew, and no backward pass reads what it wrote.

@@ -7,10 +7,10 @@ import numpy as np
 import triton.language as tl
 from torch import Tensor
 
-from compressarc.architecture import TENSORS
 from compressarc.gpu.launching import Chain, Kernel, Pointer
 from compressarc.gpu.plan import Plan
 from compressarc.gpu.tiles import field, read
+from compressarc.outputs import output_shapes
 
 _COSTS = tl.constexpr(256)
 
@@ -26,8 +26,7 @@ def sum_costs(spans: Pointer, costs: Pointer, values: Pointer) -> None:
 
 class Results:
     def __init__(self, plan: Plan) -> None:
-        e, c, _, h, w = plan.puzzle.lengths.values()
-        self._plan, self.shapes = plan, ((len(TENSORS),), (), (e, c + 1, h, w, 2), (e, h, 2), (e, w, 2))
+        self._plan, self.shapes = plan, output_shapes(plan.puzzle)
         self.sizes = [math.prod(shape) for shape in self.shapes]
         starts = accumulate(self.sizes, initial=0)
         self.places = [

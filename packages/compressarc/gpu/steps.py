@@ -16,7 +16,7 @@ from compressarc.gpu.launching import Kernel, Launch, Pointer, Program
 from compressarc.gpu.network import TritonNetwork
 from compressarc.gpu.tiles import LANES, dot, overwrite, read
 from compressarc.model import Model
-from compressarc.recorder import BATCH
+from compressarc.recorder import BATCH, observed_places
 
 _NUMBERS = tl.constexpr(2048)
 _WIDEST = tl.constexpr(32)
@@ -97,9 +97,7 @@ class TritonOptimizer(torch.optim.Optimizer):
         self._controls = plan.zeros(4)
         self._update = Program(self._update_launches(), plan.device)
 
-        kl, reconstruction, *heads = network.results.places
-        tests = (head[model.puzzle.demonstrations :, ..., 1].ravel() for head in heads)
-        places = plan.put(np.concatenate([kl, reconstruction[None], *tests]))
+        places = plan.put(observed_places(model.puzzle).numpy())
         self._kept, size = plan.zeros(BATCH, len(places)), len(places)
         keep = keep_for_vote(
             cdiv(size, _NUMBERS.value), network.results.values, places, self._controls, self._kept, size
@@ -118,8 +116,8 @@ class TritonOptimizer(torch.optim.Optimizer):
             self._update.launch_each()
         return loss
 
-    def whole_steps(self, count: int) -> Tensor:
-        """Up to `BATCH` of them. Gives what `recorder.observation` would of each pass, on the host."""
+    def whole_steps(self, count: int, until: float) -> Tensor:
+        """As `FusedSteps` makes them. They are at most `BATCH`, and too quick for the time to matter."""
         model, plan, results = self._model, self._network.plan, self._network.results
         with self._loaded() as state:
             results.upstream.zero_()

@@ -20,6 +20,9 @@ void add_along(float* __restrict larger, const float* __restrict smaller, Along 
         }
         for (Index k = 0; k < along.length; ++k, larger += width) {
             Index i = 0;
+            if constexpr (HAS_WIDE)
+                for (; i + 16 <= width; i += 16)
+                    fetch_ahead<16>(larger + i), Row<16>::at(smaller + i).add_to(larger + i);
             for (; i + 8 <= width; i += 8) add_to(larger + i, load(smaller + i));
             if constexpr (N % 8)
                 for (; i < width; i += 2) larger[i] += smaller[i], larger[i + 1] += smaller[i + 1];

@@ -107,11 +107,22 @@ class Blocks {
 
 void multiply_blocks(const float* tile, Index cells, const float* blocks, float* product) {
     for_blocks([&](auto first, auto n, int start) {
-        multiply<8 * n, 8 * n, WIDE>(tile + 8 * first, cells, blocks + start, [=](Index r, auto row) INLINED {
-            row.put(product + r * WIDE + 8 * first);
-        });
+        auto into = [=](int column, auto like) {
+            return [=](Index r, decltype(like) row)
+                       INLINED { row.put(product + r * WIDE + 8 * first + column); };
+        };
+#ifdef __AVX512F__
+        if constexpr (n == 3) {
+            multiply_wide<24, WIDE, 24>(tile, cells, blocks, into(0, Row<16>{}));
+            return multiply_narrow<24, WIDE, 24>(tile, cells, blocks + 16, into(16, Row<8>{}));
+        }
+#endif
+        multiply<8 * n, 8 * n, WIDE>(tile + 8 * first, cells, blocks + start, into(0, Row<8 * n>{}));
     });
 }
+
+// Also asks for the same slice's part of the next tile.
+INLINE V soon_and_now(const float* p) { return fetch_ahead<8, 8 * CELLS>(p), load(p); }
 
 // Up to CELLS positions, each with its eight directions `stride` floats apart.
 struct Tile {
@@ -168,9 +179,10 @@ void forward_tensor(const Operand& t, const Plan& plan, Workspace& tape) {
 
     const float* x = t.x;
     float* out = t.out;
+    auto read_n = [=](Index at) INLINED { return normaliser(Row<8>{soon_and_now(x + at)}).v[0]; };
     for_cell_tiles(t, plan, [&](const Tile& tile) {
-        alignas(32) float z[CELLS * WIDE], mixed[CELLS * WIDE];
-        tile.read(z, [=](Index at) INLINED { return normaliser({load(x + at)}).v[0]; });
+        alignas(64) float z[CELLS * WIDE], mixed[CELLS * WIDE];
+        tile.read(z, [=](Index at) INLINED { return __builtin_prefetch(out + at), read_n(at); });
         multiply_blocks(z, tile.cells, blocks, mixed);
         tile.write(mixed, [=](Index at, V update) INLINED { store(out + at, load(x + at) + update); });
     });
@@ -181,13 +193,13 @@ void backward_tensor(const Operand& t, const Plan& plan, Workspace& tape) {
     const auto normaliser = Normaliser<8>::at(tape.take(Normaliser<8>::FLOATS));
     const float* x = t.x;
     float* g = t.g;
-    auto read_g = [=](Index at) INLINED { return load(g + at); };
+    auto read_g = [=](Index at) INLINED { return soon_and_now(g + at); };
 
-    alignas(32) float d_blocks[BLOCK_FLOATS] = {};
+    alignas(64) float d_blocks[BLOCK_FLOATS] = {};
     Totals<24> g_sum;  // of the even parities: the others add up to nothing over the directions
     for_cell_tiles(t, plan, [&](const Tile& tile) {
-        alignas(32) float z[CELLS * WIDE], d_mixed[CELLS * WIDE];
-        tile.read(z, [=](Index at) INLINED { return normaliser({load(x + at)}).v[0]; });
+        alignas(64) float z[CELLS * WIDE], d_mixed[CELLS * WIDE];
+        tile.read(z, [=](Index at) INLINED { return normaliser(Row<8>{soon_and_now(x + at)}).v[0]; });
         tile.read(d_mixed, read_g);
         for_blocks([&](auto first, auto n, int start) {
             add_outer<8 * n, 8 * n, WIDE, WIDE>(z + 8 * first, d_mixed + 8 * first, tile.cells,
@@ -198,7 +210,7 @@ void backward_tensor(const Operand& t, const Plan& plan, Workspace& tape) {
     Blocks(plan.puzzle, t.s).add_gradient(d_blocks, t.d_weight(0));
 
     // dz is linear in g, so the means of dz and of dz·z follow from the sums just taken.
-    alignas(32) float transposed[BLOCK_FLOATS];
+    alignas(64) float transposed[BLOCK_FLOATS];
     float mean[8] = {}, correlation[8] = {};
     const auto g_mean = g_sum.over(t.rows);
     for (int i = 0; i < 24; ++i)
@@ -213,11 +225,11 @@ void backward_tensor(const Operand& t, const Plan& plan, Workspace& tape) {
     const NormGradient<8> norm{normaliser.scale, Row<8>::at(mean), Row<8>::at(correlation) * (1.0f / t.rows)};
 
     for_cell_tiles(t, plan, [&](const Tile& tile) {
-        alignas(32) float d_mixed[CELLS * WIDE], dz[CELLS * WIDE];
-        tile.read(d_mixed, read_g);
+        alignas(64) float d_mixed[CELLS * WIDE], dz[CELLS * WIDE];
+        tile.read(d_mixed, [=](Index at) INLINED { return __builtin_prefetch(x + at), read_g(at); });
         multiply_blocks(d_mixed, tile.cells, transposed, dz);
-        tile.write(dz,
-                   [=](Index at, V dn) INLINED { norm({dn}, normaliser({load(x + at)})).add_to(g + at); });
+        tile.write(dz, [=](Index at, V dn)
+                           INLINED { norm(Row<8>{dn}, normaliser(Row<8>{load(x + at)})).add_to(g + at); });
     });
 }
 

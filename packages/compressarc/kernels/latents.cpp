@@ -9,7 +9,7 @@ enum { MEAN, OFFSET, CAPACITY, WEIGHT, BIAS };
 
 struct TwoPositions {
     Index at;
-    INLINE V load(const float* p) const { return ::load(p + at); }
+    INLINE V load(const float* p) const { return fetch_ahead<8>(p + at), ::load(p + at); }
     INLINE void store(float* p, V v) const { ::store(p + at, v); }
     INLINE V counted(V v) const { return v; }
 };
@@ -103,7 +103,7 @@ void forward_tensor(const Operand& t, const Code code) {
     const auto bias = Row<K>::at(t.weight(BIAS));
     double kl = 0;
     for_tiles(t.rows, [&](Index first, Index rows) {
-        alignas(32) float z[TILE * 4];
+        alignas(64) float z[TILE * 4];
         V nats = {};
         for_positions(first, rows, [&](auto p) INLINED {
             const Channel c = code.channel(p);
@@ -113,7 +113,8 @@ void forward_tensor(const Operand& t, const Code code) {
         });
         kl += total(nats);
         float* out = t.out + first * K;
-        multiply<4, K>(z, rows, t.weight(WEIGHT), [=](Index r, Row<K> x) INLINED { (x + bias).put(out, r); });
+        multiply<4, K>(z, rows, t.weight(WEIGHT),
+                       [=](Index r, auto x) INLINED { (x + x.repeating(bias)).put_next(out, r); });
     });
     t.pass.kl[t.s] = kl;
 }
@@ -124,14 +125,14 @@ void backward_tensor(const Operand& t, const Code code) {
     const V gain = overall.signal_variance;
     const float d_kl = t.pass.d_kl[t.s];
     float *d_mean = t.d_weight(MEAN), *d_offset = t.d_weight(OFFSET);
-    alignas(32) float transposed[K * 8] = {};
+    alignas(64) float transposed[K * 8] = {};
     for (int k = 0; k < 4 * K; ++k) transposed[k % K * 8 + k / K] = t.weight(WEIGHT)[k];
 
     Totals<8> d_gain, d_log, d_message, correlation;
     Totals<K> d_bias;
     for_tiles(t.rows, [&](Index first, Index rows) {
         const float* g = t.g + first * K;
-        alignas(32) float z[TILE * 4], dz[TILE * 4 + 4];
+        alignas(64) float z[TILE * 4], dz[TILE * 4 + 4];
         // Each row's four zeros are overwritten by the next row.
         multiply<K, 8>(g, rows, transposed, [&](Index r, Row<8> row) INLINED { row.put(dz + 4 * r); });
         V sums[4] = {};
@@ -161,7 +162,7 @@ void backward_tensor(const Operand& t, const Code code) {
     const NormGradient<8> norm{
         {code.scale}, {channel_means(d_message, t.rows)}, {channel_means(correlation, t.rows)}};
     for_positions(0, t.rows, [&](auto p) INLINED {
-        p.store(d_mean, norm({p.load(d_mean)}, {code.message(p)}).v[0]);
+        p.store(d_mean, norm(Row<8>{p.load(d_mean)}, Row<8>{code.message(p)}).v[0]);
         p.store(d_offset, p.load(d_offset) - d_log_mean);
     });
 }

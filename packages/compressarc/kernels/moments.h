@@ -7,12 +7,29 @@ template <int N, class Term>
 INLINE Row<N> sum_rows(Index rows, Term term) {
     Row<N> a = Row<N>::zero(), b = a, c = a, d = a;
     Index r = 0;
-    if constexpr (N <= 16)  // wider sums would run out of registers
+    if constexpr (Row<N>::vectors <= 2)  // wider sums would run out of registers
         for (; r + 4 <= rows; r += 4)
             a = a + term(r), b = b + term(r + 1), c = c + term(r + 2), d = d + term(r + 3);
     for (; r + 2 <= rows; r += 2) a = a + term(r), b = b + term(r + 1);
     if (r < rows) a = a + term(r);
     return (a + b) + (c + d);
+}
+
+// The same, of term(r, like) as in `for_rows`.
+template <int N, class Term>
+INLINE Row<N> sum_over(Index rows, Term term) {
+    if constexpr (IN_PAIRS<N>) {
+        const Row<8> sum{
+            sum_rows<16>(rows / 2, [&](Index r) INLINED { return term(r, Row<16>{}); }).folded()};
+        return rows % 2 ? sum + term(rows - 1, Row<8>{}) : sum;
+    } else {
+        return sum_rows<N>(rows, [&](Index r) INLINED { return term(r, Row<N>{}); });
+    }
+}
+
+template <int N>
+INLINE Row<N> sum_of(const float* x, Index rows) {
+    return sum_over<N>(rows, [=](Index r, auto like) INLINED { return like.next(x, r); });
 }
 
 template <int N>
@@ -24,9 +41,7 @@ struct Totals {
         row.put(values);
         for (int i = 0; i < N; ++i) sums[i] += values[i];
     }
-    INLINE void add_rows(const float* x, Index rows) {
-        add(sum_rows<N>(rows, [=](Index r) INLINED { return Row<N>::at(x, r); }));
-    }
+    INLINE void add_rows(const float* x, Index rows) { add(sum_of<N>(x, rows)); }
     Row<N> over(double count) const {
         float values[N];
         for (int i = 0; i < N; ++i) values[i] = sums[i] / count;
@@ -45,10 +60,13 @@ struct Normaliser {
 
     static Normaliser at(const float* p) { return {Row<N>::at(p, 0), Row<N>::at(p, 1), Row<N>::at(p, 2)}; }
     void put(float* p) const { mean.put(p, 0), scale.put(p, 1), remainder.put(p, 2); }
-    INLINE Row<N> operator()(Row<N> x) const { return (x - mean) * scale - remainder; }
+    template <int M>
+    INLINE Row<M> operator()(Row<M> x) const {
+        return (x - x.repeating(mean)) * x.repeating(scale) - x.repeating(remainder);
+    }
     void apply(const float* x, Index rows, float* out) const {
         const Normaliser normalise = *this;
-        for (Index r = 0; r < rows; ++r) normalise(Row<N>::at(x, r)).put(out, r);
+        for_rows<N>(rows, [&](Index r, auto like) INLINED { normalise(like.next(x, r)).put(out, r); });
     }
 };
 
@@ -60,14 +78,10 @@ struct Moments {
     void add(const float* x, Index rows) {
         for_tiles(rows, [&](Index first, Index n) {
             const float* tile = x + first * N;
-            auto centre = sum_rows<N>(n, [=](Index r) INLINED { return Row<N>::at(tile, r); }) * (1.0f / n);
+            const auto centre = sum_of<N>(tile, n) * (1.0f / n);
             float centres[N], sums[2 * N];  // of the deviations, then of their squares
             centre.put(centres);
-            sum_rows<2 * N>(n, [=](Index r) INLINED {
-                const auto deviation = Row<N>::at(tile, r) - centre, square = deviation * deviation;
-                return Row<2 * N>::of(
-                    [&](int j) INLINED { return (j < N / 8 ? deviation : square).v[j % (N / 8)]; });
-            }).put(sums);
+            sum_deviations(tile, n, centre, sums);
             double tile_mean[N], tile_squares[N];
             for (int i = 0; i < N; ++i) {
                 const double shift = sums[i] * (1.0 / n);
@@ -94,6 +108,28 @@ struct Moments {
     }
 
   private:
+    static INLINE void sum_deviations(const float* x, Index rows, Row<N> centre, float* sums) {
+        constexpr int M = HAS_WIDE ? 32 : 16, together = M / N;  // enough independent sums to fill the pipes
+        const auto centres = Row<M>::repeating(centre);
+        Row<M> plain = Row<M>::zero(), squared = plain, more_plain = plain, more_squared = plain;
+        Index r = 0;
+        for (; r + 2 * together <= rows; r += 2 * together) {
+            const auto a = Row<M>::at(x + r * N) - centres, b = Row<M>::at(x + r * N + M) - centres;
+            plain = plain + a, squared = squared + a * a;
+            more_plain = more_plain + b, more_squared = more_squared + b * b;
+        }
+        float all[2 * M];
+        (plain + more_plain).put(all), (squared + more_squared).put(all + M);
+        Row<N> first = Row<N>::at(all), second = Row<N>::at(all + M);
+        for (int k = 1; k < together; ++k)
+            first = first + first.at(all, k), second = second + second.at(all + M, k);
+        for (; r < rows; ++r) {
+            const auto a = Row<N>::at(x, r) - centre;
+            first = first + a, second = second + a * a;
+        }
+        first.put(sums), second.put(sums + N);
+    }
+
     INLINE void merge(double n, const double* other_mean, const double* other_squares) {
         const double share = n / (count + n), before = count;
         for (int i = 0; i < N; ++i) {
@@ -110,5 +146,8 @@ template <int N>
 struct NormGradient {
     Row<N> scale, mean, correlation;
 
-    INLINE Row<N> operator()(Row<N> dn, Row<N> n) const { return (dn - mean - n * correlation) * scale; }
+    template <int M>
+    INLINE Row<M> operator()(Row<M> dn, Row<M> n) const {
+        return (dn - n.repeating(mean) - n * n.repeating(correlation)) * n.repeating(scale);
+    }
 };

@@ -20,12 +20,14 @@ void backward_tensor(const Operand& t, Workspace& tape) {
     Totals<K> sum, correlation;
     for_tiles(t.rows, [&](Index first, Index rows) {
         sum.add_rows(g + first * K, rows);
-        correlation.add(sum_rows<K>(
-            rows, [=](Index r) INLINED { return Row<K>::at(g, first + r) * Row<K>::at(n, first + r); }));
+        correlation.add(sum_over<K>(rows, [=](Index r, auto like) INLINED {
+            return like.at(g + first * K, r) * like.next(n + first * K, r);
+        }));
     });
     const auto scale = Normaliser<K>::at(tape.take(Normaliser<K>::FLOATS)).scale;
     const NormGradient<K> gradient{scale, sum.over(t.rows), correlation.over(t.rows)};
-    for (Index r = 0; r < t.rows; ++r) gradient(Row<K>::at(g, r), Row<K>::at(n, r)).put(g, r);
+    for_rows<K>(t.rows,
+                [=](Index r, auto like) INLINED { gradient(like.next(g, r), like.next(n, r)).put(g, r); });
 }
 
 void forward(const Stage& stage, const Pass& pass) {

@@ -29,7 +29,7 @@ class NormedGradient {
     // `n` is norm(y) for these rows. It may be `dy`.
     void apply(const float* g, const float* n, Index rows, float* dy) const {
         multiply<K, N>(g, rows, transposed,
-                       [&](Index r, Row<N> dn) INLINED { norm(dn, Row<N>::at(n, r)).put(dy, r); });
+                       [=, norm = norm](Index r, auto dn) INLINED { norm(dn, dn.at(n, r)).put(dy, r); });
     }
 
   private:
@@ -53,7 +53,7 @@ void add_normed(const Operand& t, float* y, Workspace& tape) {
 
 template <int N, int K>
 void add_normed_backward(const Operand& t, const float* n, float* dy, Workspace& tape) {
-    alignas(32) float g_by_n[K * N] = {};
+    alignas(64) float g_by_n[K * N] = {};
     Totals<K> g_sum;
     for_tiles(t.rows, [&](Index first, Index rows) {
         add_outer<K, N>(t.g + first * K, n + first * N, rows, g_by_n);
@@ -67,7 +67,7 @@ void add_normed_backward(const Operand& t, const float* n, float* dy, Workspace&
 // affine, so out = x + x @ through + more @ scaled + bias.
 template <int N>
 struct FoldedOutput {
-    alignas(32) float scaled[N * 8], through[8 * 8];
+    alignas(64) float scaled[N * 8], through[8 * 8];
     Row<8> bias = Row<8>::zero();
 
     FoldedOutput(const Operand& t, const Normaliser<N>& normaliser) {
@@ -83,8 +83,8 @@ struct FoldedOutput {
     }
 
     void apply(const float* x, Index rows, float* out) const {
-        multiply<8, 8>(x, rows, through, [=, bias = bias](Index r, Row<8> update) INLINED {
-            (Row<8>::at(x, r) + (update + bias)).put(out, r);
+        multiply<8, 8>(x, rows, through, [=, bias = bias](Index r, auto update) INLINED {
+            (update.at(x, r) + (update + update.repeating(bias))).put_next(out, r);
         });
     }
 };
@@ -92,7 +92,7 @@ struct FoldedOutput {
 // The sums that its backward pass needs.
 template <int N>
 struct FoldedSums {
-    alignas(32) float g_by_x[8 * 8] = {}, g_by_more[8 * N] = {};
+    alignas(64) float g_by_x[8 * 8] = {}, g_by_more[8 * N] = {};
     Totals<8> g_sum;
 
     void add(const float* g, const float* x, Index rows) {
@@ -101,7 +101,7 @@ struct FoldedSums {
     }
 
     NormedGradient<N, 8> gradient(const Operand& t, const Normaliser<N>& normaliser) const {
-        alignas(32) float g_by_n[8 * N];
+        alignas(64) float g_by_n[8 * N];
         multiply<8, N>(g_by_x, 8, t.weight(IN), [&](Index k, Row<N> product) {
             const auto g_by_y = product + Row<N>::at(g_by_more, k);
             (g_by_y * normaliser.scale + normaliser(Row<N>::zero()) * float(g_sum.sums[k])).put(g_by_n, k);

@@ -93,6 +93,7 @@ struct Pass {
 
 // One kernel's place in the network. Forward, it reads x and writes out, which may be the same memory.
 // Backward, it turns g from the gradient of out into that of x, in place, and adds to d_theta.
+// Softmax, cummax and shift can train in place too: their backward pass then turns out back into x.
 struct Stage {
     Plan* plan;
     Workspace* tape;  // what the forward pass leaves for the backward pass
@@ -123,6 +124,7 @@ struct Operand {
           pass(pass) {}
 
     bool has_weights() const { return starts[0] >= 0; }
+    bool in_place() const { return out == x; }
     const float* weight(int role) const { return pass.theta + starts[role]; }
     float* d_weight(int role) const { return pass.d_theta + starts[role]; }
 };

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "vectors.h"
+#include "wide_products.h"
 
 // A matrix of `Rows` × `Columns` floats, held transposed.
 template <int Rows, int Columns>
 struct Transposed {
-    alignas(32) float values[Columns * Rows];
+    alignas(64) float values[Columns * Rows];
 
     explicit Transposed(const float* matrix) {
         for (int j = 0; j < Columns; ++j)
@@ -24,6 +25,7 @@ template <int In, int Out, int Stride, int Block, class Emit>
 INLINE void multiply_block(const float* x, Index first, const float* matrix, Emit emit) {
     Row<Out> sums[Block];
     x += first * Stride;
+    if constexpr (Stride <= 16) fetch_ahead<Block * Stride>(x);
     UNROLL
     for (int r = 0; r < Block; ++r) sums[r] = Row<Out>::at(matrix) * x[r * Stride];
     auto add = [&](int i) INLINED {
@@ -49,6 +51,7 @@ template <int In, int Stride, int Block, class Emit>
 INLINE void multiply_pairs(const float* x, Index first, const V* crossed, Emit emit) {
     V own[Block], others[Block];
     x += first * Stride;
+    if constexpr (Stride <= 8) fetch_ahead<Block * Stride>(x);
     UNROLL
     for (int r = 0; r < Block; ++r) {
         const V pair = splat_pair(x + r * Stride);
@@ -66,9 +69,14 @@ INLINE void multiply_pairs(const float* x, Index first, const V* crossed, Emit e
     for (int r = 0; r < Block; ++r) emit(first + r, Row<8>{own[r] + swap_neighbours(others[r])});
 }
 
-// emit(r, x[r] @ matrix) for each row r. Rows of x are `Stride` floats apart.
+// emit(r, x[r] @ matrix) for each row r. Rows of x are `Stride` floats apart. An `emit` that takes any type
+// of row may be given two at once, as in `for_rows`.
 template <int In, int Out, int Stride = In, class Emit>
 INLINE void multiply(const float* x, Index rows, const float* matrix, Emit emit) {
+#ifdef __AVX512F__
+    if constexpr (Out == 16) return multiply_wide<In, Stride, Out>(x, rows, matrix, emit);
+    if constexpr (Out == 8) return multiply_narrow<In, Stride, Out>(x, rows, matrix, emit);
+#endif
     // Four rows give enough independent sums to hide the latency of a multiply-add.
     const Index blocked = rows / 4 * 4;
     if constexpr (Out == 8 && In >= 8) {
@@ -89,20 +97,28 @@ INLINE void multiply(const float* x, Index rows, const float* matrix, Emit emit)
 // y = x @ matrix
 template <int In, int Out>
 void project(const float* x, Index rows, const float* matrix, float* y) {
-    multiply<In, Out>(x, rows, matrix, [=](Index r, Row<Out> row) INLINED { row.put(y, r); });
+    multiply<In, Out>(x, rows, matrix, [=](Index r, auto row) INLINED { row.put_next(y, r); });
 }
 
 // out = base + x @ matrix. `out` may be `base`.
 template <int In, int Out, int Stride = In>
 void add_product(const float* base, const float* x, Index rows, const float* matrix, float* out) {
-    multiply<In, Out, Stride>(
-        x, rows, matrix, [=](Index r, Row<Out> row) INLINED { (Row<Out>::at(base, r) + row).put(out, r); });
+    multiply<In, Out, Stride>(x, rows, matrix,
+                              [=](Index r, auto row) INLINED { (row.next(base, r) + row).put_next(out, r); });
 }
 
 // sum += aᵀ @ b, where a has A columns and b has B.
-template <int A, int B, int StrideA = A, int StrideB = B>
+template <int A, int B, int StrideA = A, int StrideB = B, int SumStride = B>
 void add_outer(const float* a, const float* b, Index rows, float* sum) {
-    constexpr int wanted = B == 8 ? 8 : 4, block = A < wanted ? A : wanted, chains = wanted / block;
+#ifdef __AVX512F__
+    if constexpr (B == 8) return add_narrow_outer<A, StrideA, StrideB, SumStride>(a, b, rows, sum);
+    if constexpr (B == 24) {
+        add_outer<A, 16, StrideA, StrideB, B>(a, b, rows, sum);
+        return add_outer<A, 8, StrideA, StrideB, B>(a, b + 16, rows, sum + 16);
+    }
+#endif
+    constexpr int wanted = Row<B>::wide && A > 8 ? A : Row<B>::vectors == 1 ? 8 : 4;
+    constexpr int block = A < wanted ? A : wanted, chains = wanted / block;
     for (int first = 0; first < A; first += block) {
         Row<B> sums[chains][block];
         UNROLL
@@ -115,6 +131,9 @@ void add_outer(const float* a, const float* b, Index rows, float* sum) {
         };
         Index r = 0;
         for (; r + chains <= rows; r += chains) {
+            if constexpr (StrideA <= 16)
+                fetch_ahead<chains * StrideA>(a + r * StrideA),
+                    fetch_ahead<chains * StrideB>(b + r * StrideB);
             UNROLL
             for (int chain = 0; chain < chains; ++chain) add(chain, r + chain);
         }
@@ -123,7 +142,7 @@ void add_outer(const float* a, const float* b, Index rows, float* sum) {
         for (int i = 0; i < block; ++i) {
             UNROLL
             for (int chain = 1; chain < chains; ++chain) sums[0][i] = sums[0][i] + sums[chain][i];
-            sums[0][i].add_to(sum, first + i);
+            sums[0][i].add_to(sum + (first + i) * SumStride);
         }
     }
 }
@@ -165,6 +184,7 @@ INLINE void pair_totals(Index rows, float* y, Terms terms) {
     Index r = 0;
     for (; r + 4 <= rows; r += 4) {
         V a = two_rows(r), b = two_rows(r + 2);
+        fetch_ahead<8>(y + 2 * r);
         store(y + 2 * r, SHUFFLE(a, b, 0, 1, 2, 3, 12, 13, 14, 15) + SHUFFLE(a, b, 4, 5, 6, 7, 8, 9, 10, 11));
     }
     for (; r < rows; ++r) {
@@ -179,6 +199,6 @@ void project_to_pair(const float* x, Index rows, const float* matrix, float* y) 
     const Transposed<In, 2> transposed(matrix);
     const Row<In> columns[2] = {Row<In>::at(transposed, 0), Row<In>::at(transposed, 1)};
     pair_totals(rows, y, [&](Index r, int channel) INLINED {
-        return (Row<In>::at(x, r) * columns[channel]).folded();
+        return ((channel ? Row<In>::at(x, r) : Row<In>::next(x, r)) * columns[channel]).folded();
     });
 }

@@ -53,7 +53,7 @@ void forward(const Stage& stage, const Pass& pass) {
     averages.clear();
     Moments<N> moments;
     for_line_tiles(t.shape, t.rows, [&](LineTile tile) {
-        alignas(32) float y[TILE * N];
+        alignas(64) float y[TILE * N];
         project<K, N>(t.x + tile.first * K, tile.rows, t.weight(IN), y);
         averages.collect(
             tile, [&](Index r) INLINED { return Row<N>::at(y, r); }, Averaging(plan));
@@ -86,7 +86,7 @@ void backward(const Stage& stage, const Pass& pass) {
     auto finish = [&](auto start) {
         const ProjectionGradient<K, N> input(t.weight(IN), t.d_weight(IN));
         for_line_tiles(t.shape, t.rows, [&](LineTile tile) {
-            alignas(32) float dy[TILE * N];
+            alignas(64) float dy[TILE * N];
             start(tile, dy);
             d_averages.spread(
                 tile, [&](Index r, Row<N> row) INLINED { row.add_to(dy, r); }, Averaging(plan));
@@ -101,7 +101,7 @@ void backward(const Stage& stage, const Pass& pass) {
     const auto output = sums.gradient(t, normaliser);
     finish([&](LineTile tile, float* dy) {
         multiply<K, N>(t.x + tile.first * K, tile.rows, t.weight(IN),
-                       [&](Index r, Row<N> y) INLINED { normaliser(y).put(dy, r); });
+                       [=](Index r, auto y) INLINED { normaliser(y).put(dy, r); });
         output.apply(t.g + tile.first * K, dy, tile.rows, dy);
     });
 }

@@ -24,7 +24,7 @@ void forward(const Stage& stage, const Pass& pass) {
     const Operand t(stage, pass, LARGEST);
     Moments<N> moments;
     for_line_tiles(t.shape, t.rows, [&](LineTile tile) {
-        alignas(32) float y[TILE * N];
+        alignas(64) float y[TILE * N];
         largest_sum(t, heard, tile, y);
         moments.add(y, tile.rows);
     });
@@ -73,7 +73,7 @@ void backward(const Stage& stage, const Pass& pass) {
     d_heard.clear();
     for_line_tiles(t.shape, t.rows, [&](LineTile tile) {
         float* g = t.g + tile.first * K;
-        alignas(32) float y[TILE * N];  // the sum, then its norm, then its gradient
+        alignas(64) float y[TILE * N];  // the sum, then its norm, then its gradient
         largest_sum(t, heard, tile, y);
         normaliser.apply(y, tile.rows, y);
         output.apply(g, y, tile.rows, y);

@@ -74,7 +74,8 @@ class Softmax {
         project_to_pair<K>(x, rows, t.weight(IN), weights);
         *shared = share_one_shift();
         if (*shared) return add_update(x, out);
-        for_each_subset(x, [&] { add_update(x, out), x = out; });
+        project_to_pair<K>(x, rows, t.weight(IN), weights);
+        for_each_subset([&] { add_update(x, out), x = out; });
     }
 
     void backward(Index first, Workspace& tape) {
@@ -82,8 +83,9 @@ class Softmax {
         const float* x = t.x + first * K;
         float *g = t.g + first * K, *dy = scratch.take_zeros(padded(2 * rows));
         take(tape);
-        if (*shared) add_gradient(g, dy);
-        else for_each_subset(x, [&] { add_gradient(g, dy); });
+        float* undone = t.in_place() ? t.out + first * K : nullptr;
+        if (*shared) add_gradient(g, dy, undone);
+        else for_each_subset([&] { add_gradient(g, dy, undone); });
         ProjectionGradient<K, 2>(t.weight(IN), t.d_weight(IN)).add(x, dy, rows, g);
     }
 
@@ -148,12 +150,12 @@ class Softmax {
         return std::min({least[0], least[1], least[2], least[3], least[4], least[5], least[6], least[7]});
     }
 
-    // Calls f with e and r set for each subset in turn.
+    // Calls f with e and r set for each subset in turn. Before and after, table 0 holds y.
     template <class F>
-    void for_each_subset(const float* x, F f) {
+    void for_each_subset(F f) {
         const Workspace::Scope temporaries(scratch);
         float* maxima = scratch.take(narrow_floats());
-        project_to_pair<K>(x, rows, t.weight(IN), maxima);
+        std::copy_n(weights, 2 * rows, maxima);
         pad(maxima, 0);
         for (int s = 1; s < COUNT; ++s) {
             const auto [outer, length, inner] = subsets.along[s];
@@ -175,6 +177,7 @@ class Softmax {
             invert_sums(s);
             f();
         }
+        std::copy_n(maxima, 2 * rows, weights);
     }
 
     void spread_to_root(float* tables) const {
@@ -184,15 +187,19 @@ class Softmax {
 
     // The first half of a wide row times pair[0], and the second times pair[1].
     static INLINE Row<WIDE> scaled(Row<WIDE> row, const float* pair) {
-        return Row<WIDE>::of([&](int j) INLINED { return row.v[j] * pair[j / (K / 8)]; });
+        if constexpr (IN_PAIRS<K>) return row * each_of_two(pair);
+        else return Row<WIDE>::of([&](int j) INLINED { return row.v[j] * pair[j / Row<K>::vectors]; });
     }
 
     static INLINE Row<K> half(const Row<WIDE>& row, int channel) {
-        return Row<K>::of([&](int j) INLINED { return row.v[channel * (K / 8) + j]; });
+        if constexpr (IN_PAIRS<K>) return {row.part(channel)};
+        else return Row<K>::of([&](int j) INLINED { return row.v[channel * Row<K>::vectors + j]; });
     }
 
-    static INLINE Row<WIDE> twice(Row<K> row) {
-        return Row<WIDE>::of([&](int j) INLINED { return row.v[j % (K / 8)]; });
+    static INLINE Row<WIDE> twice(Row<K> row) { return Row<WIDE>::repeating(row); }
+
+    static INLINE Row<K> update(Row<WIDE> mixture, const float* e) {
+        return half(mixture, 0) * e[0] + half(mixture, 1) * e[1];
     }
 
     void mix() {
@@ -210,13 +217,14 @@ class Softmax {
     void add_update(const float* x, float* out) {
         mix();
         const float* e = weights;
-        faces(mixtures).spread({0, rows / t.shape.line_length(), 0, rows}, [=](Index r,
-                                                                               Row<WIDE> mixture) INLINED {
-            (Row<K>::at(x, r) + half(mixture, 0) * e[2 * r] + half(mixture, 1) * e[2 * r + 1]).put(out, r);
-        });
+        faces(mixtures).spread({0, rows / t.shape.line_length(), 0, rows},
+                               [=](Index r, Row<WIDE> mixture) INLINED {
+                                   (Row<K>::next(x, r) + update(mixture, e + 2 * r)).put(out, r);
+                               });
     }
 
-    void add_gradient(const float* g, float* dy) {
+    // If `undone` is given, the update is taken out of it again.
+    void add_gradient(const float* g, float* dy, float* undone) {
         const Workspace::Scope temporaries(scratch);
         float *d_mixtures = wide_tables(), *d_sums = scratch.take(narrow_floats());
         mix();
@@ -227,10 +235,13 @@ class Softmax {
         const auto from = faces(mixtures), into = faces(d_mixtures);
         for_line_tiles(t.shape, rows, [&](LineTile tile) {
             const float *g_tile = g + tile.first * K, *e = weights + 2 * tile.first;
+            float* const x = undone ? undone + tile.first * K : nullptr;
             V terms[TILE][2];
             from.spread(tile, [&](Index r, Row<WIDE> mixture) INLINED {
                 UNROLL
                 for (int c = 0; c < 2; ++c) terms[r][c] = (half(mixture, c) * Row<K>::at(g_tile, r)).folded();
+                fetch_ahead<K>(g_tile + r * K), fetch_ahead<2>(e + 2 * r);
+                if (x) (Row<K>::next(x, r) - update(mixture, e + 2 * r)).put(x, r);
             });
             pair_totals(tile.rows, d_sums + 2 * tile.first,
                         [&](Index r, int c) INLINED { return terms[r][c]; });

@@ -1,9 +1,11 @@
-// Eight floats at a time, in the vector types of GCC and Clang. Each vector path compiles this same source.
+// Eight floats at a time, or sixteen with AVX-512, in the vector types of GCC and Clang. Each vector path
+// compiles this same source.
 #pragma once
 
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #ifdef __AVX2__
 #include <immintrin.h>
@@ -20,10 +22,15 @@ using Mask = std::int32_t __attribute__((vector_size(32)));
 using Bits = std::uint32_t __attribute__((vector_size(32)));
 typedef float UnalignedV __attribute__((vector_size(32), aligned(4)));
 
+using Wide = float __attribute__((vector_size(64)));
+using WideMask = std::int32_t __attribute__((vector_size(64)));
+using WideBits = std::uint32_t __attribute__((vector_size(64)));
+typedef float UnalignedWide __attribute__((vector_size(64), aligned(4)));
+
 #ifdef __clang__
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, Mask{__VA_ARGS__})
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, decltype(a < b){__VA_ARGS__})
 #endif
 
 INLINE V load(const float* p) { return *reinterpret_cast<const UnalignedV*>(p); }
@@ -62,6 +69,33 @@ INLINE V sqrt(V v) {
 }
 #endif
 
+#ifdef __AVX512F__
+constexpr bool HAS_WIDE = true;
+// The masked forms spare GCC 12 a false warning about the plain ones.
+INLINE Wide max(Wide a, Wide b) { return _mm512_maskz_max_ps(0xffff, a, b); }
+INLINE Wide min(Wide a, Wide b) { return _mm512_maskz_min_ps(0xffff, a, b); }
+INLINE Wide joined(V a, V b) {
+    return (Wide)_mm512_maskz_insertf64x4(0xff, _mm512_castpd256_pd512((__m256d)a), (__m256d)b, 1);
+}
+INLINE V half_of(Wide w, int half) {
+    return (V)(half ? _mm512_maskz_extractf64x4_pd(0xff, (__m512d)w, 1)
+                    : _mm512_maskz_extractf64x4_pd(0xff, (__m512d)w, 0));
+}
+INLINE Wide evens(Wide a, Wide b) {
+    return SHUFFLE(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+}
+INLINE Wide odds(Wide a, Wide b) {
+    return SHUFFLE(a, b, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31);
+}
+INLINE Wide wide_pair(const float* p) {
+    double pair;
+    __builtin_memcpy(&pair, p, sizeof pair);
+    return (Wide)_mm512_set1_pd(pair);
+}
+#else
+constexpr bool HAS_WIDE = false;
+#endif
+
 constexpr float LOG2_E = 1.44269504f;
 // Adding this rounds to a whole number, and leaves it in the low bits with the bias of a float's exponent.
 constexpr float ROUNDER = 12582912.0f + 127;
@@ -86,11 +120,23 @@ struct Exponential {
 
 INLINE V exp(V x) { return Exponential(x).value(); }
 
-// The N channels of one position.
+// Asks for what a loop will read a little later, given the `Floats` that it reads now. A loop with many loads
+// to a cache line has too few lines on their way from memory.
+template <int Floats, int Ahead = 1024>
+INLINE void fetch_ahead(const float* p) {
+    const auto start = reinterpret_cast<std::uintptr_t>(p);  // it may pass the end, which does no harm
+    UNROLL
+    for (int i = 0; i < Floats; i += 16)
+        __builtin_prefetch(reinterpret_cast<const void*>(start + 4 * (Ahead + i)));
+}
+
+// The N channels of one position, or those of several positions that lie together.
 template <int N>
 struct Row {
-    static constexpr int vectors = N / 8;
-    V v[vectors];
+    static constexpr bool wide = HAS_WIDE && N % 16 == 0;
+    static constexpr int size = N, width = wide ? 16 : 8, vectors = N / width;
+    using Vector = std::conditional_t<wide, Wide, V>;
+    Vector v[vectors];
 
     template <class F>
     static INLINE Row of(F f) {
@@ -99,15 +145,38 @@ struct Row {
         for (int j = 0; j < vectors; ++j) row.v[j] = f(j);
         return row;
     }
+    // From f(j) for each eight floats.
+    template <class F>
+    static INLINE Row of_parts(F f) {
+        if constexpr (wide) return of([&](int j) INLINED { return joined(f(2 * j), f(2 * j + 1)); });
+        else return of(f);
+    }
+    INLINE V part(int j) const {
+        if constexpr (wide) return half_of(v[j / 2], j % 2);
+        else return v[j];
+    }
+    template <int M>
+    static INLINE Row repeating(const Row<M>& row) {
+        if constexpr (Row<M>::wide == wide) return of([&](int j) INLINED { return row.v[j % row.vectors]; });
+        else return of_parts([&](int j) INLINED { return row.part(j % (M / 8)); });
+    }
     static INLINE Row zero() {
-        return of([](int) INLINED { return V{}; });
+        return of([](int) INLINED { return Vector{}; });
     }
     static INLINE Row at(const float* rows, Index i = 0) {
-        return of([&](int j) INLINED { return load(rows + i * N + 8 * j); });
+        return of([&](int j) INLINED -> Vector {
+            if constexpr (wide) return *reinterpret_cast<const UnalignedWide*>(rows + i * N + 16 * j);
+            else return load(rows + i * N + 8 * j);
+        });
     }
+    // `at` and `put` for a walk through an array that is likely to be in no cache.
+    static INLINE Row next(const float* rows, Index i) { return fetch_ahead<N>(rows + i * N), at(rows, i); }
+    INLINE void put_next(float* rows, Index i) const { fetch_ahead<N>(rows + i * N), put(rows, i); }
     INLINE void put(float* rows, Index i = 0) const {
         UNROLL
-        for (int j = 0; j < vectors; ++j) store(rows + i * N + 8 * j, v[j]);
+        for (int j = 0; j < vectors; ++j)
+            if constexpr (wide) *reinterpret_cast<UnalignedWide*>(rows + i * N + 16 * j) = v[j];
+            else store(rows + i * N + 8 * j, v[j]);
     }
     INLINE void add_to(float* rows, Index i = 0) const { (at(rows, i) + *this).put(rows, i); }
 
@@ -129,12 +198,41 @@ struct Row {
 
     // One vector with the same total as the row.
     INLINE V folded() const {
-        V sum = v[0];
+        V sum = part(0);
         UNROLL
-        for (int j = 1; j < vectors; ++j) sum += v[j];
+        for (int j = 1; j < N / 8; ++j) sum += part(j);
         return sum;
     }
 };
+
+// Eight of p[0], and then eight of p[1].
+INLINE Row<16> each_of_two(const float* p) {
+#ifdef __AVX512F__
+    const Wide pair = wide_pair(p);
+    return {SHUFFLE(pair, pair, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1)};
+#else
+    return {splat(p[0]), splat(p[1])};
+#endif
+}
+
+// From one number for each row of eight channels, those of the r-th `like`.
+INLINE float for_each_row(Row<8>, const float* numbers, Index r) { return numbers[r]; }
+INLINE Row<16> for_each_row(Row<16>, const float* numbers, Index r) { return each_of_two(numbers + 2 * r); }
+
+// Whether rows of N channels are best taken two at a time, as one Row<16>.
+template <int N>
+constexpr bool IN_PAIRS = HAS_WIDE&& N == 8;
+
+// f(r, like) over the rows. The type of `like` says how many it is given at once, and r counts in those.
+template <int N, class F>
+INLINE void for_rows(Index rows, F f) {
+    if constexpr (IN_PAIRS<N>) {
+        for (Index r = 0; r < rows / 2; ++r) f(r, Row<16>{});
+        if (rows % 2) f(rows - 1, Row<8>{});
+    } else {
+        for (Index r = 0; r < rows; ++r) f(r, Row<N>{});
+    }
+}
 
 // Kernels work on this many rows at a time, so that what one pass leaves is in the first cache for the next.
 constexpr Index TILE = 128;
