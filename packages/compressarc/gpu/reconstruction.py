@@ -47,7 +47,7 @@ def scores_at(axes: Pointer, values: Pointer, place: Block) -> Block:
 
 @inline
 def is_rival(axes: Pointer, offset: Block, size: Block) -> Block:
-    return (offset >= 0) & (offset + size <= field(axes, _CANVAS)) & (size >= field(axes, _SHORTEST))
+    return (offset + size <= field(axes, _CANVAS)) & (size >= field(axes, _SHORTEST))
 
 
 @Kernel
@@ -176,13 +176,12 @@ def place_gradients(
     """A window's chance counts from the place where it starts until the place after its end."""
     place, scale = tl.arange(0, _SIDE), 2 * softened(axes, step, _LOG_ALPHA)
     top, total = tl.load(totals + 2 * tl.program_id(0)), tl.load(totals + 2 * tl.program_id(0) + 1)
-    change = tl.full((_SIDE,), 0, tl.float32)
-    starting, ended = change, change
+    window = tl.full((_SIDE,), 0, tl.float32)
+    change = window
     for size in range(1, field(axes, _LONGEST) + 1):
-        starting += scale * scores_at(axes, values, place + size - 1)
-        ended += scale * scores_at(axes, values, place - size)
-        change += tl.where(is_rival(axes, place, size), tl.exp(starting - top) / total, 0)
-        change -= tl.where(is_rival(axes, place - size, size), tl.exp(ended - top) / total, 0)
+        window += scale * scores_at(axes, values, place + size - 1)
+        starting = tl.where(is_rival(axes, place, size), tl.exp(window - top) / total, 0)
+        change += starting - tl.where(place >= size, tl.gather(starting, tl.maximum(place - size, 0), 0), 0)
 
     grid, is_rows = tl.program_id(0) // 2, tl.program_id(0) % 2 == 0
     down, across = tl.load(grids + grid * FIELDS + _DOWN), tl.load(grids + grid * FIELDS + _ACROSS)
