@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import arc_tasks
 from arc_tasks import Candidate, Prediction, Task
 from arclab import Compute, Lab
+from arclab.execution.job import Advanced, Job
 from arclab.execution.records import Progress
 from arclab.execution.scheduling import Entry
 from arclab.methods import EnsembleMethod
@@ -84,6 +85,17 @@ def test_every_task_has_each_search_before_any_is_trained(saves, tmp_path):
     with Lab(tmp_path, Compute(jobs=1)) as lab:
         lab.solve(SHORT, [noise(0), noise(1)])
     assert [start for start, _ in saves[:7]] == [0, 0, 1, 1, 2, 2, 3]
+
+
+def test_the_time_left_counts_work_and_not_the_steps_that_a_sure_task_skips(tiny):
+    job, blank = Job(SHORT, tiny), Prediction.blank(tiny)
+    whole = job.cost.work * SHORT.steps
+    searched = Progress(2, "stopped", blank, work=0.01 * whole)
+    assert Advanced(searched, 2, 2).shares(job, Progress(0, "not started", blank)) == pytest.approx(
+        (0.01, 0.01)
+    )
+    ended = Progress(SHORT.steps, "done", blank, work=0.1 * whole)
+    assert Advanced(ended, SHORT.steps, SHORT.steps - 2).shares(job, searched) == pytest.approx((1, 0.09))
 
 
 def test_under_a_time_limit_the_least_sure_task_is_trained_next():

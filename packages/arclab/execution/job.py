@@ -64,6 +64,15 @@ class Advanced:
     new_steps: int = 0
     seconds: float = 0.0
 
+    def shares(self, job: Job, before: Progress) -> tuple[float, float]:
+        """The share of the job's cost that is over, and the share that this turn worked for."""
+        length = job.method.steps or 1
+        done, worked = self.steps / length, self.new_steps / length
+        if self.progress.work is not None:  # its steps differ in cost, and it may skip some
+            whole = job.cost.work * length
+            done, worked = self.progress.work / whole, max(self.progress.work - (before.work or 0), 0) / whole
+        return 1 if self.progress.finished else min(done, 1), worked
+
 
 def take_turn(job: Job, turn: Turn, store: Store, device: str) -> bool:
     """Trains and saves until the job is finished or the turn is over. Returns whether it is finished."""

@@ -115,12 +115,10 @@ class BaseLab:
 
         def take(event: Event) -> None:
             match event:
-                case Reported(job, Advanced(progress, steps, new_steps, seconds)):
-                    length = job.method.steps or 1
-                    done = 1 if progress.finished else steps / length
-                    bar.update(
-                        job.request, done, worked=new_steps / length, took=seconds, finished=progress.finished
-                    )
+                case Reported(job, Advanced(progress, _, _, seconds) as news):
+                    [(result, n), *_] = owners[job.request]
+                    done, worked = news.shares(job, before=result.runs[n])
+                    bar.update(job.request, done, worked=worked, took=seconds, finished=progress.finished)
                     for result, n in owners[job.request]:
                         result.runs[n] = progress
                 case Failed(job, error):
