@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from time import monotonic
@@ -16,15 +17,19 @@ from arclab.execution.machine import gpu_memories
 
 REPORT = Path("runs/gpu-check.md")
 PYTEST = "-m pytest -q --tb=short -p no:cacheprovider"
+KERNELS = "tests/compressarc/test_triton.py"
 PARTS = {
-    "The reference outputs": ("-m arclab verify tests/reference/compressarc --backend triton", 80),
-    "Each kernel": (f"{PYTEST} tests/compressarc/test_triton.py -m= -k=agree", 50),
-    "Whole runs": (f"{PYTEST} tests -m=gpu", 150),
-    "Speed of the triton back end": ("-m arclab bench --backend triton", 60),
-    "Speed of the others": ("-m arclab bench 0962bcdd", 50),
-    "Several runs on one card": ("benchmarks/gpu_runs.py", 70),
+    "The reference outputs": ("-m arclab verify tests/reference/compressarc --backend triton", 65),
+    "Each kernel": (f"{PYTEST} {KERNELS} -m= -k=agree", 40),
+    "Whole runs on triton": (f"{PYTEST} {KERNELS} tests/arclab/test_lanes.py -m=gpu", 85),
+    "Whole runs on torch": (f"{PYTEST} tests/compressarc/test_training.py tests/qwen_adapter -m=gpu", 100),
+    "Speed of the triton back end": ("-m arclab bench 0962bcdd 3631a71a --backend triton", 40),
+    "Speed of the others": ("-m arclab bench 0962bcdd", 55),
+    "Several runs on one card": ("benchmarks/gpu_runs.py", 55),
 }
 """Python's arguments, and the seconds after which the part is stopped. They add up to under 8 minutes."""
+GRACE_SECONDS = 3
+"""For a stopped part to say what it had found."""
 LINES = 40
 
 
@@ -37,6 +42,9 @@ def run(arguments: str, seconds: float) -> tuple[str, str]:
             verdict = "FAILED" if process.wait(seconds) else "passed"
         except subprocess.TimeoutExpired:
             verdict = "STOPPED"
+            os.killpg(process.pid, signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(GRACE_SECONDS)
         finally:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)

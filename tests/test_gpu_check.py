@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from benchmarks import gpu_check
@@ -16,7 +18,20 @@ def test_the_report_has_each_part_s_verdict_and_output_and_a_slow_part_is_stoppe
 
 
 def test_its_limits_add_up_to_under_eight_minutes():
-    assert sum(seconds for _, seconds in gpu_check.PARTS.values()) + 15 < 8 * 60
+    assert sum(seconds + gpu_check.GRACE_SECONDS for _, seconds in gpu_check.PARTS.values()) + 15 < 8 * 60
+
+
+def test_it_names_every_file_that_has_a_gpu_test():
+    root = Path(gpu_check.__file__).parents[1]
+    named = [
+        word
+        for arguments, _ in gpu_check.PARTS.values()
+        if "-m=gpu" in arguments
+        for word in arguments.split()
+    ]
+    marked = [file for file in root.glob("tests/**/*.py") if "\n@pytest.mark.gpu" in file.read_text("utf-8")]
+    assert marked
+    assert [file for file in marked if not any(file.is_relative_to(root / word) for word in named)] == []
 
 
 def test_it_is_refused_without_a_gpu(monkeypatch):

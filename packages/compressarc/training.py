@@ -93,7 +93,7 @@ class Training:
                 self._trainer.fit(self._fitted)
 
     def update(self) -> None:
-        """What one of Lightning's batches does, without its hooks."""
+        """What one of Lightning's batches does, without its hooks. On a GPU, call it only during a fit."""
         step = self.module.training_step(None)
         self.optimizer.zero_grad()
         step["loss"].backward()
@@ -158,6 +158,12 @@ class _Pace(Callback):
 
     def __init__(self, training: Training, steps: int, until: float, extra: int) -> None:
         self.training, self.steps, self.until, self.extra = training, steps, until, extra
+
+    def on_train_start(self, *_: Any) -> None:
+        """Lightning moves all of a loaded state to the device but the count, which fused Adam needs too."""
+        optimizer = self.training.optimizer
+        for parameter, state in optimizer.state.items() if optimizer.defaults.get("fused") else ():
+            state["step"] = state["step"].to(parameter.device)
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         left = self.extra

@@ -1,8 +1,10 @@
 """Runs that are threads of one process. Without a GPU they have no streams, and all else is the same."""
 
+import gc
 import os
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -78,6 +80,41 @@ def test_lanes_give_the_results_of_processes(tmp_path, tiny):
 
     expected = results(tmp_path / "a", CompressARCMethod(steps=30), tiny, jobs=1)
     assert results(tmp_path / "b", InLanes(steps=30), tiny, jobs=2) == expected
+
+
+def test_finished_runs_are_freed_though_other_lanes_were_running(tmp_path, tiny):
+    def runs_alive():
+        gc.collect()
+        return sum(reference() is not None for reference in vars(threading)["test_of_lanes"])
+
+    class Noted(CompressARCMethod):
+        save_seconds = 0.0
+
+        def shares_process(self):
+            return True
+
+        def start(self, task, device):
+            learner = super().start(task, device)
+            vars(threading).setdefault("test_of_lanes", []).append(weakref.ref(learner.training))
+            return learner
+
+    with Lab(tmp_path, Compute(jobs=2)) as lab:
+        lab.solve(Noted(steps=4, layers=1), [tiny], seeds=5)
+        assert lab.workers.take_lanes([1], "cpu")[0].call(runs_alive) == 0
+
+
+def test_a_broken_device_ends_the_process(lanes):
+    def break_it():
+        from arc_optim import streams
+
+        def fail(device):
+            raise RuntimeError("an illegal address")
+
+        streams.wait = fail
+        fail(None)
+
+    with pytest.raises(WorkerDied):
+        lanes[0].call(break_it)
 
 
 @pytest.mark.gpu

@@ -50,7 +50,7 @@ def test_a_resumed_run_equals_an_unbroken_one(task, kind, backend, steps):
 def test_only_the_seed_decides_a_run(task):
     runs = [Training(task, Settings(seed=seed), device="cpu") for seed in (0, 0, 1)]
     for global_seed, run in enumerate(runs):
-        with torch.random.fork_rng():
+        with torch.random.fork_rng(devices=[]):
             torch.manual_seed(global_seed)
             run.advance(3)
     assert_same_state(runs[0], runs[1])
@@ -170,16 +170,26 @@ def test_a_real_puzzle_is_solved_on_a_gpu():
 
 
 @pytest.mark.gpu
-def test_the_torch_back_end_repeats_on_a_gpu_across_more_graphs_than_torch_has_streams(task):
-    def run(*stops):
+def test_the_torch_back_end_resumes_and_repeats_on_a_gpu_across_more_graphs_than_torch_has_streams(task):
+    def run(stop, earlier=None):
         training = Training(task, Settings(layers=1), backend="torch", device="cuda")
-        for stop in stops:
-            training.advance(stop)
+        if earlier:
+            training.load_state_dict(earlier.state_dict())
+        training.advance(stop - 1)
+        training.advance(stop)
         return training
 
-    first = run(4)
+    first, half = run(5), run(2)
     for _ in range(17):
-        assert_same_state(run(2, 4), first)
+        assert_same_state(run(5, half), first)
+
+
+def test_a_loaded_count_of_steps_follows_the_weights_to_their_device(task):
+    (run := Training(task)).advance(1)
+    [state] = run.optimizer.state.values()
+    run.optimizer.state = {torch.empty(0, device="meta"): state}
+    run._trainer.callbacks[1].on_train_start()
+    assert state["step"].is_meta
 
 
 @pytest.mark.parametrize("settings", [Settings(kl_weight=0.5, warmup_steps=9), Settings(optimizer="muon")])

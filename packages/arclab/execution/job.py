@@ -129,7 +129,8 @@ def advance(
             raise RuntimeError("the worker's source code isn't the command's; was it edited meanwhile?")
         live.clear()
         gc.collect()  # Lightning holds a run in reference cycles, and the collector can't see its size
-        gc.freeze()  # what is left is there to stay, so the next collection needn't walk through it
+        if current_lane() is None:  # or the other lanes' runs would never be freed
+            gc.freeze()  # what is left is there to stay, so the next collection needn't walk through it
         run = job.method.start(job.task, device)
         if state:
             run.steps = start

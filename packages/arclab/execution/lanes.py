@@ -1,13 +1,17 @@
 """Workers that are threads of one process, so that their runs share a GPU and don't take turns on it."""
 
+import os
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
+MOST_LANES = 32
+"""On one device. Torch has no more streams, and a lane must have its own."""
 _ASK_SECONDS = 0.02
 
 
@@ -46,9 +50,26 @@ def _begin(number: int, device: str, function: Callable[..., Any], arguments: tu
     def work() -> Any:
         _thread.lane = number
         with taking_turns(torch.device(device)):
-            return function(*arguments)
+            try:
+                return function(*arguments)
+            except Exception:
+                _end_if_broken(device)
+                raise
 
     _calls[number] = _threads.setdefault(number, ThreadPoolExecutor(1)).submit(work)
+
+
+def _end_if_broken(device: str) -> None:
+    """After some CUDA errors, nothing more can run in the process. A new one then takes its place."""
+    import torch
+
+    from arc_optim.streams import wait
+
+    try:
+        wait(torch.device(device))
+    except RuntimeError:
+        traceback.print_exc()
+        os._exit(1)
 
 
 def _outcome(number: int) -> list[Any]:

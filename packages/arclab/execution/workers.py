@@ -13,7 +13,7 @@ import loky
 import psutil
 from loky.backend import resource_tracker
 
-from arclab.execution.lanes import Lane
+from arclab.execution.lanes import MOST_LANES, Lane
 from arclab.execution.machine import LANES_PER_GPU, Compute, Machine, gpu_memories, runs_on_gpus, this_machine
 from arclab.execution.streams import Lenient, open_closed_streams
 
@@ -57,6 +57,7 @@ class Workers:
         """As `take`, with one process for each device. The needs are of the device's memory."""
         devices = self.gpus_of(device) or [int(self.machine.free_memory)]
         count = min(len(needs), self.compute.jobs or runs_on_gpus(needs, devices, LANES_PER_GPU))
+        count = min(count, MOST_LANES * len(devices))
         processes = self._processes(min(count, len(devices)))
         return [Lane(processes[n % len(devices)], n, self.device_of(n, device)) for n in range(count)]
 

@@ -34,12 +34,13 @@ class ConditionedModel(Model):
         copied = torch.from_numpy(puzzle.copies).to(theta) @ (GATE_SCALE * theta[-puzzle.gates :])
         logits, shown = output.heads.logits + copied[..., None], puzzle.demonstrations
         wanted = torch.from_numpy(puzzle.cells[:shown, 1]).to(theta.device)
-        cost = F.cross_entropy(logits[:shown, ..., 1], wanted, ignore_index=-1, reduction="sum")
+        reduction = "none" if theta.is_cuda else "sum"  # there, its own sum is in another order each time
+        cost = F.cross_entropy(logits[:shown, ..., 1], wanted, ignore_index=-1, reduction=reduction).sum()
         rows, columns = (torch.from_numpy(scores).to(theta) for scores in puzzle.top_left)
         return self._weighed(Output(output.kl, cost, Heads(logits, rows, columns)))
 
     def for_training(self, theta: Tensor) -> Step:
-        """A CUDA graph has no gradient for the heads, which this loss needs."""
+        """The graph would leave out the gates."""
         return self if self.puzzle.gates else super().for_training(theta)
 
     def initial_parameters(self, *, seed: int, decoder_seed: int | None = None) -> Tensor:
