@@ -118,7 +118,7 @@ def _conditioned() -> Figures:
 
     yield "edits", [conditioned.NUMERICS, *compressarc_edits()]
     yield "defaults", METHODS["conditioned"]().settings()
-    yield "first gradient", _first_step(conditioned.Training(TASK))
+    yield "first gradient", _first_pass_in_float64(conditioned.Training(TASK, backend="torch"))
     yield "interval", astuple(paired_difference([1, 0.5, 0, 0]))
 
 
@@ -151,6 +151,14 @@ def _first_step(training: Any) -> list[float]:
     untrained = training.sample(2)
     training.advance(1)
     return [untrained.loss, training.state_dict()["exp_avg"].double().norm().item()]
+
+
+def _first_pass_in_float64(training: Any) -> list[float]:
+    """On so small a task, rounding alone moves the conditioned model's float32 gradient by 1e-3."""
+    model, theta = training.module.model, training.theta.double().requires_grad_()
+    loss = model(theta, model.noise(theta, seed=0, step=0), 0).loss
+    loss.backward()
+    return [loss.item(), theta.grad.norm().item()]
 
 
 def _automaton() -> Figures:
