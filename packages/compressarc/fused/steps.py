@@ -59,7 +59,10 @@ class FusedSteps:
         [group], state = self._optimizer.param_groups, self._optimizer.state[theta]
         state["step"].add_(1)
         torch._fused_adam_(
-            *([each] for each in (theta.detach(), self._gradient, state["exp_avg"], state["exp_avg_sq"])),
+            [theta.detach()],
+            [self._gradient],
+            [state["exp_avg"]],
+            [state["exp_avg_sq"]],
             [],
             [state["step"]],
             lr=group["lr"],
