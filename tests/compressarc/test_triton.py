@@ -214,7 +214,9 @@ def test_whole_steps_are_lightning_s_steps_bit_for_bit_and_torch_s_within_roundi
     for name in ("vote.kl", "vote.reconstruction", "vote.latent_kl", "vote.average", "exp_avg", "exp_avg_sq"):
         assert (whole[name] - plain[name]).norm() <= 1e-3 * plain[name].norm(), name
     # Adam's first update is a gradient's sign, which may go either way where the gradient is all rounding.
-    assert ((whole["coordinates"] - plain["coordinates"]).abs() > 1e-4).float().mean() < 0.01
+    real = trained(kind, settings, 1, backend="torch")["exp_avg"].abs() > 1e-3
+    assert real.sum() > 1000
+    torch.testing.assert_close(whole["coordinates"][real], plain["coordinates"][real], rtol=0, atol=1e-4)
 
 
 @pytest.mark.parametrize("settings", [Settings(), conditioned.Settings()], ids=["published", "conditioned"])
