@@ -1,6 +1,5 @@
 """Turns each pass of a run into its two scored guesses."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +13,7 @@ from compressarc.decoding import Candidate, decode
 from compressarc.history import AVERAGE_PENALTY as AVERAGE_PENALTY
 from compressarc.history import EARLY_PENALTY as EARLY_PENALTY
 from compressarc.history import History, penalty
-from compressarc.outputs import Heads, Output, output_shapes
+from compressarc.outputs import Heads, Output, output_places
 from compressarc.puzzle import Puzzle
 from compressarc.settings import Settings
 
@@ -37,11 +36,7 @@ def observation(puzzle: Puzzle, output: Output) -> Float[Tensor, " numbers"]:
 
 def observed_places(puzzle: Puzzle) -> Tensor:
     """Where an observation's numbers are in a vector that holds a pass's outputs, end to end."""
-    sizes = [math.prod(shape) for shape in output_shapes(puzzle)]
-    pieces = zip(
-        torch.arange(float(sum(sizes)), dtype=torch.float64).split(sizes), output_shapes(puzzle), strict=True
-    )
-    kl, reconstruction, *heads = (piece.view(shape) for piece, shape in pieces)
+    kl, reconstruction, *heads = (places.double() for places in output_places(puzzle))
     return observation(puzzle, Output(kl, reconstruction, Heads(*heads))).long()
 
 

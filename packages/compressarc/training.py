@@ -26,7 +26,7 @@ from compressarc.solution import Samples, Solution
 
 
 class Training:
-    """One task's run. It is the same bit for bit however it is split into calls and processes."""
+    """One task's run. On a CPU, it is the same bit for bit however it is split into calls and processes."""
 
     module_type: ClassVar[type[CompressARC]] = CompressARC
 

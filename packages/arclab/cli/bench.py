@@ -6,9 +6,8 @@ import typer
 
 import arc_tasks
 from arclab.cli.messages import refusing, show
-from arclab.cli.options import TASK_HELP, BackendName, BackendOption, JsonOption, require_device
+from arclab.cli.options import TASK_HELP, BackendName, BackendOption, JsonOption, backend_here
 from compressarc import is_all_black
-from compressarc.builds import Kernels
 
 _SMALLEST_TO_LARGEST = [f"arc1/train/{id}" for id in ("0d3d703e", "0962bcdd", "272f95fa", "3631a71a")]
 
@@ -21,8 +20,7 @@ def bench(
     """Time a training step, by default on four tasks of rising size."""
     tasks = arc_tasks.load_all(sources or _SMALLEST_TO_LARGEST)
     with refusing():
-        Kernels.here().choose(backend)
-        require_device(backend)
+        backend_here(backend)
     for task in filter(is_all_black, tasks):
         raise arc_tasks.InputError(f"task {task.id!r} is all black, so it has no model to time")
     from arclab.bench import report

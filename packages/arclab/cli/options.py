@@ -9,7 +9,7 @@ from typer import Option
 
 from arc_tasks import InputError
 from arclab.execution.machine import gpu_memories
-from compressarc.builds import default_device
+from compressarc.builds import Kernels, default_device
 
 TASK_HELP = "A public id, a split (arc1/train, arc1/eval, arc2/train, arc2/eval), a file or a folder."
 MOST_STEPS, MOST_SEEDS = 10_000_000, 1000
@@ -54,7 +54,9 @@ def assignments(texts: Iterable[str]) -> dict[str, str]:
     return settings
 
 
-def require_device(backend: BackendName) -> None:
-    """For a command that runs the model in its own process."""
+def backend_here(backend: BackendName) -> str:
+    """For a command that runs the model in its own process. It refuses a back end that can't run there."""
+    chosen = Kernels.here().choose(backend)
     if default_device(backend) == "cuda" and not gpu_memories():
         raise ValueError("the triton back end needs a CUDA GPU, and has none to use")
+    return chosen

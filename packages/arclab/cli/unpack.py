@@ -10,8 +10,7 @@ from arc_tasks.errors import located
 from arc_tasks.files import MAX_BYTES
 from arc_tasks.submission import submission_text
 from arclab.cli.messages import refusing, show
-from arclab.cli.options import BackendName, BackendOption, require_device
-from compressarc.builds import Kernels
+from arclab.cli.options import BackendName, BackendOption, backend_here
 
 
 def unpack(
@@ -22,8 +21,7 @@ def unpack(
     """Print the answer of a packed run, as a submission."""
     task = arc_tasks.load(source)
     with refusing():
-        Kernels.here().choose(backend)
-        require_device(backend)
+        backend_here(backend)
     with located(path), refusing():
         try:
             with Path(path).open("rb") as file:

@@ -11,8 +11,7 @@ from arc_tasks import InputError
 from arc_tasks.errors import describe, located, printable
 from arc_tasks.files import read_json
 from arclab.cli.messages import FAILED, refusing, show
-from arclab.cli.options import BackendName, require_device
-from compressarc.builds import Kernels
+from arclab.cli.options import BackendName, backend_here
 
 _Kind = Literal["compressarc", "losses", "published"]
 _KEYS: dict[_Kind, set[str]] = {
@@ -34,8 +33,7 @@ def verify(
     if all(kind == "published" for kind, _ in files.values()):
         raise InputError(f"{', '.join(paths)}: no file of reference outputs, so there is nothing to check")
     with refusing():
-        fastest = Kernels.here().choose(backend)
-        require_device(backend)
+        fastest = backend_here(backend)
     ways = [("torch", "float64"), ("torch", "float32")] * (backend in ("auto", "torch"))
     ways += [(fastest, "float32")] * (fastest != "torch")
 

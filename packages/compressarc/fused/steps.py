@@ -11,7 +11,7 @@ from torch import Tensor
 
 from compressarc.fused.network import FusedNetwork
 from compressarc.module import CompressARC
-from compressarc.outputs import output_shapes
+from compressarc.outputs import output_shapes, output_weights
 from compressarc.recorder import observed_places
 
 
@@ -21,14 +21,8 @@ class FusedSteps:
     def __init__(self, module: CompressARC, optimizer: torch.optim.Optimizer) -> None:
         self._module, self._optimizer = module, optimizer
         self._gradient = torch.zeros_like(module.weights.coordinates)
-        shapes = output_shapes(module.model.puzzle)
-        self._sizes = [math.prod(shape) for shape in shapes]
-        self._weights = self._gradient.new_zeros(sum(self._sizes))
-        """Of each output in the loss."""
-        for terms, weight in zip(
-            self._weights.split(self._sizes), module.settings.loss_weights, strict=False
-        ):
-            terms.fill_(weight)
+        self._sizes = [math.prod(shape) for shape in output_shapes(module.model.puzzle)]
+        self._weights = output_weights(module.model.puzzle, module.settings.loss_weights)
         self._observed = observed_places(module.model.puzzle)
 
     def whole_steps(self, count: int, until: float) -> Tensor:

@@ -1,8 +1,5 @@
 """What a pass gives, in one flat buffer: the 18 KLs, the reconstruction, and then the three heads."""
 
-import math
-from itertools import accumulate
-
 import numpy as np
 import triton.language as tl
 from torch import Tensor
@@ -10,7 +7,7 @@ from torch import Tensor
 from compressarc.gpu.launching import Chain, Kernel, Pointer
 from compressarc.gpu.plan import Plan
 from compressarc.gpu.tiles import field, read
-from compressarc.outputs import output_shapes
+from compressarc.outputs import output_places
 
 _COSTS = tl.constexpr(256)
 
@@ -26,12 +23,8 @@ def sum_costs(spans: Pointer, costs: Pointer, values: Pointer) -> None:
 
 class Results:
     def __init__(self, plan: Plan) -> None:
-        self._plan, self.shapes = plan, output_shapes(plan.puzzle)
-        self.sizes = [math.prod(shape) for shape in self.shapes]
-        starts = accumulate(self.sizes, initial=0)
-        self.places = [
-            n + np.arange(math.prod(s)).reshape(s) for n, s in zip(starts, self.shapes, strict=False)
-        ]
+        self._plan, self.places = plan, [places.numpy() for places in output_places(plan.puzzle)]
+        self.sizes = [places.size for places in self.places]
         self.values = plan.zeros(sum(self.sizes))
         self.upstream = plan.zeros(sum(self.sizes))
         """The gradient of each value, as a backward pass is given it."""
@@ -48,4 +41,4 @@ class Results:
         return Chain([sum_costs(len(spans), self._plan.table(spans), self.costs, self.values)])
 
     def split(self, flat: Tensor) -> list[Tensor]:
-        return [piece.view(shape) for piece, shape in zip(flat.split(self.sizes), self.shapes, strict=True)]
+        return [piece.view(at.shape) for piece, at in zip(flat.split(self.sizes), self.places, strict=True)]

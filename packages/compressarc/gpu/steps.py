@@ -16,6 +16,7 @@ from compressarc.gpu.launching import Kernel, Launch, Pointer, Program
 from compressarc.gpu.network import TritonNetwork
 from compressarc.gpu.tiles import LANES, dot, overwrite, read
 from compressarc.model import Model
+from compressarc.outputs import output_weights
 from compressarc.recorder import BATCH, observed_places
 
 _NUMBERS = tl.constexpr(2048)
@@ -95,6 +96,7 @@ class TritonOptimizer(torch.optim.Optimizer):
         self._model, self._network, plan = model, network, network.plan
         self._moments = {name: torch.zeros_like(plan.theta) for name in ("exp_avg", "exp_avg_sq")}
         self._controls = plan.zeros(4)
+        self._loss_weights = output_weights(model.puzzle, model.settings.loss_weights).to(plan.device)
         self._update = Program(self._update_launches(), plan.device)
 
         places = plan.put(observed_places(model.puzzle).numpy())
@@ -118,13 +120,9 @@ class TritonOptimizer(torch.optim.Optimizer):
 
     def whole_steps(self, count: int, until: float) -> Tensor:
         """As `FusedSteps` makes them. They are at most `BATCH`, and too quick for the time to matter."""
-        model, plan, results = self._model, self._network.plan, self._network.results
+        model, plan = self._model, self._network.plan
         with self._loaded() as state:
-            results.upstream.zero_()
-            for terms, weight in zip(
-                results.split(results.upstream), model.settings.loss_weights, strict=False
-            ):
-                terms.fill_(weight)
+            self._network.results.upstream.copy_(self._loss_weights)
             for row in range(count):
                 plan.noise.copy_(model.noise(plan.theta, seed=model.settings.seed, step=state["step"]))
                 rate = model.settings.learning_rate * model.settings.rate_share(state["step"])
