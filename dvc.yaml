@@ -28,6 +28,7 @@ stages:
         - baseline.seed
         - baseline.steps
         - baseline.milestones
+        - baseline.eval_milestones
       deps:
         - tests/reference/published_training.json
         - pipelines/baseline.py

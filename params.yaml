@@ -17,7 +17,8 @@ baseline:
     eval-2: {split: arc1/eval, places: [21, 40]}
   seed: 0
   steps: 2000
-  milestones: [200, 500, 1000]
+  milestones: [200, 500, 1000] # the steps of the published curves, for training and evaluation tasks
+  eval_milestones: [500, 1000, 1500]
 
 subspace:
   tasks: ["06df4c85", "2204b7a8", "1f876c06", "0962bcdd", "025d127b", "08ed6ac7", "05269061"]
@@ -155,6 +156,8 @@ claims:
       train: 0.3475
       eval: 0.2
       train_by_step: {"200": 0.1425, "500": 0.275, "1000": 0.3175, "2000": 0.3475}
+      eval_by_step: {"500": 0.15, "1000": 0.1925, "1500": 0.215, "2000": 0.2}
+      eval_by_attempts: {"10": 0.26, "100": 0.3125}
   S1:
     published: {tasks_solved: 7, tasks_solved_at_3000: 2, tasks: 7}
     tasks: 6

@@ -1,11 +1,13 @@
 """B1, D2 and C1: the published method, on seeded random samples of ARC-AGI-1."""
 
 import json
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from arc_tasks import Answer
 from arclab import Run, RunSpec
-from compressarc import Settings, Solution
+from compressarc import History, Settings, Solution
 from pipelines.measures import solves, summarise, truth_of
 from pipelines.params.baseline import BaselineParams
 from pipelines.tables import Row, write_table
@@ -34,13 +36,22 @@ def main(params: BaselineParams, lab: "TrackedLab", part: str) -> None:
     ]
     write_table("baseline/runs", rows, part=part)
 
-    steps = [*sorted(step for step in params.milestones if step < params.steps), params.steps]
-    rows = [{"split": split, **stopped_at(run, step)} for run in runs for step in steps]
+    milestones = params.eval_milestones if split == "arc1/eval" else params.milestones
+    steps = [*sorted(step for step in milestones if step < params.steps), params.steps]
+    rows = [stopped_at(run, step, split) for run in runs for step in steps]
     write_table("baseline/milestones", rows, part=part)
 
 
-def stopped_at(run: Run, step: int) -> Row:
+def stopped_at(run: Run, step: int, split: str) -> Row:
     """What the run's vote would have given, had it been this short."""
     task, history = run.spec.task, run.history.until(step)
     solved = solves(Solution.from_ballots(task, history.ballots()), truth_of(task))
-    return {"task": task.id, "step": step, "diverged": history.diverged, "solved": solved}
+    row = {"split": split, "task": task.id, "step": step, "diverged": history.diverged, "solved": solved}
+    return row | {"rank": rank_of(truth_of(task), history)} if split == "arc1/eval" else row
+
+
+def rank_of(truth: Answer, history: History) -> float:
+    """The whole answer's place in the vote, counted from 1. It is infinite if no guess had it."""
+    ranked = history.prediction(most=len(history.candidates)).candidates
+    answers = [tuple(candidate.grid for candidate in answer) for answer in zip(*ranked, strict=True)]
+    return answers.index(truth) + 1 if truth in answers else math.inf

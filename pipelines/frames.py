@@ -42,6 +42,11 @@ def evaluation(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows.split == "arc1/eval"]
 
 
+def with_doubt(runs: pd.DataFrame) -> pd.DataFrame:
+    """Adds the vote's confidence as a predictor whose lower values are better, as the others' are."""
+    return runs.assign(doubt=-runs.confidence)
+
+
 def in_subspace(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows.dimension.notna()]
 

@@ -10,6 +10,7 @@ class BaselineParams(Sample):
     seed: Seed
     steps: Count
     milestones: Several[Count]
+    eval_milestones: Several[Count] = (500, 1000, 1500)
 
     @model_validator(mode="after")
     def _has_published_figures(self) -> Self:

@@ -17,6 +17,8 @@ class SolveRates(Section):
     train: Share
     eval: Share
     train_by_step: dict[int, Share]
+    eval_by_step: dict[int, Share] = Field(default_factory=dict)
+    eval_by_attempts: dict[int, Share] = Field(default_factory=dict)
 
 
 class B1(Section):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from arc_tasks.errors import counted
 from pipelines.estimates import share
-from pipelines.frames import in_subspace, training
+from pipelines.frames import in_subspace, training, with_doubt
 from pipelines.report.drawing import BLUE, GREEN, GREY, ORANGE, label, panels, percent
 from pipelines.report.sections import Evidence, Section, fill, headline
 
@@ -37,8 +37,7 @@ def roc(groups: Iterable[pd.DataFrame], column: str) -> tuple[np.ndarray, np.nda
 
 def distinct_answers(evidence: Evidence) -> Section:
     by_task = [runs for _, runs in in_subspace(evidence.tables["subspace/runs"]).groupby("task")]
-    ordinary = training(evidence.tables["baseline/runs"])
-    ordinary = ordinary.assign(doubt=-ordinary.confidence)  # `roc` takes a lower value to be better
+    ordinary = with_doubt(training(evidence.tables["baseline/runs"]))
     cases = (
         ("Subspace runs, compared within a task", by_task, ("distinct", "score")),
         ("Ordinary runs, compared across tasks", [ordinary], ("distinct", "score", "doubt")),
@@ -80,6 +79,12 @@ def distinct_answers(evidence: Evidence) -> Section:
         f"{{many_runs}} with {rule.many}, {{many_solved}} did.\n\n"
         "On the same runs the share of the vote has an AUC of {vote_auc!i:.2f}, which differs from the "
         "count's by {vote_gain!i:+.2f}. This comparison was chosen after the runs, and decides no verdict.",
+    )
+    findings += evidence.if_measured(
+        "D2",
+        "\n\nAcross {eval_runs} evaluation runs, of which {eval_solved} solved, the count has an AUC of "
+        "{eval_auc!i:.2f}, the share of the vote {eval_vote_auc!i:.2f}, and the score {eval_score_auc:.2f}. "
+        "The rule doesn't look at these runs.",
     )
     return Section("Distinct answers", ("D1", "D2"), "baseline", method, figure, headline(title), findings)
 

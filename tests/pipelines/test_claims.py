@@ -31,7 +31,7 @@ ADAPTED |= dict.fromkeys(("solved_any", "solved_cutoff", "solved_best", "solved_
 ADAPTED |= {"cell_accuracy": 0.5, "changed_cells": 0.25, "log_likelihood": -1.0}
 DEFAULTS = {
     "baseline/runs": RUN | {"split": "arc1/train", "place": 1, "authors_solved": False, "confidence": 0.5},
-    "baseline/milestones": {"split": "arc1/train", "task": "a", "step": 200, "solved": False},
+    "baseline/milestones": {"split": "arc1/train", "task": "a", "step": 200, "solved": False, "rank": None},
     "checkpoints/checkpoints": {"task": "a", "step": 100, "score": 100.0, "distinct": 50, "holds": False},
     "subspace/runs": RUN | {"dimension": 1000, "first_seed": True},
     "subspace/cells": NAME | {"dimension": 1000, "error_rate": 1.0},
@@ -81,6 +81,13 @@ def rates(train, eval):
         {"split": "arc1/eval", "solved": n < eval, "authors_solved": None} for n in range(40 * (eval >= 0))
     ]
     return {"baseline/runs": each_task(rows)}
+
+
+def ranks(*last):
+    """Every run is solved at step 500, and ends with the true answer at one of these places."""
+    rows = [{"step": 500, "solved": True, "rank": 1} for _ in last]
+    rows += [{"step": 2000, "solved": rank in (1, 2), "rank": rank} for rank in last]
+    return rates(24, 8) | {"baseline/milestones": [{}, *(row | {"split": "arc1/eval"} for row in rows)]}
 
 
 def first_seed_solves(count):
@@ -177,6 +184,12 @@ def counts(solved, unsolved):
 def votes(solved, unsolved):
     rows = [{"solved": True, "confidence": c} for c in solved] + [{"confidence": c} for c in unsolved]
     return {"baseline/runs": each_task(rows)}
+
+
+def with_evaluation(given, *rows):
+    return {
+        "baseline/runs": each_task([*given["baseline/runs"], *(r | {"split": "arc1/eval"} for r in rows)])
+    }
 
 
 def final_models(lacking, of):
@@ -356,6 +369,21 @@ def test_without_runs_no_claim_is_decided():
     [
         ("B1", rates(24, 8), 136, {"train": 0.25, "eval": 0.2, "only_we_solved": 10, "agreement": 14 / 96}),
         ("B1", rates(24, 8), 136, {"train_solved": 24, "eval_solved": 8, "eval_tasks": 40}),
+        (
+            "B1",
+            ranks(2, 10, 11, 100, math.inf),
+            136,
+            {"eval_at_500": 1, "eval_at_2000": 0.2, "train_at_200": 0},
+        ),
+        ("B1", ranks(2, 10, 11, 100, math.inf), 136, {"eval_within_10": 0.4, "eval_within_100": 0.8}),
+        (
+            "D2",
+            with_evaluation(
+                counts([1], [2]), {"solved": True, "distinct": 9, "confidence": 1}, {"distinct": 8}
+            ),
+            2,
+            {"auc": 1, "eval_runs": 2, "eval_solved": 1, "eval_auc": 0, "eval_vote_auc": 1},
+        ),
         ("S1", first_seed_solves(5), 7, {"tasks_solved_with_default_steps": 2}),
         ("S1", first_seed_solves(5), 7, {"tasks_solved_with_scaled_steps": 3}),
         ("D2", votes([0.9, 0.4], [0.5, 0.1]), 4, {"vote_auc": 0.75, "vote_gain": 0.25}),
@@ -397,6 +425,14 @@ def test_the_figures(claim, given, n, figures):
     found = find(claim, given)
     assert found["n"] == n
     assert {name: found["measured"][name] for name in figures} == pytest.approx(figures, rel=1e-5)
+
+
+def test_tables_without_ranks_give_no_rate_for_more_attempts():
+    assert find("B1", ranks(2, 10, None))["measured"]["eval_within_10"] is None
+    given = tables(ranks(2, 10))
+    del given["baseline/milestones"]["rank"]  # as release 0.1 wrote them
+    measured = judge(given, PARAMS)["B1"]["measured"]
+    assert (measured["eval_within_10"], measured["eval_at_2000"]) == (None, 0.5)
 
 
 def test_an_interval_is_wilsons():

@@ -15,7 +15,7 @@ import pytest
 import arc_tasks
 from arclab import Compute, Lab, RunSpec, rebuild
 from arclab.adapting import AdaptationLab
-from compressarc import DECODER_SIZE, Settings, Solution
+from compressarc import DECODER_SIZE, History, Settings, Solution
 from pipelines import alignment, baseline, fingerprints, quantise, subspace
 from pipelines.__main__ import run_stage
 from pipelines.frames import read_table
@@ -173,6 +173,26 @@ def test_the_baseline_solves_a_real_task_and_sets_it_beside_the_authors(table):
     assert runs.score.tolist() == pytest.approx((runs.kl + 10 * runs.reconstruction).tolist(), rel=1e-5)
     milestones = table("baseline/milestones").query("task == @TASK")
     assert milestones.set_index("step").solved.to_dict() == {1: False, STEPS: True}
+
+
+def test_an_evaluation_part_has_its_own_milestones_and_the_true_answer_s_rank(lab):
+    part = {"split": "arc1/eval", "places": [1, 1]}
+    changes = {"baseline.parts": {"train": part}, "baseline.steps": 3, "baseline.eval_milestones": [2, 9]}
+    params = check(overridden({**changes, "checkpoints.parts": ["train"]})).baseline
+    baseline.main(params, lab, "train")
+    rows = read_rows("baseline/milestones", "train")
+    assert [(row["step"], row["rank"]) for row in rows] == [("2", "inf"), ("3", "inf")]
+
+
+def test_the_rank_is_that_of_the_whole_answer():
+    # Two test outputs of one cell. The pairs of colours get their votes in the order 11, 22, 12.
+    candidates = tuple(bytes([1, 1, first, 1, 1, second]) for first, second in ((1, 2), (2, 2), (1, 1)))
+    choices, scores = np.array([[0, 1], [2, 2]]), np.array([[-3.0, -1.0], [-1.5, -1.5]])
+    history = History(np.zeros(2), np.zeros(2), choices, scores, candidates, False)
+    pairs = ((1, 1), (2, 2), (1, 2), (2, 1))
+    truths = [(((first,),), ((second,),)) for first, second in pairs]
+    assert [baseline.rank_of(truth, history) for truth in truths] == [1, 2, 3, math.inf]
+    assert baseline.rank_of(truths[0], history.until(0)) == math.inf
 
 
 def test_later_stages_go_on_from_the_same_solved_runs(table):
