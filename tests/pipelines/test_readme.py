@@ -60,7 +60,7 @@ def findings():
 
 
 def test_every_number_in_the_findings_is_a_tracked_result():
-    rest = section("Findings")
+    rest = section("The study")
     for phrase in findings():
         assert phrase in rest
         rest = rest.replace(phrase, "", 1)
