@@ -1,14 +1,15 @@
 """What the tests and the packages' doctests both need, before either is collected."""
 
 import os
-from importlib.util import find_spec
 
 import pytest
 import torch
 
+from compressarc.builds import has_triton
+
 HAS_GPU = torch.cuda.is_available()
 os.environ.setdefault("TRITON_INTERPRET", "0" if HAS_GPU else "1")
-collect_ignore = [] if find_spec("triton") else ["packages/compressarc/gpu"]
+collect_ignore = [] if has_triton() else ["packages/compressarc/gpu"]
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:

@@ -4,6 +4,7 @@ import ctypes
 import os
 import sys
 from dataclasses import dataclass, field
+from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -83,9 +84,16 @@ def default_device(backend: str) -> Literal["cpu", "cuda"]:
     return "cuda" if backend == "triton" and not interpreting() else "cpu"
 
 
+def has_triton() -> bool:
+    """Whether Triton 3.5 or later is installed. Importing it to ask would slow every command."""
+    version = next((each.version for each in distributions(name="triton")), None)  # a fork has another name
+    is_old = version is not None and tuple(map(int, version.split(".")[:2])) < (3, 5)
+    return bool(find_spec("triton")) and not is_old
+
+
 def _triton_fault() -> str | None:
-    if not find_spec("triton"):
-        return "the triton back end needs Triton, which comes with torch's CUDA build for Linux"
+    if not has_triton():
+        return "the triton back end needs Triton 3.5 or later, which comes with torch 2.9 for CUDA on Linux"
     # Its kernels hold the loss and the optimisers too, so no part of the package is safe to edit.
     if files := edited_files():
         return (

@@ -8,6 +8,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import arc_tasks
 from compressarc import DECODER_SIZE, Model, Output, choose_backend, parameter_count
+from compressarc.builds import has_triton
 from compressarc.directions import orbits
 from compressarc.fused import FusedNetwork
 from compressarc.graphs import capturable, graphed
@@ -223,11 +224,22 @@ def test_the_triton_back_end_is_refused_where_it_cannot_run(monkeypatch):
     monkeypatch.setenv("TRITON_INTERPRET", "0")
     with pytest.raises(ValueError, match=r"in float32 on a GPU, not in torch\.float32 on cpu"):
         choose_backend("triton")
-    monkeypatch.setattr("compressarc.builds.find_spec", lambda name: True)
+    monkeypatch.setattr("compressarc.builds.has_triton", lambda: True)
     assert choose_backend("triton", device="cuda") == "triton"
     monkeypatch.setattr("compressarc.builds.edits", lambda package: {"muon.py:orthogonalised": ""})
     with pytest.raises(ValueError, match="doesn't follow the edit to compressarc/muon"):
         choose_backend("triton", device="cuda")
-    monkeypatch.setattr("compressarc.builds.find_spec", lambda name: None)
+    monkeypatch.setattr("compressarc.builds.has_triton", lambda: False)
     with pytest.raises(ValueError, match="needs Triton"):
         choose_backend("triton", device="cuda")
+
+
+@pytest.mark.parametrize(
+    ("version", "usable"), [("3.2.0", False), ("3.4.0", False), ("3.5.0+git1a2b", True), ("3.10.1", True)]
+)
+def test_a_triton_that_is_too_old_counts_as_none(version, usable, tmp_path, monkeypatch):
+    (tmp_path / "triton.py").touch()
+    (about := tmp_path / f"triton-{version}.dist-info").mkdir()
+    (about / "METADATA").write_text(f"Name: triton\nVersion: {version}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert has_triton() == usable

@@ -15,7 +15,10 @@ import numpy as np
 import pytest
 import torch
 
-pytest.importorskip("triton")
+from compressarc.builds import has_triton
+
+if not has_triton():
+    pytest.skip("needs Triton 3.5 or later", allow_module_level=True)
 
 import triton.language as tl
 from triton.runtime import interpreter
