@@ -246,6 +246,20 @@ def test_a_dask_cluster_that_loses_a_worker(
     assert_as_unbroken()
 
 
+@pytest.mark.parametrize("with_triton", [False, True])
+def test_the_last_collection_is_skipped_unless_triton_would_report_leaks(with_triton):
+    program = f"""
+import atexit, gc, sys
+from arclab.cli import main
+if {with_triton}:
+    sys.modules["triton"] = sys
+atexit.register(lambda: print(gc.get_freeze_count() > 0))
+main()
+"""
+    said = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert said.splitlines()[-1] == str(not with_triton)
+
+
 def test_help_and_refusals_import_neither_torch_nor_matplotlib(start):
     for arguments in (["--help"], ["solve", "0d3d703e", "--subspace", 10**9, "--backend", "fused"]):
         _, err = start("arclab", *arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).communicate()

@@ -40,13 +40,18 @@ _app.add_typer(store, name="store")
 _LOGS = [logging.getLogger(name) for name in ("arclab", "arc_tasks", "compressarc")]
 
 
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # its newer releases print a list of all that isn't collected, as leaks
+        gc.freeze()
+
+
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exits with 0, with 1 if some work failed, with 2 for bad input, or with 130 if interrupted."""
     if arguments is None:
         arguments = sys.argv[1:]
         # The process is ours. Searching the public sets for cycles would take a third of a short solve.
         gc.set_threshold(50_000)
-        atexit.register(gc.freeze)
+        atexit.register(_skip_last_collection)
     open_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
