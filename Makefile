@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(wildcard packages/compressarc/kernels/* packages/program_search/kernels/*)
 
-.PHONY: setup run test test-models test-triton gpu-check lint record sanitize
+.PHONY: setup run test test-models test-triton test-lowest gpu-check lint record sanitize
 
 setup: .venv/installed
 
@@ -29,6 +29,15 @@ test-models: setup
 
 test-triton: .venv/triton
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m slow --numprocesses=auto --maxprocesses=8 --dist=worksteal
+
+# Old releases of the libraries use what newer ones of their own dependencies deprecate.
+test-lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	build/lowest/bin/python -m pip install --quiet uv
+	build/lowest/bin/uv pip install --quiet --python build/lowest --resolution lowest-direct \
+		--requirements pyproject.toml --all-extras --editable .
+	OMP_NUM_THREADS=1 build/lowest/bin/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal \
+		-W ignore::DeprecationWarning
 
 gpu-check: .venv/triton
 	$(BIN)/python benchmarks/gpu_check.py

@@ -49,9 +49,8 @@ class RestorableModule(LightningModule):
         weights_only: bool | None = None,
         **given: Any,
     ) -> Any:
-        options: dict[str, Any] = {} if weights_only is None else {"weights_only": weights_only}
         start = checkpoint_path.tell() if hasattr(checkpoint_path, "seek") else None
-        run = cls._saved_run(pl_load(checkpoint_path, map_location="cpu", **options))
+        run = cls._saved_run(pl_load(checkpoint_path, map_location="cpu", weights_only=weights_only))
         if start is not None:
             checkpoint_path.seek(start)
         if run is not None:
@@ -61,7 +60,7 @@ class RestorableModule(LightningModule):
                 "%s holds no settings; unless it was trained with the defaults, pass them", checkpoint_path
             )
         return super().load_from_checkpoint(
-            checkpoint_path, map_location, hparams_file, strict, **options, **given
+            checkpoint_path, map_location, hparams_file, strict, weights_only, **given
         )
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:

@@ -61,7 +61,8 @@ def q1(tables: Tables, params: ClaimsParams) -> Finding:
     kept = roundings.score <= (1 + params.Q1.tolerance) * roundings.unrounded_score
     # A run that no rounding keeps needs more bits than were tried, and stays in the median as such.
     needs = roundings.assign(
-        bits=roundings.bits.where(kept, math.inf), file_bits=(8 * roundings.file_bytes).where(kept)
+        bits=roundings.bits.astype(float).where(kept, math.inf),
+        file_bits=(8 * roundings.file_bytes).where(kept),
     )
     fewest = needs.sort_values("bits", kind="stable").drop_duplicates(RUN)
     runs, full = in_subspace(fewest), fewest[fewest.dimension.isna()]

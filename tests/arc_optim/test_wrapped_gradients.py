@@ -2,8 +2,9 @@
 
 import copy
 import pickle
+import subprocess
+import sys
 
-import jaxtyping
 import pytest
 import torch
 from torch import nn
@@ -86,16 +87,18 @@ def test_the_wrapper_may_itself_be_checkpointed(reentrant):
         torch.testing.assert_close(small.coordinates.grad, projected_gradient(small, lambda m: m(INPUTS)))
 
 
-@pytest.mark.filterwarnings("ignore:.*should not be instantiated")  # by Dynamo itself
 def test_a_used_model_compiles_to_one_graph():
-    small = moved(nn.Sequential(*[Net().first, nn.Tanh()] * 2))
-    [expected] = torch.autograd.grad(small(INPUTS).sum(), small.coordinates)
-    jaxtyping.config.update("jaxtyping_disable", True)  # Dynamo can't trace the checks that pytest adds
-    try:
-        torch.compile(small, fullgraph=True, backend="aot_eager")(INPUTS).sum().backward()
-    finally:
-        jaxtyping.config.update("jaxtyping_disable", False)
-    torch.testing.assert_close(small.coordinates.grad, expected)
+    """In another process, since Dynamo can't trace the checks of shapes that pytest adds to this one."""
+    program = f"""
+import runpy
+globals().update(runpy.run_path({__file__!r}))
+small = moved(nn.Sequential(*[Net().first, nn.Tanh()] * 2))
+[expected] = torch.autograd.grad(small(INPUTS).sum(), small.coordinates)
+torch.compile(small, fullgraph=True, backend="aot_eager")(INPUTS).sum().backward()
+torch.testing.assert_close(small.coordinates.grad, expected)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_used_model_copies_and_pickles_and_survives_an_error():
