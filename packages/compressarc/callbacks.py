@@ -28,8 +28,8 @@ class Vote(Callback):
     def solution(self) -> Solution:
         return Solution.from_ballots(self._task, self.history.ballots())
 
-    def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
-        for part in module.modules():
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        for part in pl_module.modules():
             if isinstance(part, CompressARC):
                 self.recorder.puzzle, self.recorder.settings = part.model.puzzle, part.settings
 
