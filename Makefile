@@ -13,7 +13,7 @@ setup: .venv/installed
 	touch $@
 
 run: setup
-	$(BIN)/arclab solve 00d62c1b 0962bcdd 8e5a5113 --method ensemble --effort 0.1 --out runs/ensemble
+	$(BIN)/arclab solve 00d62c1b 0962bcdd d89b689b --method ensemble --effort 0.1 --out runs/ensemble
 	$(BIN)/python -m pipelines.profiles quick
 
 # The Triton of that torch, which its build for CPUs leaves out.
