@@ -38,8 +38,8 @@ def main(params: BaselineParams, lab: "TrackedLab", part: str) -> None:
 
     milestones = params.eval_milestones if split == "arc1/eval" else params.milestones
     steps = [*sorted(step for step in milestones if step < params.steps), params.steps]
-    rows = [stopped_at(run, step, split) for run in runs for step in steps]
-    write_table("baseline/milestones", rows, part=part)
+    stops = [stopped_at(run, step, split) for run in runs for step in steps]
+    write_table("baseline/milestones", stops, part=part)
 
 
 def stopped_at(run: Run, step: int, split: str) -> Row:
