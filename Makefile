@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(wildcard packages/compressarc/kernels/* packages/program_search/kernels/*)
+ON_ALL_CORES := --numprocesses=auto --maxprocesses=8 --dist=worksteal
 
 .PHONY: setup run test test-models test-triton test-lowest gpu-check lint record sanitize
 
@@ -22,13 +23,13 @@ run: setup
 	touch $@
 
 test: .venv/triton
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(ON_ALL_CORES)
 
 test-models: setup
 	$(BIN)/python -m pytest -m large tests/test_large_models.py
 
 test-triton: .venv/triton
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m slow --numprocesses=auto --maxprocesses=8 --dist=worksteal
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m slow $(ON_ALL_CORES)
 
 # Old releases of the libraries use what newer ones of their own dependencies deprecate.
 test-lowest:
@@ -36,8 +37,7 @@ test-lowest:
 	build/lowest/bin/python -m pip install --quiet uv
 	build/lowest/bin/uv pip install --quiet --python build/lowest --resolution lowest-direct \
 		--requirements pyproject.toml --all-extras --editable .
-	OMP_NUM_THREADS=1 build/lowest/bin/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal \
-		-W ignore::DeprecationWarning
+	OMP_NUM_THREADS=1 build/lowest/bin/python -m pytest $(ON_ALL_CORES) -W ignore::DeprecationWarning
 
 gpu-check: .venv/triton
 	$(BIN)/python benchmarks/gpu_check.py
