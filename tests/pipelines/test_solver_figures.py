@@ -1,10 +1,12 @@
 """What the manual says of the solvers is what their stages measured."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+import arc_tasks
 from arclab.methods.ensemble.chance import FIT
 from program_search import PRIMITIVES
 
@@ -72,6 +74,39 @@ def test_the_ensemble_s_page_gives_its_tracked_check():
         assert f"| {row.effort:g} | {solved} | {row.work:.1f} |" in text
     assert f"{row.low:.0%} to {row.high:.0%} of the tasks" in text
     assert f"core-minute a task | {row.solved} |" in page("README.md")
+
+
+def test_the_ensemble_s_page_gives_the_evaluation_s_totals():
+    text, totals = page("docs/ensemble.md"), table("solvers/totals")
+    for row in totals.itertuples():
+        solved = f"{row.solved} of {row.tasks} | {row.low:.0%} to {row.high:.0%} | {row.first_attempt}"
+        assert f"| `{row.split}` | {row.solver} | {solved} | {row.work:.0f} |" in text
+    assert "ran on only {} and {} tasks".format(*totals.query("solver == 'network'").tried) in text
+    expected = totals.expected.dropna()
+    assert "add up to {:.0f} solved tasks on the first set, and {:.0f} on".format(*expected) in text
+
+
+def test_the_headline_is_the_evaluation_s_total():
+    first, second = table("solvers/totals").query("solver == 'ensemble'").itertuples()
+    readme, share = page("README.md"), f"{first.solved / first.tasks:.0%}"
+    assert f"**{first.solved} of the {first.tasks}** evaluation tasks of ARC-AGI-1" in readme
+    assert f"{second.solved} of the {second.tasks} of ARC-AGI-2" in readme
+    assert f"| **arclab's ensemble** | **{share}** |" in readme
+    assert f"| arclab's ensemble | {share} |" in page("docs/ensemble.md")
+
+
+@pytest.mark.parametrize("split", ["arc1/eval", "arc2/eval"])
+def test_a_tracked_submission_earns_its_total(split):
+    attempts = json.loads((ROOT / f"results/solvers/ensemble-{split.replace('/', '-')}.json").read_bytes())
+    marks = [
+        all(
+            [list(row) for row in grid] in pair.values()
+            for grid, pair in zip(answer, attempts[id], strict=True)
+        )
+        for id, answer in arc_tasks.load_answers(split).items()
+    ]
+    total = table("solvers/totals").set_index(["split", "solver"]).loc[split, "ensemble"]
+    assert (sum(marks), len(marks)) == (total.solved, total.tasks)
 
 
 def test_the_ensemble_uses_the_tracked_weights():

@@ -14,6 +14,7 @@ from pipelines.tables import RESULTS, table_path
 ROOT = Path(__file__).parents[2]
 DERIVED = {
     "ensemble_fit": ("ensemble_fit/weights.json", "ensemble_fit/arms.csv"),
+    "solvers": ("solvers/totals.csv", "solvers/ensemble-arc1-eval.json", "solvers/ensemble-arc2-eval.json"),
     "calibration": ("calibration/fit.json", "calibration/runs.csv"),
     "claims": ("claims.json", "metrics.json", "solve_rates.csv"),
     "report": ("report.md",),  # its pictures' bytes depend on the version of Matplotlib
