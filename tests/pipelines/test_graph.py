@@ -123,7 +123,7 @@ def test_the_launcher_and_dvc_agree_on_the_parts(project):
     [
         ({"compute.jobs": 1, "compute.accelerator": "cpu"}, set()),
         ({"claims.C1.above": 0.5}, {"claims", "report"}),
-        ({"baseline.parts.eval-2.places": [21, 50]}, {"baseline@eval-2", "calibration", "claims"}),
+        ({"baseline.parts.eval-2.places": [21, 30]}, {"baseline@eval-2", "calibration", "claims"}),
     ],
 )
 def test_dvc_finds_stale_only_what_a_change_touches(project, change, stale):
