@@ -15,6 +15,7 @@ baseline:
     train-3: {split: arc1/train, places: [65, 96]}
     eval-1: {split: arc1/eval, places: [1, 20]}
     eval-2: {split: arc1/eval, places: [21, 40]}
+    eval-3: {split: arc1/eval, places: [41, 60]}
   seed: 0
   steps: 2000
   milestones: [200, 500, 1000] # the steps of the published curves, for training and evaluation tasks
