@@ -15,7 +15,8 @@ def fit(tmp_path, monkeypatch):
 
 
 def test_the_command_has_the_fit_that_the_study_made():
-    assert FIT.read_bytes() == (Path(__file__).parents[2] / "results/calibration/fit.json").read_bytes()
+    fit = json.loads((Path(__file__).parents[2] / "results/calibration/fit.json").read_bytes())
+    assert json.loads(FIT.read_bytes()) == {"coefficients": fit["coefficients"], "steps": fit["steps"]}
 
 
 def test_a_run_like_those_of_the_fit_is_given_its_chance_on_any_seed(arclab, tiny_file):

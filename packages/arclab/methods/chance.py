@@ -9,7 +9,7 @@ from arc_tasks import Task
 from compressarc import History, Settings, Solution
 
 FIT = Path(__file__).with_name("calibration.json")
-"""A copy of the study's `results/calibration/fit.json`."""
+"""The `coefficients` and `steps` of the study's `results/calibration/fit.json`."""
 
 
 def chance_of(method: Any, task: Task, history: History, distinct: int) -> float | None:
