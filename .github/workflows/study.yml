@@ -14,9 +14,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # A stage that goes on from another's runs shares its machine.
+        # A stage that goes on from another's runs shares its machine. The baseline is too long for one job.
         stages:
-          - baseline checkpoints
+          - baseline@train-1 baseline@train-2 baseline@train-3 checkpoints
+          - baseline@eval-1 baseline@eval-2 baseline@eval-3
           - subspace quantise
           - evolution trajectory alignment
           - replica
@@ -37,11 +38,12 @@ jobs:
         env:
           STAGES: ${{ matrix.stages }}
         run: |
-          mkdir measured
+          mkdir measured && touch started
           for stage in $STAGES; do
             dvc repro --force --single-item "$stage"
-            cp -r "results/$stage" measured/
           done
+          # Only what this job wrote: its copy of another job's table would replace the new one.
+          cd results && find . -type f -newer ../started -exec cp --parents -t ../measured {} +
       - uses: actions/upload-artifact@v7
         with:
           name: tables-${{ strategy.job-index }}

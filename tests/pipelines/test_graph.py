@@ -118,6 +118,16 @@ def test_the_launcher_and_dvc_agree_on_the_parts(project):
     assert {stage.addressing for stage in project.index.stages} == parts
 
 
+def test_the_full_study_s_workflow_runs_each_part_that_trains_once():
+    def parts(name):
+        return [name] if "@" in name else [f"{name}@{part}" for part in STUDY.parts(name)] or [name]
+
+    jobs = read_yaml(ROOT / ".github/workflows/study.yml")["jobs"]["measure"]["strategy"]["matrix"]["stages"]
+    run = [part for job in jobs for name in job.split() for part in parts(name)]
+    training = STAGES.keys() - {"fingerprints", *TABLE_STAGES}
+    assert sorted(run) == sorted(part for stage in training for part in parts(stage))
+
+
 @pytest.mark.parametrize(
     ("change", "stale"),
     [
