@@ -16,6 +16,9 @@ baseline:
     eval-1: {split: arc1/eval, places: [1, 20]}
     eval-2: {split: arc1/eval, places: [21, 40]}
     eval-3: {split: arc1/eval, places: [41, 60]}
+    eval-4: {split: arc1/eval, places: [61, 80]}
+    eval-5: {split: arc1/eval, places: [81, 100]}
+    eval-6: {split: arc1/eval, places: [101, 120]}
   seed: 0
   steps: 2000
   milestones: [200, 500, 1000] # the steps of the published curves, for training and evaluation tasks

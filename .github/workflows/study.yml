@@ -17,7 +17,8 @@ jobs:
         # A stage that goes on from another's runs shares its machine. The baseline is too long for one job.
         stages:
           - baseline@train-1 baseline@train-2 baseline@train-3 checkpoints
-          - baseline@eval-1 baseline@eval-2 baseline@eval-3
+          - baseline@eval-1 baseline@eval-2 baseline@eval-3 baseline@eval-4 baseline@eval-5
+          - baseline@eval-6
           - subspace quantise
           - evolution trajectory alignment
           - replica
