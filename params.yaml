@@ -19,6 +19,10 @@ baseline:
     eval-4: {split: arc1/eval, places: [61, 80]}
     eval-5: {split: arc1/eval, places: [81, 100]}
     eval-6: {split: arc1/eval, places: [101, 120]}
+    eval-7: {split: arc1/eval, places: [121, 140]}
+    eval-8: {split: arc1/eval, places: [141, 160]}
+    eval-9: {split: arc1/eval, places: [161, 180]}
+    eval-10: {split: arc1/eval, places: [181, 200]}
   seed: 0
   steps: 2000
   milestones: [200, 500, 1000] # the steps of the published curves, for training and evaluation tasks
