@@ -111,17 +111,16 @@ def test_every_setting_is_declared_by_its_own_stage_alone(project):
             assert readers == own, setting
 
 
+def parts(name):
+    return [name] if "@" in name else [f"{name}@{part}" for part in STUDY.parts(name)] or [name]
+
+
 def test_the_launcher_and_dvc_agree_on_the_parts(project):
-    parts = {
-        f"{stage}@{part}" if part else stage for stage in STAGES for part in STUDY.parts(stage) or [None]
-    }
-    assert {stage.addressing for stage in project.index.stages} == parts
+    ours = {part for stage in STAGES for part in parts(stage)}
+    assert {stage.addressing for stage in project.index.stages} == ours
 
 
 def test_the_full_study_s_workflow_runs_each_part_that_trains_once():
-    def parts(name):
-        return [name] if "@" in name else [f"{name}@{part}" for part in STUDY.parts(name)] or [name]
-
     jobs = read_yaml(ROOT / ".github/workflows/study.yml")["jobs"]["measure"]["strategy"]["matrix"]["stages"]
     run = [part for job in jobs for name in job.split() for part in parts(name)]
     training = STAGES.keys() - {"fingerprints", *TABLE_STAGES}
