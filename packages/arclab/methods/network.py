@@ -41,7 +41,7 @@ class NetworkMethod(Settings, Method):
         return self.backend == "triton"
 
     def place(self, workers: Workers) -> tuple[Self, str]:
-        """A GPU is used only if it is asked for: no gain over the fused kernels has been measured."""
+        """A GPU is used only if it is asked for: its runs differ from a CPU's, and are stored apart."""
         check_count("steps", self.steps)
         if self.backend == "fused" and workers.compute.accelerator == "cuda":
             raise ValueError("the fused back end runs on a CPU, so it can't be used with the device cuda")
