@@ -23,6 +23,11 @@ baseline:
     eval-8: {split: arc1/eval, places: [141, 160]}
     eval-9: {split: arc1/eval, places: [161, 180]}
     eval-10: {split: arc1/eval, places: [181, 200]}
+    eval-11: {split: arc1/eval, places: [201, 220]}
+    eval-12: {split: arc1/eval, places: [221, 240]}
+    eval-13: {split: arc1/eval, places: [241, 260]}
+    eval-14: {split: arc1/eval, places: [261, 280]}
+    eval-15: {split: arc1/eval, places: [281, 300]}
   seed: 0
   steps: 2000
   milestones: [200, 500, 1000] # the steps of the published curves, for training and evaluation tasks
