@@ -125,7 +125,7 @@ def one_pass(model, theta, noise, step):
     return {name: tensor.detach().cpu().double() for name, tensor in found.items()}
 
 
-def check_pass(task, settings, step=37):
+def check_pass(task, settings, step=37, times_torch_s_error=10, only=""):
     """Within rounding of float64, or no further from it than ten times torch's own float32 is."""
     kind = ConditionedModel if isinstance(settings, conditioned.Settings) else Model
     ours, plain = (kind(task, settings, backend=backend) for backend in ("triton", "torch"))
@@ -143,15 +143,25 @@ def check_pass(task, settings, step=37):
     )
     found = one_pass(ours, theta.to(DEVICE), noise, step)
     assert found.keys() == expected.keys()
-    for name, wanted in expected.items():
+    compared = {name: wanted for name, wanted in expected.items() if name.startswith(only)}
+    assert compared
+    for name, wanted in compared.items():
         error, unavoidable = (
             (each[name] - wanted).norm() / wanted.norm().clamp(min=1) for each in (found, rounded)
         )
-        assert error <= (1e-4 if name.startswith("gradient") else 1e-5) + 10 * unavoidable, name
+        assert error <= (1e-4 if name.startswith("gradient") else 1e-5) + times_torch_s_error * unavoidable, (
+            name
+        )
 
 
 def test_a_layer_agrees_with_torch():
     check_pass(TINY, Settings(layers=1))
+
+
+@pytest.mark.parametrize("any_task", ["one_cell"], indirect=True)
+def test_a_flat_line_s_running_maximum_is_float64_s_however_torch_s_float32_rounds(any_task):
+    """Every line of a grid of one cell is flat, and the norm magnifies what rounding leaves of it."""
+    check_pass(any_task, Settings(layers=2), times_torch_s_error=0, only="layer0.cummax")
 
 
 def test_more_hints_than_one_matrix_has_rows_agree_with_torch():

@@ -61,17 +61,13 @@ def extremes(
 
 
 @inline
-def share_of_range(
+def rise_and_range(
     run: Block, high: Block, low: Block, penalty: Block, diagonal: Block
 ) -> tuple[Block, Block]:
-    """The share, and the range. The small constants go in last, or the penalty rounds them away.
-
-    A flat line's share is a half. A GPU's `/` may miss that, and the norm would magnify the difference.
-    """
-    margin = tl.where(diagonal, 0.0, 1e-3)
-    floor = (low - penalty) - margin
-    whole = (((high + penalty) + margin) - floor) + tl.where(diagonal, 1e-5, 0.0)
-    return tl.div_rn((run + penalty) - floor, whole), whole
+    """The result is 2 · rise / range − 1. The small constants go in last, so that a flat line's are exact."""
+    floor = low - penalty
+    rise, whole = (run + penalty) - floor, (high + penalty) - floor
+    return rise + tl.where(diagonal, 0.0, 1e-3), whole + tl.where(diagonal, 1e-5, 2e-3)
 
 
 @Kernel
@@ -85,9 +81,9 @@ def cummax_forward(
         at, live = first + place * stride, place < length
         value, kept, penalty = masked_cell(y, mask, at, live)
         run = tl.maximum(run, value - penalty)
-        share, _ = share_of_range(run, high, low, penalty, diagonal)
+        rise, whole = rise_and_range(run, high, low, penalty, diagonal)
         tl.store(y + at + _RUN, run, live)
-        tl.store(result + at, (2 * share - 1) * tl.where(diagonal, kept, 1.0), live)
+        tl.store(result + at, (2 * (rise / whole) - 1) * tl.where(diagonal, kept, 1.0), live)
 
 
 @Kernel
@@ -105,9 +101,9 @@ def cummax_backward(rays: Pointer, count: int, longest: int, mask: Pointer, y: P
         at, live = first + place * stride, place < length
         value, kept, penalty = masked_cell(y, mask, at, live)
         run = read(y, at + _RUN, live)
-        share, whole = share_of_range(run, high, low, penalty, diagonal)
+        rise, whole = rise_and_range(run, high, low, penalty, diagonal)
         d_rise = 2 * read(d, at, live) * tl.where(diagonal, kept, 1.0) / whole
-        d_range = -d_rise * share
+        d_range = -d_rise * (rise / whole)
         d_high += tl.where(live, d_range, 0)
         d_low -= tl.where(live, d_rise + d_range, 0)
         carried += tl.where(live, d_rise, 0)
