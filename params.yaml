@@ -28,6 +28,8 @@ baseline:
     eval-13: {split: arc1/eval, places: [241, 260]}
     eval-14: {split: arc1/eval, places: [261, 280]}
     eval-15: {split: arc1/eval, places: [281, 300]}
+    eval-16: {split: arc1/eval, places: [301, 320]}
+    eval-17: {split: arc1/eval, places: [321, 340]}
   seed: 0
   steps: 2000
   milestones: [200, 500, 1000] # the steps of the published curves, for training and evaluation tasks
