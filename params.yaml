@@ -31,6 +31,7 @@ baseline:
     eval-16: {split: arc1/eval, places: [301, 320]}
     eval-17: {split: arc1/eval, places: [321, 340]}
     eval-18: {split: arc1/eval, places: [341, 360]}
+    eval-19: {split: arc1/eval, places: [361, 380]}
   seed: 0
   steps: 2000
   milestones: [200, 500, 1000] # the steps of the published curves, for training and evaluation tasks
