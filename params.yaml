@@ -32,6 +32,7 @@ baseline:
     eval-17: {split: arc1/eval, places: [321, 340]}
     eval-18: {split: arc1/eval, places: [341, 360]}
     eval-19: {split: arc1/eval, places: [361, 380]}
+    eval-20: {split: arc1/eval, places: [381, 400]}
   seed: 0
   steps: 2000
   milestones: [200, 500, 1000] # the steps of the published curves, for training and evaluation tasks

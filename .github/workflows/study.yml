@@ -20,7 +20,7 @@ jobs:
           - baseline@eval-1 baseline@eval-2 baseline@eval-3 baseline@eval-4 baseline@eval-5
           - baseline@eval-6 baseline@eval-7 baseline@eval-8 baseline@eval-9 baseline@eval-10
           - baseline@eval-11 baseline@eval-12 baseline@eval-13 baseline@eval-14 baseline@eval-15
-          - baseline@eval-16 baseline@eval-17 baseline@eval-18 baseline@eval-19
+          - baseline@eval-16 baseline@eval-17 baseline@eval-18 baseline@eval-19 baseline@eval-20
           - subspace quantise
           - evolution trajectory alignment
           - replica

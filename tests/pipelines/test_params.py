@@ -13,9 +13,9 @@ from pipelines.params.study import check, read_yaml
 from pipelines.profiles import PROFILES, ROOT, overridden
 
 
-def test_the_full_profile_samples_96_and_380_tasks():
+def test_the_full_profile_samples_96_and_400_tasks():
     baseline = check(overridden({})).baseline
-    for split, count in (("arc1/train", 96), ("arc1/eval", 380)):
+    for split, count in (("arc1/train", 96), ("arc1/eval", 400)):
         parts = [part.load(baseline.sample_seed) for part in baseline.parts.values() if part.split == split]
         placed = [pair for part in parts for pair in part.items()]
         assert placed == list(enumerate(arc_tasks.sample(split, count, seed=0), 1))
