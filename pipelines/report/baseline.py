@@ -51,9 +51,9 @@ def solve_rate(evidence: Evidence) -> Section:
     )
     findings = evidence.measured(
         "B1",
-        "It solves {train!i:.1%} of the training tasks and {eval!i:.1%} of the evaluation tasks. The rule "
-        "compares these samples with the published rates of whole splits, so a sample of hard tasks can fail "
-        "it. The manual gives [an example](../docs/study.md#where-the-results-differ-from-the-sources).\n\n"
+        "It solves {train!i:.1%} of the training tasks and {eval!i:.1%} of the evaluation tasks. The "
+        "published rates are those of whole splits, so a sample of hard tasks can fail the rule. "
+        "The manual gives [an example](../docs/study.md#where-the-results-differ-from-the-sources).\n\n"
         "It agrees with the authors' own run, solved or not, on {agreement!i:.0%} of the training tasks. ",
     ) + (
         f"Solved only here: {listed(train.task[train.solved & ~theirs])}. "

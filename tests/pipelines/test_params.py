@@ -13,7 +13,7 @@ from pipelines.params.study import check, read_yaml
 from pipelines.profiles import PROFILES, ROOT, overridden
 
 
-def test_the_full_profile_samples_96_and_400_tasks():
+def test_the_full_profile_runs_96_training_and_all_400_evaluation_tasks():
     baseline = check(overridden({})).baseline
     for split, count in (("arc1/train", 96), ("arc1/eval", 400)):
         parts = [part.load(baseline.sample_seed) for part in baseline.parts.values() if part.split == split]

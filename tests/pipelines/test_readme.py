@@ -83,3 +83,11 @@ def test_the_solve_rates_in_the_limits_are_the_tracked_ones():
     assert stated("B1", "{eval_solved} of {eval_tasks} evaluation tasks") in limits
     assert stated("B1", "own run solved {authors_solved} ") in limits
     assert fill("{train:.0%} and {eval:.0%} of all", CLAIMS["B1"]["published"]) in limits
+
+
+@pytest.mark.parametrize(
+    ("page", "row"), [("README.md", "as arclab runs it"), ("docs/ensemble.md", "CompressARC, in arclab")]
+)
+def test_the_tables_of_solvers_give_compressarcs_tracked_rate(page, row):
+    (line,) = (line for line in (ROOT / page).read_text("utf-8").splitlines() if row in line)
+    assert stated("B1", "| {eval:.0%} |") in line
