@@ -18,10 +18,11 @@ from arclab.execution.machine import gpu_memories
 REPORT = Path("runs/gpu-check.md")
 PYTEST = "-m pytest -q --tb=short -p no:cacheprovider"
 KERNELS = "tests/compressarc/test_triton.py"
+COMMANDS = "tests/arclab/test_lanes.py tests/arclab/test_documented_commands.py"
 PARTS = {
     "The reference outputs": ("-m arclab verify tests/reference/compressarc --backend triton", 65),
     "Each kernel": (f"{PYTEST} {KERNELS} -m= -k=agree", 40),
-    "Whole runs on triton": (f"{PYTEST} {KERNELS} tests/arclab/test_lanes.py -m=gpu", 85),
+    "Whole runs on triton": (f"{PYTEST} {KERNELS} {COMMANDS} -m=gpu", 85),
     "Whole runs on torch": (f"{PYTEST} tests/compressarc/test_training.py tests/qwen_adapter -m=gpu", 100),
     "Speed of the triton back end": ("-m arclab bench 0962bcdd 3631a71a --backend triton", 40),
     "Speed of the others": ("-m arclab bench 0962bcdd", 55),

@@ -26,7 +26,13 @@ def test_the_commands_are_found():
     assert {"README", "solving", "qwen", "tutorial"} <= {page.stem for page in PAGES}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def case(page):
+    """With no card, Triton's interpreter would take over half an hour on one example."""
+    needs_gpu = any({"triton", "cuda"} & set(command) for command in commands(page))
+    return pytest.param(page, id=page.stem, marks=[pytest.mark.gpu] if needs_gpu else [])
+
+
+@pytest.mark.parametrize("page", [case(page) for page in PAGES])
 def test_a_page_runs(page, arclab, manual_files):
     manual_files()
     Path("results").symlink_to(ROOT / "results")
