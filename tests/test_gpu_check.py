@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,8 @@ def test_it_names_every_file_that_has_a_gpu_test():
         if "-m=gpu" in arguments
         for word in arguments.split()
     ]
-    marked = [file for file in root.glob("tests/**/*.py") if "\n@pytest.mark.gpu" in file.read_text("utf-8")]
+    mark = re.compile(r"pytest\.mark\.gpu\b")
+    marked = [file for file in root.glob("tests/**/*.py") if mark.search(file.read_text("utf-8"))]
     assert marked
     assert [file for file in marked if not any(file.is_relative_to(root / word) for word in named)] == []
 
