@@ -1,6 +1,9 @@
 """A picture of a task and the attempts at it, in ARC's colours. Lengths are in inches, from the top left."""
 
+import os
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +36,21 @@ class _Panel:
         return max(len(self.grid), len(self.grid[0]))
 
 
+def new_figure(**options: Any) -> "Figure":
+    """A matplotlib `Figure` that is unknown to pyplot. Making and saving it needs no back end."""
+    if "matplotlib" not in sys.modules and (backend := os.environ.pop("MPLBACKEND", None)):
+        # The import fails if the variable names a back end that isn't installed, as a notebook's may.
+        try:
+            import matplotlib
+        finally:
+            os.environ["MPLBACKEND"] = backend
+        with suppress(ValueError):  # one that is installed still serves the user's own pyplot
+            matplotlib.rcParams["backend"] = backend
+    from matplotlib.figure import Figure
+
+    return Figure(**options)
+
+
 def draw(
     task: Task,
     attempts: Sequence[Attempts] | None = None,
@@ -44,8 +62,6 @@ def draw(
     `captions` has a short text for each attempt of each test. Save the result with `.savefig(path)`;
     it is unknown to pyplot, so it needs no closing.
     """
-    from matplotlib.figure import Figure
-
     demonstrations = [
         [_Panel(example.input, f"Demonstration {n}"), _Panel(example.output, "Output")]
         for n, example in enumerate(task.demonstrations, 1)
@@ -57,7 +73,7 @@ def draw(
     pitch = max(1.9, shared_cell * longest) + _GAP
     width = 2 * _MARGIN + columns * pitch - _GAP
 
-    figure = Figure(facecolor="white")
+    figure = new_figure(facecolor="white")
     # One set of axes for all the grids: a set for each would take most of the time.
     axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
     _write(axes, _MARGIN, _MARGIN + 0.2, shorten(task.id, 45), size=14, weight="bold")

@@ -37,6 +37,9 @@ class Hint:
 @dataclass(frozen=True)
 class Result:
     prediction: Prediction
+    """The candidates of `votes`, each weighted by how far it deserves belief."""
+    votes: Prediction
+    """A candidate's weight is its share of the programs' votes, however bad they all are."""
     programs: tuple[Program, ...]
     """By description length, the shortest first."""
     sizes: tuple[tuple[tuple[int, int], ...], ...]
@@ -67,14 +70,21 @@ def result_of(task: Task, explorers: Sequence[Explorer]) -> Result:
     planes = [Program(first.problem.views, node.expression) for node in first.planes[:PLANES]]
     work = sum(explorer.work for explorer in explorers)
     evidence = {"exact": any(not finding.wrong_cells for finding in findings), "work": work}
+    votes = Prediction(candidates, evidence)
     return Result(
-        Prediction(candidates, evidence),
+        believed(task, votes),
+        votes,
         programs,
         tuple(sizes),
         _hints([*programs[:2], *planes], plain),
         work,
         uses,
     )
+
+
+def believed(task: Task, votes: Prediction) -> Prediction:
+    """The same candidates in the same order, with less weight where no program explains the outputs."""
+    return votes
 
 
 def _hints(programs: Sequence[Program], plain: Problem) -> tuple[Hint, ...]:

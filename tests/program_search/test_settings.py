@@ -1,21 +1,24 @@
 """Settings, and primitives from a user's own file."""
 
+import re
+
 import numpy as np
 import pytest
 
+from arc_tasks import InputError
 from program_search import Settings, search
 
 HEADER = "import numpy as np\nfrom program_search import Plane, primitive\n"
 
 
-@pytest.mark.parametrize("effort", [0, -1, float("nan"), float("inf")])
+@pytest.mark.parametrize("effort", [0, -1, float("nan"), float("inf"), 1e308, True])
 def test_an_impossible_effort_is_refused(effort):
-    with pytest.raises(ValueError, match=f"effort must be a positive number, not {effort}"):
+    with pytest.raises(InputError, match=f"^effort must be .*, not {re.escape(str(effort))}$"):
         Settings(effort=effort)
 
 
 def test_a_path_must_be_in_a_tuple_and_exist(tmp_path):
-    with pytest.raises(ValueError, match="must be a tuple of paths"):
+    with pytest.raises(ValueError, match="primitives must be a valid tuple"):
         Settings(primitives="mine.py")
     with pytest.raises(ValueError, match=r"mine\.py is not a file"):
         Settings(primitives=(tmp_path / "mine.py",))
