@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import lazy_loader
 
-from qwen_adapter.prediction import Candidate, Prediction
+from arc_tasks import Prediction
 from qwen_adapter.settings import LOSSES, PretrainingSettings, Settings, Shape
 from qwen_adapter.source import DEFAULT_MODEL
 
@@ -36,7 +36,6 @@ __all__ = [
     "DEFAULT_MODEL",
     "LOSSES",
     "Adaptation",
-    "Candidate",
     "GridModel",
     "Prediction",
     "Pretraining",

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from itertools import islice
 from statistics import fmean
 
-from arc_tasks import Augmentation, Grid, Task
+from arc_tasks import Augmentation, Candidate, Grid, Prediction, Task
 from qwen_adapter.adaptation import Adaptation
 from qwen_adapter.grammar import Grammar
 from qwen_adapter.model import GridModel
-from qwen_adapter.prediction import Candidate, Prediction, best_first
 from qwen_adapter.predictor import Predictor
 from qwen_adapter.search import above, greedy_first
 from qwen_adapter.settings import Settings
@@ -27,14 +26,24 @@ def solve(
 
 
 def predict(model: GridModel, task: Task, settings: Settings) -> Prediction:
-    """Decodes with the model as it is."""
+    """Decodes with the model as it is.
+
+    A candidate's `score` is its mean log-probability over the views, and its weight is exp(score). It is
+    `found` if a view has it as its greedy grid or above the cutoff, and otherwise is a runner-up.
+    """
     model.check(task)
     ranked = []
     for test in range(len(task.test_inputs)):
         found = _search(model, task, test, settings)
         scores = rescore(model, task, test, list(found), settings)
-        ranked.append(best_first(map(Candidate, found, scores, found.values())))
-    return Prediction(tuple(ranked))
+        best_first = sorted(zip(found, scores, strict=True), key=lambda pair: -pair[1])
+        ranked.append(
+            tuple(
+                Candidate(grid, math.exp(score), {"score": score, "found": found[grid]})
+                for grid, score in best_first
+            )
+        )
+    return Prediction(tuple(ranked), {"candidates": sum(map(len, ranked))})
 
 
 def rescore(

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import qwen_adapter
-from qwen_adapter import Adaptation, Candidate, Prediction, Settings
+from qwen_adapter import Adaptation, Settings
 from qwen_adapter.grammar import Grammar
 from qwen_adapter.predictor import Predictor
 from qwen_adapter.search import above, greedy_first
@@ -90,36 +90,26 @@ def test_candidates_are_what_the_views_find_ranked_by_all_the_views(trained, tas
         expected |= {view.inverse.grid(decode_grid(answer)) for answer in answers}
         for place, candidate in enumerate(ranked):
             scores[place] += plainly(trained, prompt, encode_grid(view.grid(candidate.grid))) / 3
-    assert {candidate.grid for candidate in ranked if candidate.found} == expected
-    assert [candidate.score for candidate in ranked] == pytest.approx(sorted(scores, reverse=True), rel=1e-4)
+    assert {candidate.grid for candidate in ranked if candidate.evidence["found"]} == expected
+    given = [candidate.evidence["score"] for candidate in ranked]
+    assert given == pytest.approx(sorted(scores, reverse=True), rel=1e-4)
+    assert [candidate.weight for candidate in ranked] == list(map(math.exp, given))
 
 
 def test_with_nothing_above_the_cutoff_the_greedy_grid_and_its_runners_up_remain(trained, task, prompt):
     [ranked] = qwen_adapter.predict(trained, task, replace(SETTINGS, cutoff=1, views=1)).candidates
     greedy = decode_grid(next(greedy_first(Predictor(trained, prompt), Grammar(3))))
-    assert [candidate.grid for candidate in ranked if candidate.found] == [greedy]
+    assert [candidate.grid for candidate in ranked if candidate.evidence["found"]] == [greedy]
     assert len({candidate.grid for candidate in ranked}) == 4
 
 
 def test_an_answer_never_outgrows_the_context(text_model, task, prompt):
     model = qwen_adapter.load(text_model("gpt2", max_position_embeddings=len(prompt) + 11))
     [ranked] = qwen_adapter.predict(model, task, Settings(views=8, least_candidates=20)).candidates
-    assert math.isfinite(ranked[0].score)
+    assert math.isfinite(ranked[0].evidence["score"])
 
 
 def test_a_model_that_has_diverged_says_so(model, task):
     model.network.lm_head.weight.data.fill_(math.nan)
     with pytest.raises(FloatingPointError, match="lower learning rate"):
         qwen_adapter.predict(model, task, SETTINGS)
-
-
-def test_pooling_averages_probabilities():
-    a, b, c = ((1,),), ((2,),), ((3,),)
-
-    def run(*pairs):
-        return Prediction((tuple(Candidate(grid, math.log(p), True) for grid, p in pairs),))
-
-    pooled = Prediction.pool([run((a, 0.5), (b, 0.4)), run((c, 0.6), (b, 0.4))])
-    assert pooled.attempts == ((b, c),)
-    assert pooled.probabilities[0] == pytest.approx((0.4, 0.3))
-    assert (run((a, 1)).attempts, run((a, 1)).probabilities) == (((a, a),), ((1, 0),))
