@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import lazy_loader
 
 from compressarc.architecture import layer_step
+from compressarc.builds import choose_backend
 from compressarc.cost import estimated_memory, step_flops
 from compressarc.history import History
 from compressarc.layout import DECODER_SIZE
@@ -17,9 +18,10 @@ from compressarc.solution import Samples, Solution
 
 if TYPE_CHECKING:
     from compressarc.callbacks import Snapshots, Vote
-    from compressarc.model import Model, choose_backend
+    from compressarc.model import Model
     from compressarc.module import CompressARC, EvolvingCompressARC
     from compressarc.outputs import Heads, Output
+    from compressarc.packing import pack, unpack
     from compressarc.sampling import sample
     from compressarc.training import Training, solve
 
@@ -27,9 +29,10 @@ __getattr__, _, _ = lazy_loader.attach(
     __name__,
     submod_attrs={
         "callbacks": ["Snapshots", "Vote"],
-        "model": ["Model", "choose_backend"],
+        "model": ["Model"],
         "module": ["CompressARC", "EvolvingCompressARC"],
         "outputs": ["Heads", "Output"],
+        "packing": ["pack", "unpack"],
         "sampling": ["sample"],
         "training": ["Training", "solve"],
     },
@@ -56,8 +59,10 @@ __all__ = [
     "estimated_memory",
     "is_all_black",
     "layer_step",
+    "pack",
     "parameter_count",
     "sample",
     "solve",
     "step_flops",
+    "unpack",
 ]

@@ -120,10 +120,6 @@ class Architecture:
         """The tensors that the next layer or the heads take."""
         return READ_BY_HEADS if layer == self.layers - 1 else TENSORS
 
-    def require_built_in_steps(self) -> None:
-        if own := [step for step in self.steps if step not in LAYER_STEPS]:
-            raise ValueError(f"the triton back end has no kernel for {own[0]}: use the torch back end")
-
     def _layer(self, layer: int) -> tuple[Stage, ...]:
         stages, seen = [], Counter[str]()
         for place, step in enumerate(self.steps):

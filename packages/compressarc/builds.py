@@ -1,32 +1,51 @@
-"""Which builds of the kernels are installed, and whether they still follow the source. It needs no torch."""
+"""Which kernels this machine can run, and the choice of a back end. It needs no torch."""
 
 import ctypes
+import logging
 import os
 import sys
-from dataclasses import dataclass, field
+from functools import cache
 from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
-from arc_tasks.code import changed_since_build, edits
+from arc_tasks.code import changed_since_build
 from compressarc.architecture import LAYER_STEPS
+from compressarc.settings import Backend, Settings
 
 VECTOR_PATHS = ("portable", "avx2", "avx512")
 
-_DEFINITION = (
-    "architecture",
-    "canvas",
-    "directions",
-    "latents",
-    "layers",
-    "multitensor",
-    "network",
-    "reconstruction",
-    "scans",
-)
-"""The modules whose function the kernels compute."""
-_STEP_PARTS = {f"{file}:{step}": step for file in ("layers.py", "scans.py") for step in LAYER_STEPS}
+_warn_once = cache(logging.getLogger("compressarc").warning)
+
+
+def choose_backend(
+    backend: Backend = "auto", device: str = "cpu", settings: Settings | None = None, *, float32: bool = True
+) -> Literal["torch", "fused", "triton"]:
+    """The back end that will run on this kind of device. `auto` is the fastest one that can.
+
+    One that is asked for by name, and can't run here, is refused.
+    """
+    if backend not in get_args(Backend):
+        raise ValueError(f"backend must be one of {', '.join(get_args(Backend))}, not {backend!r}")
+    if backend == "triton" or (backend, device) == ("auto", "cuda"):
+        fault = _triton_fault(device, settings or Settings(), float32)
+        if fault and backend == "triton":
+            raise ValueError(f"the triton back end {fault}")
+        return "torch" if fault else "triton"
+    if backend == "torch" or device != "cpu" or not float32:
+        if backend == "fused":
+            fault = "in another precision" if device == "cpu" else f"on {device}"
+            raise ValueError(f"the fused back end runs in float32 on a CPU, not {fault}")
+        return "torch"
+    if backend == "auto" and not vector_paths():
+        _warn_once(f"{_why_unbuilt()}. Running on the slower torch back end.")
+        return "torch"
+    library = kernel_file(vector_path())
+    assert library
+    if fault := changed_since_build(Path(__file__).with_name("kernels"), library):
+        raise ValueError(fault)
+    return "fused"
 
 
 def kernel_file(path: str) -> Path | None:
@@ -50,29 +69,17 @@ def vector_path() -> str:
     """The build in use: the fastest, unless ARCLAB_VECTOR_PATH names another."""
     paths = vector_paths()
     if not paths:
-        if folder := os.environ.get("ARCLAB_KERNELS"):
-            raise ValueError(f"ARCLAB_KERNELS is {folder!r}, which holds no build of the kernels")
-        raise ValueError("the fused kernels weren't built: install GCC or Clang, then reinstall arclab")
+        raise ValueError(_why_unbuilt())
     path = os.environ.get("ARCLAB_VECTOR_PATH") or paths[-1]
     if path not in paths:
         raise ValueError(f"ARCLAB_VECTOR_PATH is {path!r}, but this machine runs {', '.join(paths)}")
     return path
 
 
-def steps_with_kernels() -> set[str]:
-    """The steps whose Python function is unedited. PyTorch runs the others, between the kernels."""
-    return set(LAYER_STEPS) - {_STEP_PARTS.get(part) for part in edits("compressarc")}
-
-
-def _edits_beyond_steps() -> list[str]:
-    edited = (part for part in edits("compressarc") if part not in _STEP_PARTS)
-    return [part for part in edited if part.partition(".")[0] in _DEFINITION]
-
-
-def edited_files() -> list[str]:
-    """The edited Python files, but for the kernels' own."""
-    files = (part.partition(":")[0] for part in edits("compressarc"))
-    return [file for file in files if not file.startswith(("gpu/", "kernels/"))]
+def _why_unbuilt() -> str:
+    if folder := os.environ.get("ARCLAB_KERNELS"):
+        return f"ARCLAB_KERNELS is {folder!r}, which holds no build of the kernels"
+    return "the fused kernels weren't built: install GCC or Clang, then reinstall arclab"
 
 
 def interpreting() -> bool:
@@ -91,50 +98,15 @@ def has_triton() -> bool:
     return bool(find_spec("triton")) and not is_old
 
 
-def _triton_fault() -> str | None:
-    if not has_triton():
-        return "the triton back end needs Triton 3.5 or later, which comes with torch 2.9 for CUDA on Linux"
-    # Its kernels hold the loss and the optimisers too, so no part of the package is safe to edit.
-    if files := edited_files():
+def _triton_fault(device: str, settings: Settings, float32: bool) -> str | None:
+    if device != default_device("triton"):
         return (
-            f"the triton back end doesn't follow the edit to compressarc/{files[0]}: use the torch back end"
+            f"runs on {'a CPU while TRITON_INTERPRET is set' if interpreting() else 'a GPU'}, not on {device}"
         )
+    if not float32:
+        return "runs only in float32"
+    if own := [step for step in settings.layer_steps if step not in LAYER_STEPS]:
+        return f"has no kernel for {own[0]}: use the torch back end"
+    if not has_triton():
+        return "needs Triton 3.5 or later, which comes with torch 2.9 for CUDA on Linux"
     return None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Kernels:
-    """Whether a machine can run the back ends that have kernels, as a value that can be sent to another."""
-
-    built: bool = True
-    """Whether the fused kernels are, for the model as its source now defines it."""
-    fault: str | None = None
-    """Why they can't run."""
-    triton_fault: str | None = field(default_factory=_triton_fault)
-
-    @classmethod
-    def here(cls) -> "Kernels":
-        try:
-            library = kernel_file(vector_path())
-        except ValueError as error:
-            return cls(built=bool(vector_paths()), fault=str(error))
-        if parts := _edits_beyond_steps():
-            return cls(built=False, fault=f"the kernels don't follow the edit to compressarc/{parts[0]}")
-        assert library
-        return cls(fault=changed_since_build(Path(__file__).with_name("kernels"), library))
-
-    def choose(self, backend: str) -> Literal["torch", "fused", "triton"]:
-        """The back end for float32. `auto` is for a CPU, and falls back only if no build is there at all."""
-        if backend == "triton":
-            if self.triton_fault:
-                raise ValueError(self.triton_fault)
-            return "triton"
-        if backend == "torch" or (backend == "auto" and not self.built):
-            return "torch"
-        if self.fault:
-            raise ValueError(self.fault)
-        return "fused"
-
-    @property
-    def fallback_warning(self) -> str:
-        return f"{self.fault}. Running on the slower torch back end."

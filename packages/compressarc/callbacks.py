@@ -26,7 +26,7 @@ class Vote(Callback):
 
     @property
     def solution(self) -> Solution:
-        return Solution.from_ballots(self._task, self.history.ballots())
+        return self.history.solution(self._task)
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         for part in pl_module.modules():

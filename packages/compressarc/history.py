@@ -1,6 +1,6 @@
 """The record of a run: its losses and its guesses, step by step. It never sees the true answer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -8,10 +8,12 @@ from typing import Literal
 import numpy as np
 from jaxtyping import Float, Int
 
-from arc_tasks import Answer, Candidate, Prediction
+from arc_tasks import Answer, Prediction, Task
 from compressarc.architecture import TENSORS
 from compressarc.decoding import unpack
 from compressarc.settings import LOSS_WEIGHTS
+from compressarc.solution import Solution
+from compressarc.vote import Tally
 
 Guess = Literal["sample", "average", "leader"]
 
@@ -39,7 +41,7 @@ class History:
     diverged: bool = False
     loss_weights: tuple[float, float] = LOSS_WEIGHTS
     latent_kl: Float[np.ndarray, "step latent"] | None = None
-    """In the order of `architecture.TENSORS`. Release 0.1 kept none, so the rows of its steps are NaN."""
+    """In the order of `architecture.TENSORS`. It is NaN for steps that were stored without it."""
 
     def __len__(self) -> int:
         return len(self.kl)
@@ -62,30 +64,23 @@ class History:
             None if self.latent_kl is None else self.latent_kl[:steps],
         )
 
-    def ballots(self) -> Iterator[tuple[bytes, float]]:
-        for choice, score in zip(self.choices.ravel().tolist(), self.scores.ravel().tolist(), strict=True):
-            yield self.candidates[choice], score
+    def solution(self, task: Task) -> Solution:
+        """The vote's two attempts."""
+        return self._tally.solution(task)
 
     def prediction(self, most: int = 100) -> Prediction:
-        """The vote's leading answers. It starts with one sure ballot for none of them.
-
-        So an answer's weight stays small until many confident guesses have agreed on it.
-        """
-        totals = np.full(len(self.candidates), -np.inf)
-        np.logaddexp.at(totals, self.choices.ravel(), self.scores.ravel())
-        votes = np.exp(totals)
-        support = 1 + float(votes.sum())
-        answers = [
-            [Candidate(grid, float(votes[place]) / support) for grid in unpack(self.candidates[place])]
-            for place in np.argsort(-totals, kind="stable")[:most]
-        ]
-        return Prediction(tuple(zip(*answers, strict=True)), support=support, joint=True)
+        """The vote's leading answers."""
+        return self._tally.prediction(most)
 
     def guesses(self, kind: Guess = "average") -> list[Answer]:
         """Each step's sample, average, or the vote's leader once that step has voted."""
         places = self._leaders if kind == "leader" else self.choices[:, ("sample", "average").index(kind)]
         answers = {place: unpack(self.candidates[place]) for place in set(places.tolist())}
         return [answers[place] for place in places.tolist()]
+
+    @property
+    def _tally(self) -> Tally:
+        return Tally(self.candidates, self.choices.ravel(), self.scores.ravel())
 
     @cached_property
     def _leaders(self) -> Int[np.ndarray, " step"]:

@@ -1,17 +1,12 @@
 """One model, three back ends."""
 
-import logging
-from functools import cache
-from typing import Literal, get_args
-
 import torch
 from jaxtyping import Float
 from torch import Tensor
 
 from arc_optim import generator
 from arc_tasks import Task
-from compressarc.architecture import LAYER_STEPS
-from compressarc.builds import Kernels, default_device, interpreting, steps_with_kernels
+from compressarc.builds import choose_backend
 from compressarc.differentiable import KernelNetwork
 from compressarc.fused import FusedNetwork
 from compressarc.graphs import Step, graphed
@@ -20,31 +15,6 @@ from compressarc.network import TorchNetwork, Watcher
 from compressarc.outputs import Output
 from compressarc.parameters import initial_parameters, named_views
 from compressarc.settings import Backend, Settings
-
-_warn_once = cache(logging.getLogger("compressarc").warning)
-
-
-def choose_backend(
-    backend: Backend = "auto", *, device: str = "cpu", dtype: torch.dtype = torch.float32
-) -> Literal["torch", "fused", "triton"]:
-    """The back end that will run: `auto` is the fastest one for this kind of device and precision."""
-    if backend not in get_args(Backend):
-        raise ValueError(f"backend must be one of {', '.join(get_args(Backend))}, not {backend!r}")
-    if backend == "triton":
-        if (device, dtype) != (default_device(backend), torch.float32):
-            where = "a CPU while TRITON_INTERPRET is set" if interpreting() else "a GPU"
-            raise ValueError(f"the triton back end runs in float32 on {where}, not in {dtype} on {device}")
-        return Kernels.here().choose(backend)
-    if backend == "torch" or device != "cpu" or dtype != torch.float32:
-        if backend == "fused":
-            raise ValueError(f"the fused back end runs in float32 on a CPU, not in {dtype} on {device}")
-        return "torch"
-    kernels = Kernels.here()
-    if backend == "auto" and not kernels.built:
-        _warn_once(kernels.fallback_warning)
-    elif backend == "auto" and (edited := sorted(set(LAYER_STEPS) - steps_with_kernels())):
-        _warn_once(f"PyTorch runs the edited {', '.join(edited)} between the kernels, which is slower")
-    return kernels.choose(backend)
 
 
 class Model:
@@ -66,6 +36,7 @@ class Model:
             raise ValueError(f"task {task.id!r} is all black, so there is nothing to model")
         self.layout = Layout(self.puzzle, self.settings.architecture)
         self.backend = backend
+        self._backends: dict[tuple[torch.device, torch.dtype], Backend] = {}
         self._networks: dict[tuple[torch.device, torch.dtype], TorchNetwork | KernelNetwork] = {}
         self._graphs: dict[TorchNetwork, Step] = {}
 
@@ -92,8 +63,18 @@ class Model:
                 self._networks[key] = self._new_network(like)
         return self._networks[key]
 
+    def backend_for(self, like: Tensor) -> Backend:
+        """The back end that runs on the device and in the precision of `like`."""
+        key = (like.device, like.dtype)
+        if key not in self._backends:
+            float32 = like.dtype == torch.float32
+            self._backends[key] = choose_backend(
+                self.backend, like.device.type, self.settings, float32=float32
+            )
+        return self._backends[key]
+
     def _new_network(self, like: Tensor) -> TorchNetwork | KernelNetwork:
-        backend = choose_backend(self.backend, device=like.device.type, dtype=like.dtype)
+        backend = self.backend_for(like)
         if backend == "triton":
             from compressarc.gpu.network import TritonNetwork
 
@@ -130,4 +111,4 @@ class Model:
 
     def __getstate__(self) -> dict[str, object]:
         """A copy builds its own networks, since the kernels' memory can't be shared or pickled."""
-        return self.__dict__ | {"_networks": {}, "_graphs": {}}
+        return self.__dict__ | {"_backends": {}, "_networks": {}, "_graphs": {}}

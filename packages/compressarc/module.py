@@ -10,7 +10,6 @@ from arc_optim import Candidate, EvolutionSettings, step_scale
 from arc_optim.checkpoints import RestorableModule
 from arc_optim.lightning import EvolutionModule
 from arc_tasks import Task
-from compressarc.builds import Kernels
 from compressarc.graphs import Step
 from compressarc.model import Model
 from compressarc.outputs import Output
@@ -89,8 +88,7 @@ class CompressARC(RestorableModule):
     def configure_optimizers(self) -> torch.optim.Optimizer:
         if self.kept_optimizer:
             return self.kept_optimizer
-        may_fuse = self.settings.optimizer == "muon" and self.model.backend in ("auto", "fused")
-        fused = may_fuse and not Kernels.here().fault
+        fused = self.model.backend != "triton" and self.model.backend_for(self.weights.coordinates) == "fused"
         return make_optimizer(
             self.parameters(), self.settings, self.step_scale, self.model.layout, fused=fused
         )

@@ -13,7 +13,8 @@ from compressarc.model import Model
 from compressarc.reconstruction import ANNEALING_STEPS
 from compressarc.recorder import candidates, summary
 from compressarc.settings import SAMPLES
-from compressarc.solution import Samples, Solution
+from compressarc.solution import Samples
+from compressarc.vote import Tally
 
 
 @torch.no_grad()
@@ -28,8 +29,9 @@ def sample(
     summaries = torch.stack(passes).cpu().double().numpy()
     finite = summaries[np.isfinite(summaries).all(axis=1)]
 
-    ballots = [(candidate.packed, candidate.score) for candidate in candidates(model.puzzle, finite)]
-    answers = tuple(unpack(packed) for packed, _ in ballots)
-    solution = replace(Solution.from_ballots(model.puzzle.task, ballots), distinct=len(set(answers)) or None)
+    guesses, places = candidates(model.puzzle, finite), dict[bytes, int]()
+    choices = np.array([places.setdefault(guess.packed, len(places)) for guess in guesses], dtype=int)
+    tally = Tally(tuple(places), choices, np.array([guess.score for guess in guesses]))
+    solution = replace(tally.solution(model.puzzle.task), distinct=len(places) or None)
     loss = float((finite[:, :2] @ model.settings.loss_weights).mean()) if len(finite) == count else math.inf
-    return Samples(answers, loss, solution)
+    return Samples(tuple(unpack(guess.packed) for guess in guesses), loss, solution)

@@ -1,17 +1,21 @@
 """What decides a run, besides its task. This module doesn't import torch, so a refusal is instant."""
 
 import math
-from dataclasses import dataclass
 from functools import cache
-from typing import Literal, get_args
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from arc_tasks import Task, code
+from arc_tasks.settings import Count, CountOrZero, Number, Positive, PositiveOrZero, Whole, checked
 from compressarc.architecture import LAYER_STEPS, LAYERS, Architecture, own_step
 from compressarc.layout import Layout
 from compressarc.puzzle import Puzzle
 
 Backend = Literal["auto", "torch", "fused", "triton"]
 Schedule = Literal["constant", "linear", "cosine"]
+Beta = Annotated[Number, Field(ge=0, lt=1)]
+Capacity = Annotated[Number, Field(ge=-5, le=5)]
 
 STEPS = 2000
 """The published length of a run."""
@@ -28,68 +32,49 @@ NUMERICS = 1
 """Raised whenever settings come to give other numbers, beyond rounding. Older runs are then not reused."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@checked
 class Settings:
     """The defaults are the published method's."""
 
-    seed: int = 0
-    decoder_seed: int | None = None
+    seed: Whole = 0
+    decoder_seed: Whole | None = None
     """The seed of the decoder's start, if it isn't `seed`."""
 
-    layers: int = LAYERS
+    layers: Annotated[Count, Field(le=MOST_LAYERS)] = LAYERS
     layer_steps: tuple[str, ...] = LAYER_STEPS
     """In order: built-in steps by name, `published` for all seven, and your own as `FILE.py:NAME`."""
-    kl_weight: float = LOSS_WEIGHTS[0]
-    reconstruction_weight: float = LOSS_WEIGHTS[1]
-    initial_capacity: float = 0.0
+    kl_weight: PositiveOrZero = LOSS_WEIGHTS[0]
+    reconstruction_weight: Positive = LOSS_WEIGHTS[1]
+    initial_capacity: Capacity = 0.0
     """Each latent channel starts with 10,000 · exp(10 · this) nats."""
-    early_steps: int = 150
+    early_steps: CountOrZero = 150
     """The guesses of so many first steps count for almost nothing in the vote."""
 
     optimizer: str = "adam"
     """`adam`, `muon`, `es`, or a torch optimiser as `MODULE:NAME` or `FILE.py:NAME`."""
-    learning_rate: float = 0.01
-    betas: tuple[float, float] = (0.5, 0.9)
+    learning_rate: Positive = 0.01
+    betas: tuple[Beta, Beta] = (0.5, 0.9)
     """Of `adam` and `muon`."""
-    warmup_steps: int = 0
+    warmup_steps: CountOrZero = 0
     schedule: Schedule = "constant"
-    schedule_steps: int = STEPS
+    schedule_steps: Count = STEPS
     """A falling rate reaches zero here, however long the run is."""
-    subspace: int | None = None
+    subspace: Count | None = None
     """Train in this many random directions only."""
     scale_steps: bool = False
     """In a subspace, multiply the learning rate and the perturbation by √(parameters / directions)."""
-    population: int = 16
+    population: Annotated[Count, Field(multiple_of=2)] = 16
     """Evolution strategies' forward passes a generation, in mirrored pairs."""
-    perturbation: float = 0.01
+    perturbation: Positive = 0.01
     """Evolution strategies' noise: the standard deviation for each trained number."""
 
     def __post_init__(self) -> None:
         groups = (LAYER_STEPS if step == "published" else [step] for step in self.layer_steps)
         object.__setattr__(self, "layer_steps", tuple(step for group in groups for step in group))
-        object.__setattr__(self, "betas", tuple(self.betas))
-        rules = {
-            "layers": (1 <= self.layers <= MOST_LAYERS, f"from 1 to {MOST_LAYERS}"),
-            "layer_steps": (len(self.layer_steps) > 0, "one step or more"),
-            "kl_weight": (0 <= self.kl_weight < math.inf, "0 or more"),
-            "initial_capacity": (-5 <= self.initial_capacity <= 5, "from -5 to 5"),
-            "optimizer": (
-                self.optimizer in ("adam", "muon", "es") or ":" in self.optimizer,
-                "adam, muon, es or MODULE:NAME",
-            ),
-            "betas": (len(self.betas) == 2 and all(0 <= b < 1 for b in self.betas), "two numbers in [0, 1)"),
-            "schedule": (self.schedule in get_args(Schedule), "constant, linear or cosine"),
-            "schedule_steps": (self.schedule_steps >= 1, "at least 1"),
-            "subspace": (self.subspace is None or self.subspace >= 1, "at least 1"),
-            "population": (self.population >= 2 and self.population % 2 == 0, "even and at least 2"),
-        }
-        for name in ("learning_rate", "perturbation", "reconstruction_weight"):
-            rules[name] = (0 < getattr(self, name) < math.inf, "a positive number")
-        for name in ("early_steps", "warmup_steps"):
-            rules[name] = (getattr(self, name) >= 0, "0 or more")
-        for name, (holds, wanted) in rules.items():
-            if not holds:
-                raise ValueError(f"{name} must be {wanted}, not {getattr(self, name)!r}")
+        if not self.layer_steps:
+            raise ValueError("layer_steps must be one step or more")
+        if self.optimizer not in ("adam", "muon", "es") and ":" not in self.optimizer:
+            raise ValueError(f"optimizer must be adam, muon, es or MODULE:NAME, not {self.optimizer!r}")
         if self.optimizer not in ("adam", "muon") and self.betas != type(self).betas:
             raise ValueError(f"betas belong to the optimizer adam or muon, not to {self.optimizer}")
         if self.optimizer == "muon" and self.subspace:

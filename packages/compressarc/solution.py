@@ -1,14 +1,13 @@
-"""The vote: from scored guesses to two attempts."""
+"""What a vote gives: two attempts, with their shares."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from arc_tasks import Answer, Attempts, Candidate, Prediction, Task, markup
-from compressarc.decoding import unpack
 from compressarc.puzzle import Puzzle
 
 
@@ -35,23 +34,6 @@ class Solution:
 
     def _repr_html_(self) -> str:
         return markup.candidates(self.prediction, "vote")
-
-    @classmethod
-    def from_ballots(cls, task: Task, ballots: Iterable[tuple[bytes, float]]) -> "Solution":
-        """Equal answers pool their scores by log-sum-exp, and a tie goes to the one that was seen first.
-
-        Chain several runs' ballots to pool their votes.
-        """
-        totals: dict[bytes, float] = {}
-        for packed, score in ballots:
-            totals[packed] = np.logaddexp(totals.get(packed, -np.inf), score)
-        if not totals:
-            return cls.blank(task)
-        first, second, *_ = 2 * sorted(totals, key=totals.__getitem__, reverse=True)[:2]
-        whole = np.logaddexp.reduce(list(totals.values()))
-        share, runner_up = (float(np.exp(totals[packed] - whole)) for packed in (first, second))
-        attempts = tuple(zip(unpack(first), unpack(second), strict=True))
-        return cls(attempts, (share, runner_up if second != first else 0.0))
 
     @classmethod
     def blank(cls, task: Task) -> "Solution":

@@ -13,11 +13,10 @@ from torch import Tensor
 
 from arc_optim.lightning import quiet_trainer, quietly
 from arc_tasks import Task
-from compressarc.builds import default_device, edited_files
+from compressarc.builds import choose_backend, default_device
 from compressarc.callbacks import Vote
 from compressarc.fused.steps import FusedSteps
 from compressarc.history import History
-from compressarc.model import choose_backend
 from compressarc.module import CompressARC, EvolvingCompressARC
 from compressarc.recorder import BATCH
 from compressarc.sampling import sample
@@ -40,7 +39,7 @@ class Training:
         decoder_shift: Tensor | None = None,
     ) -> None:
         self.device = torch.device(default_device(backend) if device == "auto" else device)
-        backend = choose_backend(backend, device=self.device.type)
+        backend = choose_backend(backend, self.device.type, settings)
         self.module = self.module_type(
             task, settings, backend=backend, decoder_shift=decoder_shift, log=False
         )
@@ -114,12 +113,7 @@ class Training:
     def _is_plain(self) -> bool:
         """Whether a whole step leaves nothing out, such as an edit or a subclass's own code."""
         settings, is_ours = self.module.settings, type(self).__module__.startswith("compressarc.")
-        return (
-            is_ours
-            and not edited_files()
-            and not settings.subspace
-            and settings.optimizer in ("adam", "muon")
-        )
+        return is_ours and not settings.subspace and settings.optimizer in ("adam", "muon")
 
     def _has_hooks(self) -> bool:
         module, theta, optimizer = self.module, self.module.weights.coordinates, self.optimizer

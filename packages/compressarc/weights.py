@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from arc_optim import Subspace
 from arc_tasks import code
 from compressarc.architecture import PUBLISHED
-from compressarc.builds import edited_files
 from compressarc.layout import DECODER_SIZE, Layout
 from compressarc.model import Model
 from compressarc.muon import Muon
@@ -53,5 +52,5 @@ def make_optimizer(
     options: dict[str, Any] = {"lr": rate, "betas": settings.betas, "eps": 1e-8, "fused": True}
     if settings.optimizer == "muon":
         assert layout
-        return Muon(parameters, layout, kernel=fused and "muon.py" not in edited_files(), **options)
+        return Muon(parameters, layout, kernel=fused, **options)
     return torch.optim.Adam(parameters, **options)

@@ -7,7 +7,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import arc_tasks
-from compressarc import DECODER_SIZE, Model, Output, choose_backend, parameter_count
+from compressarc import DECODER_SIZE, Model, Output, Settings, choose_backend, parameter_count
 from compressarc.builds import has_triton
 from compressarc.directions import orbits
 from compressarc.fused import FusedNetwork
@@ -100,9 +100,20 @@ def test_wrong_sizes_never_reach_the_kernels(task):
         model(theta[:-1], noise, 0)
 
 
-def test_auto_takes_the_fastest_back_end_that_fits():
-    assert choose_backend() == "fused"
-    assert choose_backend(dtype=torch.float64) == choose_backend(device="cuda") == "torch"
+def test_auto_takes_the_fastest_back_end_that_fits(monkeypatch, tmp_path):
+    monkeypatch.setenv("TRITON_INTERPRET", "0")
+    monkeypatch.setattr("compressarc.builds.has_triton", lambda: True)
+    assert (choose_backend(), choose_backend("auto", "cuda")) == ("fused", "triton")
+    assert choose_backend(float32=False) == choose_backend("auto", "cuda", float32=False) == "torch"
+    (path := tmp_path / "own.py").write_text(
+        "from compressarc import layer_step\nstep = layer_step(max)(max)"
+    )
+    own = Settings(layer_steps=(f"{path}:step",))
+    assert (choose_backend("auto", "cpu", own), choose_backend("auto", "cuda", own)) == ("fused", "torch")
+    with pytest.raises(ValueError, match=r"has no kernel for .*own.py:step"):
+        choose_backend("triton", "cuda", own)
+    monkeypatch.setattr("compressarc.builds.has_triton", lambda: False)
+    assert choose_backend("auto", "cuda") == "torch"
     with pytest.raises(ValueError, match="float32 on a CPU"):
         choose_backend("fused", device="cuda")
 
@@ -222,13 +233,10 @@ def test_the_repeatable_cummax_is_torch_s():
 
 def test_the_triton_back_end_is_refused_where_it_cannot_run(monkeypatch):
     monkeypatch.setenv("TRITON_INTERPRET", "0")
-    with pytest.raises(ValueError, match=r"in float32 on a GPU, not in torch\.float32 on cpu"):
+    with pytest.raises(ValueError, match="runs on a GPU, not on cpu"):
         choose_backend("triton")
     monkeypatch.setattr("compressarc.builds.has_triton", lambda: True)
     assert choose_backend("triton", device="cuda") == "triton"
-    monkeypatch.setattr("compressarc.builds.edits", lambda package: {"muon.py:orthogonalised": ""})
-    with pytest.raises(ValueError, match="doesn't follow the edit to compressarc/muon"):
-        choose_backend("triton", device="cuda")
     monkeypatch.setattr("compressarc.builds.has_triton", lambda: False)
     with pytest.raises(ValueError, match="needs Triton"):
         choose_backend("triton", device="cuda")

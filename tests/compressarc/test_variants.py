@@ -80,15 +80,6 @@ def test_the_back_ends_agree_on_any_steps_in_any_order(named, layers, steps):
     assert_back_ends_agree(SQUARE, Settings(layers=layers, layer_steps=named(steps)))
 
 
-@pytest.mark.parametrize("step", LAYER_STEPS)
-def test_an_edited_step_leaves_its_kernel(task, step, monkeypatch):
-    monkeypatch.setattr("compressarc.builds.edits", lambda _: {f"layers.py:{step}": "new"})
-    assert_back_ends_agree(task, Settings(layers=1))
-    model = Model(task, Settings(layers=1))
-    links = model.network(torch.zeros(1))._training
-    assert [link.step for link in links if type(link).__name__ == "TorchStep"] == [step]
-
-
 def test_a_result_of_the_wrong_shape_is_refused(task, named):
     with pytest.raises(ValueError, match="shrink turned ec from"):
         Training(task, Settings(layer_steps=named(["shrink"]))).advance(1)

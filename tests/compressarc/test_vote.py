@@ -9,6 +9,7 @@ from compressarc import Heads, History, Output, Solution
 from compressarc.decoding import best_windows, decode, unpack
 from compressarc.puzzle import Puzzle
 from compressarc.recorder import Recorder
+from compressarc.vote import Tally
 
 ONE_CELL = Task("cell", (Example(((3,),), ((7,),)),), (((3,),),))
 BLACK, THREE, SEVEN = (bytes([1, 1, colour]) for colour in (0, 3, 7))
@@ -30,8 +31,14 @@ def record(outputs):
     return recorder.history
 
 
+def vote(ballots):
+    answers = list(dict.fromkeys(answer for answer, _ in ballots))
+    choices, scores = zip(*((answers.index(answer), score) for answer, score in ballots), strict=True)
+    return Tally(answers, np.array(choices), np.array(scores)).solution(ONE_CELL)
+
+
 def test_equal_answers_pool_by_log_sum_exp():
-    solution = Solution.from_ballots(ONE_CELL, [(THREE, -1.0), (SEVEN, -1.5), (BLACK, -9.0), (SEVEN, -1.5)])
+    solution = vote([(THREE, -1.0), (SEVEN, -1.5), (BLACK, -9.0), (SEVEN, -1.5)])
     assert solution.attempts == ((((7,),), ((3,),)),)
     weights = np.exp([math.log(2) - 1.5, -1, -9])
     assert solution.shares == pytest.approx(weights[:2] / weights.sum())
@@ -39,12 +46,12 @@ def test_equal_answers_pool_by_log_sum_exp():
 
 
 def test_a_tie_goes_to_the_answer_seen_first():
-    solution = Solution.from_ballots(ONE_CELL, [(SEVEN, -2.0), (BLACK, -2.0), (THREE, -2.0)])
+    solution = vote([(SEVEN, -2.0), (BLACK, -2.0), (THREE, -2.0)])
     assert solution.attempts == ((((7,),), ((0,),)),)
 
 
 def test_one_candidate_is_both_attempts():
-    assert Solution.from_ballots(ONE_CELL, [(SEVEN, -2.0)]) == Solution(((((7,),), ((7,),)),), (1.0, 0.0))
+    assert vote([(SEVEN, -2.0)]) == Solution(((((7,),), ((7,),)),), (1.0, 0.0))
 
 
 def test_the_early_penalty_ends_at_step_150():
@@ -69,7 +76,7 @@ def test_a_prefix_of_a_history_is_the_history_of_the_shorter_run():
     for steps in (0, 1, 26, 60):
         np.testing.assert_equal(whole.until(steps).to_arrays(), record(outputs[:steps]).to_arrays())
     for steps in range(1, 61):
-        [(first, _)] = Solution.from_ballots(ONE_CELL, whole.until(steps).ballots()).attempts
+        [(first, _)] = whole.until(steps).solution(ONE_CELL).attempts
         assert whole.guesses("leader")[steps - 1] == (first,)
 
 

@@ -29,7 +29,7 @@ class ConditionedModel(Model):
         watch: Watcher | None = None,
     ) -> Output:
         output, puzzle = super().__call__(theta, noise, step, watch=watch), self.puzzle
-        if not puzzle.gates or self.backend == "triton":  # whose kernels apply the gates
+        if not puzzle.gates or self.backend_for(theta) == "triton":  # whose kernels apply the gates
             return output
         copied = torch.from_numpy(puzzle.copies).to(theta) @ (GATE_SCALE * theta[-puzzle.gates :])
         logits, shown = output.heads.logits + copied[..., None], puzzle.demonstrations

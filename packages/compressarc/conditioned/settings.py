@@ -1,8 +1,11 @@
 """What decides a conditioned run. This module doesn't import torch."""
 
-from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
 
 from arc_tasks import Task
+from arc_tasks.settings import CountOrZero, Positive, PositiveOrZero, checked
 from compressarc import settings
 from compressarc.conditioned.puzzle import ConditionedPuzzle
 
@@ -12,16 +15,16 @@ NUMERICS = 1
 """Raised whenever these settings come to give other numbers. Older runs are then not reused."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@checked
 class Settings(settings.Settings):
     """CompressARC's, with other defaults, and these."""
 
-    initial_capacity: float = -0.4
-    reconstruction_weight: float = 3.0
-    early_steps: int = 40
+    initial_capacity: settings.Capacity = -0.4
+    reconstruction_weight: Positive = 3.0
+    early_steps: CountOrZero = 40
     optimizer: str = "muon"
-    learning_rate: float = 0.02
-    betas: tuple[float, float] = (0.7, 0.95)
+    learning_rate: Positive = 0.02
+    betas: tuple[settings.Beta, settings.Beta] = (0.7, 0.95)
 
     predict_size: bool = True
     """Take the test outputs' sizes from a rule that fits the demonstrations, if there is one."""
@@ -33,15 +36,13 @@ class Settings(settings.Settings):
     """Let the output copy the input and its overlays directly, and fix its place at the top left."""
     background: bool = True
     """Treat the commonest colour as the published method treats black."""
-    stop_share: float = 0.85
+    stop_share: Annotated[PositiveOrZero, Field(le=1)] = 0.85
     """A run whose demonstrations are right stops once each leader has this share of its vote. 1 is never."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.optimizer == "es":
             raise ValueError("the conditioned solver needs an optimizer that takes gradients, not es")
-        if not 0 <= self.stop_share <= 1:
-            raise ValueError(f"stop_share must be from 0 to 1, not {self.stop_share!r}")
 
     def puzzle(self, task: Task) -> ConditionedPuzzle:
         return ConditionedPuzzle.of(

@@ -7,8 +7,7 @@ from threading import RLock
 import torch
 from torch import Tensor
 
-from compressarc.architecture import PUBLISHED, TENSORS, Architecture
-from compressarc.builds import steps_with_kernels
+from compressarc.architecture import LAYER_STEPS, PUBLISHED, TENSORS, Architecture
 from compressarc.canvas import Canvas
 from compressarc.differentiable import KernelNetwork
 from compressarc.fused.library import Pass
@@ -118,7 +117,7 @@ class FusedNetwork(KernelNetwork):
         architecture = plan.layout.architecture
         for layer, stages in enumerate(architecture.stages):
             for stage in (*plan.layout.input_layer, *stages) if layer == 0 else stages:
-                if stage.step in steps_with_kernels():
+                if stage.step in LAYER_STEPS:
                     add(stage.name, outputs(stage.updates, in_place=not training or stage.step in UNDONE))
                 else:
                     out = outputs(stage.updates)

@@ -33,7 +33,6 @@ class TritonNetwork(KernelNetwork):
     """One puzzle's network in float32. It allocates all its memory at once, and applies any gates itself."""
 
     def __init__(self, puzzle: Puzzle, device: torch.device, architecture: Architecture = PUBLISHED) -> None:
-        architecture.require_built_in_steps()
         plan = self.plan = Plan(puzzle, architecture, device)
         results, matrices = Results(plan), Matrices(plan)
         parts: list[tuple[str, Sequence[str], Chain]] = [
