@@ -3,7 +3,7 @@ BIN := .venv/bin
 KERNELS := $(wildcard packages/compressarc/kernels/* packages/program_search/kernels/*)
 ON_ALL_CORES := --numprocesses=auto --maxprocesses=8 --dist=worksteal
 
-.PHONY: setup run test test-models test-triton test-lowest gpu-check lint record sanitize
+.PHONY: setup run test test-models test-triton test-lowest gpu-check lint sanitize
 
 setup: .venv/installed
 
@@ -14,7 +14,7 @@ setup: .venv/installed
 	touch $@
 
 run: setup
-	$(BIN)/arclab solve 00d62c1b 0962bcdd d89b689b --method ensemble --effort 0.1 --out runs/ensemble
+	$(BIN)/arclab solve 00d62c1b 0962bcdd d89b689b --effort 0.1 --out runs/ensemble
 	$(BIN)/python -m pipelines.profiles quick
 
 # The Triton of that torch, which its build for CPUs leaves out.
@@ -47,13 +47,6 @@ lint: setup
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	PYTHONPATH=. $(BIN)/lint-imports
-
-# Records the models' source as unedited, so that stored runs are reused, if it still gives the same numbers.
-RECORDS := $(wildcard packages/*/source.json)
-record: setup
-	$(BIN)/python -m arc_tasks.code $(dir $(RECORDS))
-	$(BIN)/arclab verify tests/reference && $(BIN)/python -m pytest -q -k fingerprint tests/arclab \
-	|| (git checkout -- $(RECORDS) && false)
 
 # The kernels' tests under AddressSanitizer and UndefinedBehaviorSanitizer. Needs Linux, GCC and CMake.
 sanitize: setup

@@ -10,7 +10,8 @@ from statistics import median
 from time import perf_counter
 
 import arc_tasks
-from arclab import Compute, Lab, Run, RunSpec
+from arclab import Compute, Lab, RunSpec
+from arclab.methods.compressarc_records import CompressARCRun
 from compressarc import Settings
 
 TASK, STEPS, ROUNDS = "0962bcdd", 100, 4
@@ -18,7 +19,7 @@ RUNS_PER_JOB = 3
 """With one each, a round would measure the slower worker, not their throughput."""
 
 
-def timed(lab: Lab, specs: list[RunSpec]) -> tuple[float, list[Run]]:
+def timed(lab: Lab, specs: list[RunSpec]) -> tuple[float, list[CompressARCRun]]:
     start = perf_counter()
     runs = lab.run_all(specs, steps=STEPS)
     return perf_counter() - start, runs

@@ -52,7 +52,7 @@ def checked(cls: Class) -> Class:
         try:
             validate(self, **given)
         except ValidationError as error:
-            raise InputError(explain(error, [each.name for each in fields(self)])) from None
+            raise InputError(explain(error, [each.name for each in fields(self) if each.init])) from None
 
     made.__init__ = __init__
     return made
@@ -63,11 +63,15 @@ def explain(error: ValidationError, known: Collection[str] = ()) -> str:
     fault = error.errors()[0]
     name = ".".join(map(str, fault["loc"]))
     if fault["type"] in ("unexpected_keyword_argument", "extra_forbidden"):
-        nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)
-        return f"there is no setting {name!r}" + "".join(f"; the nearest is {each!r}" for each in nearest)
+        return f"there is {no_such_setting(name, known)}"
     if fault["type"].startswith("missing"):
         return f"{name} is missing"
     cause = (
         fault["msg"].removeprefix("Value error, ").replace("Input should", "must").partition(", unable")[0]
     )
     return f"{name} {cause}, not {shorten(repr(fault['input']))}" if name else cause
+
+
+def no_such_setting(name: str, known: Collection[str]) -> str:
+    nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)
+    return f"no setting {name!r}" + "".join(f"; the nearest is {each!r}" for each in nearest)

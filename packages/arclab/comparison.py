@@ -6,9 +6,11 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from arc_tasks import Answer, Task
-from arclab.execution.lab import BaseLab
+from arc_tasks.drawing import new_figure
+from arclab.execution.lab import Lab
 from arclab.execution.method import Method
 from arclab.execution.result import Result
+from arclab.execution.spec import RunSpec
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,18 +22,20 @@ __all__ = ["Comparison"]
 class Comparison:
     """Each run is marked by itself, with two attempts. The first arm is the one that the others must beat."""
 
-    lab: BaseLab
+    lab: Lab
     arms: Mapping[str, Method]
     results: Mapping[str, Sequence[Result]]
     """By arm: one for each task."""
 
     @classmethod
     def plan(
-        cls, lab: BaseLab, arms: Mapping[str, Method], tasks: Sequence[Task], *, seeds: int = 1
+        cls, lab: Lab, arms: Mapping[str, Method], tasks: Sequence[Task], *, seeds: int = 1
     ) -> "Comparison":
         """As the store has it. `lab.finish(comparison.all_results)` runs the rest."""
         return cls(
-            lab, arms, {name: lab.plan(((arm, t) for t in tasks), seeds=seeds) for name, arm in arms.items()}
+            lab,
+            arms,
+            {name: lab.plan((RunSpec(t, arm) for t in tasks), seeds=seeds) for name, arm in arms.items()},
         )
 
     @property
@@ -74,10 +78,10 @@ class Comparison:
         """The mean work of a run, and the tasks solved, had every run stopped at the same step."""
         runs = []
         for result in results:
-            for job in result.jobs:
-                records, marks = job.records(self.lab.store), {0: (0.0, False)}
+            for run in result.runs:
+                records, marks = self.lab.records(run.spec), {0: (0.0, False)}
                 for step, each in records.predictions().items():
-                    marks[step] = records.work(step, each), each.solves(answers[job.task.id])
+                    marks[step] = records.work(step, each), each.solves(answers[result.task.id])
                 runs.append(marks)
         curve = []
         for step in sorted({step for marks in runs for step in marks}):
@@ -88,9 +92,7 @@ class Comparison:
 
 def draw(arms: Mapping[str, Mapping[str, Any]]) -> "Figure":
     """Tasks solved against work, from what `Comparison.judge` gives."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7, 4.8), layout="constrained")
+    figure = new_figure(figsize=(7, 4.8), layout="constrained")
     axes, count = figure.subplots(), len(next(iter(arms.values()))["tasks"])
     styles = ("o-", "s--", "^-.", "D:", "v-", "P--", "X-.")
     lines = [
@@ -100,6 +102,6 @@ def draw(arms: Mapping[str, Mapping[str, Any]]) -> "Figure":
     names = [ascii(name)[1:-1] for name in arms]
     for label in figure.legend(lines, names, loc="outside lower center", ncols=3).get_texts():
         label.set_parse_math(False)
-    axes.set(xlabel="work for each run (about core-seconds)", ylabel=f"tasks solved, of {count}")
+    axes.set(xlabel="work units for each run", ylabel=f"tasks solved, of {count}")
     axes.set(title="Tasks solved with two attempts, against work", xlim=(0, None), ylim=(0, None))
     return figure

@@ -1,10 +1,11 @@
-"""Finished runs, logged to Weights & Biases: offline by default, and online for a user who has a key."""
+"""Finished runs, logged to Weights & Biases: offline, unless the user has asked for uploads."""
 
 import hashlib
 import logging
 import netrc
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,14 +42,14 @@ class Record:
 
 
 class Tracker:
-    """Logs runs of one group under `folder`.
+    """Logs runs of one group under `folder`. With `upload`, and a key, they also go to W&B's server.
 
     If W&B's server fails, it warns and goes on offline. On any other failure it warns and logs no more.
     """
 
-    def __init__(self, folder: Path, *, group: str) -> None:
+    def __init__(self, folder: Path, *, group: str, upload: bool = False) -> None:
         self.folder, self.group = folder, group
-        self._failed = self._unreachable = False
+        self._failed, self._stays_here = False, not upload
 
     def log(self, record: Record) -> None:
         """Does nothing if any tracker has logged this run under the folder."""
@@ -69,11 +70,11 @@ class Tracker:
     def _deliver(self, record: Record, settings: Any) -> str:
         import wandb
 
-        if settings.mode not in _OFFLINE and not self._unreachable:
+        if settings.mode not in _OFFLINE and not self._stays_here:
             try:
                 return self._send(record, settings)
             except (wandb.errors.CommError, TimeoutError) as error:
-                self._unreachable = True
+                self._stays_here = True
                 _log.warning(
                     "W&B failed online, so %s and later runs of %s are kept offline for `wandb sync %s`: %r",
                     *(record.name, self.group, self.folder / "wandb" / "offline-run-*", error),
@@ -85,14 +86,17 @@ class Tracker:
     def _send(self, record: Record, settings: Any) -> str:
         import wandb
 
-        with wandb.init(
-            dir=self.folder,
-            group=self.group,
-            name=record.name,
-            config=dict(record.config),
-            reinit="create_new",
-            settings=settings,
-        ) as run:
+        with (
+            _apart_from_the_parent_run(),
+            wandb.init(
+                dir=self.folder,
+                group=self.group,
+                name=record.name,
+                config=dict(record.config),
+                reinit="create_new",
+                settings=settings,
+            ) as run,
+        ):
             steps = np.arange(min(map(len, record.curves.values()), default=0))
             curves = {name: np.asarray(curve) for name, curve in record.curves.items()}
             for block in np.array_split(steps, min(len(steps), CURVE_POINTS)) if len(steps) else ():
@@ -112,6 +116,7 @@ def _settings() -> Any:
     # The run is over and may have been trained elsewhere, so this process and machine say nothing of it.
     settings = wandb.Settings(
         silent=True,
+        host="",
         console="off",
         disable_git=True,
         x_disable_machine_info=True,
@@ -126,6 +131,20 @@ def _settings() -> Any:
     for name, value in _PATIENCE.items():
         setattr(settings, name, getattr(users, name) if name in users.model_fields_set else value)
     return settings
+
+
+@contextmanager
+def _apart_from_the_parent_run() -> Iterator[None]:
+    """A sweep's agent or another program may have set variables that name its own run."""
+    import wandb
+
+    users = wandb.setup().settings
+    earlier = {name: getattr(users, name) for name in ("run_id", "sweep_id", "resume")}
+    vars(users).update(dict.fromkeys(earlier))
+    try:
+        yield
+    finally:
+        vars(users).update(earlier)
 
 
 def _has_key(settings: Any) -> bool:

@@ -28,7 +28,7 @@ __all__ = ["main"]
 _UsageError: Any = typer.BadParameter.__base__
 
 _app = typer.Typer(
-    help="Solve ARC puzzles by learning each at test time: compress it, or adapt a language model to it.",
+    help="Solve ARC puzzles at test time: search for a program, train a network, or adapt a language model.",
     add_completion=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -10,12 +10,11 @@ import arc_tasks
 from arc_tasks import InputError
 from arc_tasks.errors import counted
 from arclab.cli import options
-from arclab.cli.messages import FAILED, INTERRUPTED, refusing, say, say_failure, show, show_table
-from arclab.cli.options import MOST_SEEDS, DeviceName, assignments
+from arclab.cli.messages import FAILED, INTERRUPTED, refusing, say, say_failures, show, show_table
+from arclab.cli.options import DeviceName, assignments
 from arclab.cli.output import OutputFolder
 from arclab.comparison import Comparison, draw
 from arclab.execution.method import Method
-from arclab.execution.result import Result
 from arclab.methods import make_arm
 
 _FIGURES, _PICTURE = "comparison.json", "comparison.png"
@@ -32,9 +31,7 @@ def compare(
             help="Settings, and method=NAME. The first is the one to beat.",
         ),
     ],
-    seeds: Annotated[
-        int, Option(min=1, max=MOST_SEEDS, metavar="N", help="Runs of each arm on each task.")
-    ] = 1,
+    seeds: options.Seeds = 1,
     steps: options.Steps = None,
     smallest: Annotated[
         int | None, Option(min=1, metavar="N", help="Only the N tasks with fewest cells.")
@@ -47,19 +44,18 @@ def compare(
 ) -> None:
     """Run variants on the same tasks and seeds, and say whether one is better."""
     methods, folder = _arms(arms, steps), OutputFolder(out)
+    if seeds > 1 and not any("seed" in method.setting_names() for method in methods.values()):
+        raise InputError("--seeds has no effect, since no arm has a seed")
     tasks, answers = arc_tasks.load_all(sources), arc_tasks.load_answers(sources)
     tasks = arc_tasks.smallest((task for task in tasks if task.id in answers), smallest)
-
-    def watch(changed: Sequence[Result]) -> None:
-        for result in (result for result in changed if result.error):
-            say_failure(result)
 
     with folder.lab(accelerator=device.value, jobs=jobs, scheduler=scheduler) as lab:
         with refusing():
             comparison = Comparison.plan(lab, methods, tasks, seeds=seeds)
+        options.require_device(device, comparison.all_results)
         folder.prepare(_FIGURES, _PICTURE)
         try:
-            lab.run(comparison.all_results, watch=watch)
+            lab.run(comparison.all_results, watch=say_failures)
         except KeyboardInterrupt:
             say("interrupted; run the same command again to go on")
             raise typer.Exit(INTERRUPTED) from None
@@ -68,7 +64,7 @@ def compare(
             raise typer.Exit(FAILED)
         figures = comparison.judge(answers)
         text = folder.write_json(_FIGURES, {"seeds": seeds, "arms": figures})
-        folder.write_picture(_PICTURE, draw(figures))
+        folder.write_picture(_PICTURE, lambda: draw(figures))
     if as_json:
         show(text)
     else:
@@ -84,6 +80,8 @@ def _arms(texts: Sequence[str], steps: int | None) -> dict[str, Method]:
             raise InputError(f"--arm {text}: each arm starts with a name of its own, as in deep:layers=6")
         with arc_tasks.errors.located(f"--arm {name}"):
             arms[name] = make_arm(assignments(filter(None, settings.split(","))), steps)
+    if steps and not any(arm.settings().get("steps") == steps for arm in arms.values()):
+        raise InputError("--steps has no effect, since no arm takes it")
     return arms
 
 

@@ -7,11 +7,12 @@ import typer
 import arc_tasks
 from arc_tasks import InputError, file_name
 from arc_tasks.errors import counted, shorten
+from arclab.cli.answers import answers_for
 from arclab.cli.messages import FAILED, refusing, say, show
 from arclab.cli.output import OutputFolder
-from arclab.cli.report import answers_for
 from arclab.cli.solve import Request, with_solve_options
 from arclab.execution.result import Result
+from arclab.execution.spec import RunSpec
 from arclab.execution.store import Store
 
 PAGES = "pages"
@@ -22,17 +23,21 @@ INDEX = f"{PAGES}/index.html"
 def inspect(request: Request) -> None:
     """Write a page for each task from its stored runs.
 
-    Give it the options of the solve. It solves nothing, so --jobs, --time-limit and --wandb have no effect.
+    Give it the options of the solve. It solves nothing.
     """
     from arclab.pages.index import Entry, index_page  # Jinja would slow the other commands' start
     from arclab.pages.task_page import task_page
 
-    folder, tasks = OutputFolder(request.out), arc_tasks.load_all(request.sources)
+    method, folder, tasks = (
+        request.make_method(),
+        OutputFolder(request.out),
+        arc_tasks.load_all(request.sources),
+    )
     with folder.lab(**request.compute) as lab:
         with refusing():
-            results = lab.stored(((request.method, task) for task in tasks), seeds=request.seeds)
-        stored = [result for result in results if result.started]
-        absent = [result for result in results if not result.started]
+            results = lab.stored((RunSpec(task, method) for task in tasks), seeds=request.seeds)
+        stored = [result for result in results if result.status != "not started"]
+        absent = [result for result in results if result not in stored]
         if not stored:
             raise InputError(_no_run(absent, lab.store, folder))
         if (folder.path / PAGES).is_file():
@@ -41,8 +46,8 @@ def inspect(request: Request) -> None:
         answers = answers_for(stored, request.sources)
         try:
             for result in stored:
-                entry = Entry.of(request.method, result, answer := answers.get(result.task.id))
-                page = task_page(entry, result, lab.store, answer)
+                entry = Entry.of(method, result, answer := answers.get(result.task.id))
+                page = task_page(entry, result, lab, answer)
                 folder.write(f"{PAGES}/{entry.folder}/{file_name(result.task.id)}.html", page)
         finally:
             folder.write(INDEX, index_page(folder.path / PAGES))

@@ -27,8 +27,9 @@ def say(text: str) -> None:
     Lenient(sys.stderr).write(f"arclab: {printable(text)}\n")
 
 
-def say_failure(result: Result) -> None:
-    say(f"task {result.task.id!r} failed: {cause_of(result.error)}")
+def say_failures(results: Sequence[Result]) -> None:
+    for result in (result for result in results if result.error):
+        say(f"task {result.task.id!r} failed: {cause_of(result.error)}")
 
 
 def cause_of(error: BaseException | None) -> str:
@@ -74,15 +75,6 @@ def show_table(rows: Sequence[Mapping[str, str]], *, words: int) -> None:
     text, is_terminal = io.StringIO(), sys.stdout.isatty()
     Console(file=text, force_terminal=is_terminal, width=None if is_terminal else 1000).print(table)
     show("\n".join(line.rstrip() for line in text.getvalue().splitlines()))
-
-
-def percent(chance: float) -> str:
-    """Never rounded to a certainty.
-
-    >>> [percent(chance) for chance in (0.002, 0.75, 0.998)]
-    ['<1%', '75%', '>99%']
-    """
-    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
 
 
 class SayHandler(logging.Handler):

@@ -1,6 +1,6 @@
 """The arguments that several commands take."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Annotated
 
@@ -9,36 +9,26 @@ from typer import Option
 
 from arc_tasks import InputError
 from arclab.execution.machine import gpu_memories
-from compressarc.builds import Kernels, default_device
+from arclab.execution.result import Result
+from compressarc.builds import choose_backend, default_device
 
 TASK_HELP = "A public id, a split (arc1/train, arc1/eval, arc2/train, arc2/eval), a file or a folder."
-MOST_STEPS, MOST_SEEDS = 10_000_000, 1000
+BACKEND_HELP = "fused is C++ for CPUs, triton is for GPUs, and torch runs anywhere. auto is the fastest."
 
 
-class BackendName(StrEnum):
-    auto = "auto"
-    torch = "torch"
-    fused = "fused"
-    triton = "triton"
-
-
-class DeviceName(StrEnum):
-    auto = "auto"
-    cpu = "cpu"
-    cuda = "cuda"
-
+BackendName = StrEnum("BackendName", ["auto", "torch", "fused", "triton"])
+DeviceName = StrEnum("DeviceName", ["auto", "cpu", "cuda"])
 
 Tasks = Annotated[list[str], typer.Argument(metavar="TASK...", help=TASK_HELP)]
-Steps = Annotated[int | None, Option(min=1, max=MOST_STEPS, metavar="N", help="By default the method's own.")]
+Steps = Annotated[int | None, Option(min=1, max=10_000_000, metavar="N", help="By default the method's own.")]
 Jobs = Annotated[
     int | None, Option(min=1, metavar="N", help="Runs at once. By default the cores, within the memory.")
 ]
 Out = Annotated[str, Option(metavar="DIR", help="For the results and the run store.")]
 Device = Annotated[DeviceName, Option(help="auto is the CPU; for qwen, the GPUs if there are any.")]
 SchedulerAddress = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
-BackendOption = Annotated[
-    BackendName, Option(help="fused is C++ for CPUs, triton is for GPUs, and torch runs anywhere.")
-]
+BackendOption = Annotated[BackendName, Option(help=BACKEND_HELP)]
+Seeds = Annotated[int, Option(min=1, max=1000, metavar="N", help="Runs on each task, each on its own seed.")]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -54,9 +44,14 @@ def assignments(texts: Iterable[str]) -> dict[str, str]:
     return settings
 
 
+def require_device(device: DeviceName, results: Sequence[Result]) -> None:
+    if device == "cuda" and not any(result.runs[0].spec.device == device for result in results):
+        raise InputError("--device cuda has no effect here: this method runs on the CPU")
+
+
 def backend_here(backend: BackendName) -> str:
     """For a command that runs the model in its own process. It refuses a back end that can't run there."""
-    chosen = Kernels.here().choose(backend)
+    chosen = choose_backend(backend.value, default_device(backend))
     if default_device(backend) == "cuda" and not gpu_memories():
         raise ValueError("the triton back end needs a CUDA GPU, and has none to use")
     return chosen

@@ -2,22 +2,23 @@
 
 import io
 import json
+import logging
 import signal
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import typer
-from filelock import FileLock
 
 import arc_tasks
 from arc_tasks import InputError
+from arc_tasks.files import read_json
 from arclab.cli.messages import FAILED, refusing, say
-from arclab.execution.lab import BaseLab
-from arclab.execution.machine import Compute
-from arclab.execution.store import remove_drafts
+from arclab.execution.lab import Lab
+from arclab.execution.store import lock_at, remove_drafts
+from arclab.execution.workers import Compute
 
 STORE = ".runs"
 """Hidden, since folders of tasks are read recursively."""
@@ -32,13 +33,13 @@ class OutputFolder:
         if not name:
             raise InputError("--out is empty; name a folder")
         self.path = Path(name)
-        self._lock = FileLock(self.path / STORE / "output.lock")
+        self.lock = lock_at(self.path / STORE / "output.lease")
 
     @contextmanager
-    def lab(self, **compute: Any) -> Iterator[BaseLab]:
+    def lab(self, **compute: Any) -> Iterator[Lab]:
         """Inside it, a full disk is one line, and SIGTERM is Ctrl-C: batch systems stop a job with it."""
         with self._refusing_unwritable(), refusing():
-            lab = BaseLab(self.path / STORE, Compute(**compute))
+            lab = Lab(self.path / STORE, Compute(**compute))
         earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             with lab:
@@ -59,22 +60,41 @@ class OutputFolder:
             for place in (self.path, self.path / STORE):
                 place.mkdir(parents=True, exist_ok=True)
                 tempfile.TemporaryFile(dir=place).close()
-            with self._lock:
+            with self.lock:
                 remove_drafts(self.path)
 
     def write(self, name: str, data: bytes) -> None:
-        with self._lock:
+        with self.lock:
             arc_tasks.write_atomically(self.path / name, data)
 
-    def write_json(self, name: str, data: dict[str, Any]) -> str:
-        self.write(
-            name, (text := json.dumps({"arclab_format": FORMAT, **data}, default=repr)).encode() + b"\n"
+    def read_json(self, name: str, *, is_ours: bool = False) -> dict[str, Any]:
+        """Empty if there is no such file. One that we would spoil by writing to it is refused."""
+        data = (
+            read_json(path)
+            if (path := self.path / name).is_file()
+            else {"arclab_format": FORMAT}
+            if is_ours
+            else {}
         )
+        if not isinstance(data, dict) or (is_ours and data.get("arclab_format") != FORMAT):
+            raise InputError(f"{path}: this release didn't write it; move it away, or use another --out")
+        return data
+
+    def write_json(self, name: str, data: dict[str, Any]) -> str:
+        text = json.dumps({"arclab_format": FORMAT, **data}, default=repr)
+        self.write(name, f"{text}\n".encode())
         return text
 
-    def write_picture(self, name: str, figure: Any) -> None:
-        figure.savefig(picture := io.BytesIO(), format="png")
-        self.write(name, picture.getvalue())
+    def write_picture(self, name: str, draw: Callable[[], Any]) -> bool:
+        """One that fails costs nothing else, and leaves no earlier one in its place."""
+        try:
+            (self.path / name).unlink(missing_ok=True)
+            draw().savefig(picture := io.BytesIO(), format="png")
+            self.write(name, picture.getvalue())
+        except Exception as error:
+            logging.getLogger("arclab").warning("a picture is left out: %r", error)
+            return False
+        return True
 
     @contextmanager
     def _refusing_unwritable(self) -> Iterator[None]:

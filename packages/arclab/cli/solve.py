@@ -4,8 +4,8 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
 from importlib.util import find_spec
+from inspect import signature
 from typing import Annotated, Any
 
 import typer
@@ -15,125 +15,117 @@ import arc_tasks
 from arc_tasks import InputError
 from arc_tasks.errors import counted
 from arclab.cli import options
-from arclab.cli.messages import FAILED, INTERRUPTED, refusing, say
-from arclab.cli.options import MOST_SEEDS, BackendName, DeviceName, assignments
+from arclab.cli.answers import AnswerFiles
+from arclab.cli.messages import FAILED, INTERRUPTED, refusing, say, show
+from arclab.cli.options import BackendName, DeviceName, assignments
 from arclab.cli.output import OutputFolder
-from arclab.cli.report import RESULTS, SUBMISSION, Report
+from arclab.cli.summary import show_summary
 from arclab.execution.method import Method
-from arclab.methods import METHODS, find_method, make_method
-from qwen_adapter import DEFAULT_MODEL, LOSSES
+from arclab.execution.spec import RunSpec
+from arclab.methods import METHODS, find_method, make_method, no_use
 
 _CLOSING_SECONDS, _PICTURE_SECONDS = 1.5, 0.3
 
 
+def _setting(metavar: str, help: str) -> Any:
+    """An option that is short for `--set`. The method reads and checks its text."""
+    return Option(metavar=metavar, help=help)
+
+
 @dataclass(frozen=True)
 class Request:
-    """The options of a solve, checked."""
+    """The options of a solve, as they were typed."""
 
-    sources: list[str]
-    method: Method
-    seeds: int
-    out: str
-    compute: dict[str, Any]
-    deadline: float
-    wandb: bool
-
-
-def _request(
-    sources: options.Tasks,
-    method: Annotated[
-        str, Option(metavar="NAME", help=f"{', '.join(METHODS)}, or your FILE.py:CLASS.")
-    ] = "compressarc",
+    sources: options.Tasks
+    method: Annotated[str, Option(metavar="NAME", help=f"{', '.join(METHODS)}, or FILE.py:CLASS.")] = (
+        "ensemble"
+    )
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="Any setting of the method, such as layers=6."),
-    ] = None,
-    steps: options.Steps = None,
-    learning_rate: Annotated[
-        float | None, Option(metavar="RATE", help="By default the method's own.")
-    ] = None,
-    effort: Annotated[
-        float | None, Option(metavar="N", help="For search and ensemble: the budget, counted in work; 1.")
-    ] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="The first run's seed; 0.")] = None,
-    seeds: Annotated[int, Option(min=1, max=MOST_SEEDS, metavar="N", help="Pool the answers of N runs.")] = 1,
-    jobs: options.Jobs = None,
-    out: options.Out = "out",
-    backend: options.BackendOption = BackendName.auto,
-    device: options.Device = DeviceName.auto,
-    time_limit: Annotated[
-        float | None, Option(metavar="SECONDS", help="A budget for the whole batch, shared among its tasks.")
-    ] = None,
-    scheduler: options.SchedulerAddress = None,
-    wandb: Annotated[bool, Option("--wandb", help="Log each finished run to Weights & Biases.")] = False,
-    subspace: Annotated[int | None, Option(min=1, metavar="D", help="Train in D random directions.")] = None,
-    optimizer: Annotated[str, Option(metavar="NAME", help="adam, or es: evolution strategies.")] = "adam",
-    bits: Annotated[
-        int | None,
-        Option(min=1, max=16, metavar="B", help="Save weights rounded to B bits; answer from them."),
-    ] = None,
-    model: Annotated[
-        str | None, Option(metavar="NAME_OR_FOLDER", help=f"For qwen: a causal model; {DEFAULT_MODEL}.")
-    ] = None,
-    loss: Annotated[str | None, Option(metavar="NAME", help=f"For qwen: {', '.join(LOSSES)}.")] = None,
-    views: Annotated[
-        int | None, Option(min=1, max=1000, metavar="N", help="For qwen: augmentations to decode.")
-    ] = None,
-) -> Request:
-    if time_limit is not None and not 0 < time_limit < math.inf:
-        raise InputError(f"--time-limit must be a positive number of seconds, not {time_limit:g}")
-    deadline = time.monotonic() + (time_limit or math.inf)
-    flags: dict[str, Any] = {
-        "steps": steps,
-        "learning_rate": learning_rate,
-        "seed": seed,
-        "subspace": subspace,
-        "bits": bits,
-    }
-    flags |= {
-        "backend": None if backend == "auto" else backend.value,
-        "optimizer": None if optimizer == "adam" else optimizer,
-    }
-    flags |= {"model": model, "loss": loss and loss.replace("-", "_"), "views": views, "effort": effort}
-    chosen = _method(
-        method, {name: v for name, v in flags.items() if v is not None}, assignments(settings or ())
-    )
-    compute = {"accelerator": device.value, "jobs": jobs, "scheduler": scheduler}
-    return Request(sources, chosen, seeds, out, compute, deadline, wandb)
+    ] = None
+    effort: Annotated[str | None, _setting("N", "For ensemble and search: the budget of work; 1.")] = None
+    steps: options.Steps = None
+    learning_rate: Annotated[str | None, _setting("RATE", "By default the method's own.")] = None
+    seed: Annotated[str | None, _setting("N", "The first run's seed; 0.")] = None
+    backend: Annotated[BackendName | None, Option(help=options.BACKEND_HELP)] = None
+    subspace: Annotated[str | None, _setting("D", "Train in D random directions.")] = None
+    optimizer: Annotated[str | None, _setting("NAME", "adam, muon, or es: evolution strategies.")] = None
+    bits: Annotated[str | None, _setting("B", "Save weights rounded to B bits; answer from them.")] = None
+    model: Annotated[str | None, _setting("NAME_OR_FOLDER", "For qwen: a causal language model.")] = None
+    loss: Annotated[str | None, _setting("NAME", "For qwen: cross_entropy, wrong_token or another.")] = None
+    views: Annotated[str | None, _setting("N", "For qwen: augmentations to decode.")] = None
+    seeds: options.Seeds = 1
+    jobs: options.Jobs = None
+    out: options.Out = "out"
+    device: options.Device = DeviceName.auto
+    time_limit: Annotated[float | None, Option(metavar="SECONDS", help="For the whole batch.")] = None
+    scheduler: options.SchedulerAddress = None
+    wandb: Annotated[bool, Option("--wandb", help="Log each finished run to Weights & Biases.")] = False
+
+    def make_method(self) -> Method:
+        cls, given = find_method(self.method), assignments(self.settings or ())
+        any_method_has = {name for each in METHODS.values() for name in each.setting_names()}
+        typed = {name: str(v) for name, v in vars(self).items() if name in any_method_has and v is not None}
+        for name in typed:
+            flag = f"--{name.replace('_', '-')}"
+            if name not in cls.setting_names():
+                raise InputError(no_use(name, cls, flag))
+            if name in given:
+                raise InputError(f"{name} is given twice, by {flag} and by --set")
+        if self.seeds > 1 and "seed" not in cls.setting_names():
+            raise InputError(no_use("seed", cls, "--seeds"))
+        return make_method(self.method, typed | given)
+
+    @property
+    def compute(self) -> dict[str, Any]:
+        return {"accelerator": self.device.value, "jobs": self.jobs, "scheduler": self.scheduler}
 
 
 def with_solve_options(command: Callable[[Request], None]) -> Callable[..., None]:
-    """Typer reads a command's options from its signature, so this gives it that of `_request`."""
+    """Typer reads a command's options from its signature, so this gives it that of `Request`."""
 
-    @wraps(_request)
     def run(**given: Any) -> None:
-        command(_request(**given))
+        command(Request(**given))
 
-    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__name__, run.__doc__, run.__annotations__ = (
+        command.__name__,
+        command.__doc__,
+        Request.__annotations__,
+    )
+    vars(run)["__signature__"] = signature(Request)
     return run
 
 
 @with_solve_options
 def solve(request: Request) -> None:
     """Solve tasks, or go on from where the same command stopped."""
+    if request.time_limit is not None and not 0 < request.time_limit < math.inf:
+        raise InputError(f"--time-limit must be a positive number of seconds, not {request.time_limit:g}")
+    deadline = time.monotonic() + (request.time_limit or math.inf)
     if request.wandb and not find_spec("wandb"):
         raise InputError("--wandb needs W&B: install arclab with its study extra")
-    chosen, sources, deadline = request.method, request.sources, request.deadline
-    folder, tasks = OutputFolder(request.out), arc_tasks.load_all(sources)
+    method, folder, tasks = (
+        request.make_method(),
+        OutputFolder(request.out),
+        arc_tasks.load_all(request.sources),
+    )
 
     with folder.lab(**request.compute) as lab:
         with refusing():
-            results = lab.plan(((chosen, task) for task in tasks), seeds=request.seeds)
-        folder.prepare(SUBMISSION, RESULTS)
-        report, interrupted = Report(chosen, results, folder, sources), False
+            results = lab.plan((RunSpec(task, method) for task in tasks), seeds=request.seeds)
+        options.require_device(request.device, results)
+        files, interrupted = AnswerFiles(method, results, folder, request.sources), False
         reserve = min(_CLOSING_SECONDS + _PICTURE_SECONDS * len(tasks), 0.15 * (deadline - time.monotonic()))
         try:
-            lab.run(results, deadline=deadline - reserve, watch=report.watch)
+            lab.run(results, deadline - reserve, watch=files.watch)
         except KeyboardInterrupt:
             interrupted = True
-        report.close(-math.inf if interrupted else deadline)
+        written = files.close(-math.inf if interrupted else deadline)
+        show_summary(method, results, files.answers)
+        show(written, as_one_line=True)
         if request.wandb and not interrupted:
-            report.log(lab.store)
+            files.log(lab)
 
     if failed := sum(result.error is not None for result in results):
         say(f"{counted(failed, 'task')} failed; the submission has the answers so far")
@@ -141,14 +133,3 @@ def solve(request: Request) -> None:
         cause = "interrupted" if interrupted else "the time limit came"
         say(f"{cause} with {counted(unfinished, 'task')} unfinished; run the same command again to go on")
     raise typer.Exit(INTERRUPTED if interrupted else FAILED if failed else 0)
-
-
-def _method(name: str, flags: dict[str, Any], settings: dict[str, str]) -> Method:
-    for key in flags:
-        flag = f"--{key.replace('_', '-')}"
-        if key not in find_method(name).setting_names():
-            owners = " and ".join(other for other, cls in METHODS.items() if key in cls.setting_names())
-            raise InputError(f"{flag} is an option of --method {owners}, not of {name}")
-        if key in settings:
-            raise InputError(f"{key} is given twice, by {flag} and by --set")
-    return make_method(name, flags | settings)

@@ -31,11 +31,12 @@ def list_runs(
         return show(json.dumps(runs))
     rows = [
         {"key": run["key"][:8], "task": run["task"] or "?", "method": run["method"] or "?"}
+        | {"version": ".".join(map(str, run["version"]))}
         | {"settings": " ".join(f"{name}={value}" for name, value in run["settings"].items())}
         | {"MB": f"{run['bytes'] / 1e6:.1f}"}
         for run in runs
     ]
-    show_table(rows, words=4)
+    show_table(rows, words=5)
     return show(f"{counted(len(runs), 'run')}, {sum(run['bytes'] for run in runs) / 1e6:,.1f} MB")
 
 
@@ -75,4 +76,5 @@ def _chosen(name: str, tasks: list[str] | None, method: str | None) -> list[RunF
 def _describe(run: RunFolder) -> dict[str, Any]:
     about, size = run.about(), sum(path.stat().st_size for path in run.path.glob("*.safetensors"))
     named = {name: about.get(name) for name in ("task", "method", "cpu_seconds")}
+    named["version"] = about.get("version", [1])
     return {"key": run.path.name, **named, "settings": about.get("settings", {}), "bytes": size}

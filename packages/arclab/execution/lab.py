@@ -1,44 +1,41 @@
-"""A run store and its workers: plans any method's jobs, and runs them."""
+"""A run store and its workers: plans any method's runs, and makes them."""
 
-import logging
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from arc_tasks import InputError, Prediction, Task
-from arclab.execution.cluster import Cluster
-from arclab.execution.dispatch import Dispatcher, Event, Failed, Reported, Tick, Turn
-from arclab.execution.job import Advanced, Job, take_turn
-from arclab.execution.machine import Compute, check_count
+from arclab.execution.dispatch import Calls, Dispatcher
 from arclab.execution.method import Method
-from arclab.execution.progress import BatchProgress
-from arclab.execution.records import Progress
+from arclab.execution.migration import migrated
+from arclab.execution.progress import progress_bar
+from arclab.execution.records import Records, Run
 from arclab.execution.result import Result
-from arclab.execution.scheduling import Entry, Scheduler, equal_shares
+from arclab.execution.scheduling import Entry, equal_shares
+from arclab.execution.spec import RunSpec
 from arclab.execution.store import Store
-from arclab.execution.workers import Worker, Workers
+from arclab.execution.training import train
+from arclab.execution.workers import Cluster, Compute, Workers
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
-
-_CALL_BYTES = 1_000_000_000
-"""The memory allowed for one call of `map`, whose real need isn't known."""
 
 
 class RunsFailed(RuntimeError):
     """Some of a batch failed, and the rest finished. `errors` has each exception, by place in the batch."""
 
-    def __init__(self, message: str, errors: dict[int, Exception] | None = None) -> None:
+    def __init__(self, message: str, errors: Mapping[int, BaseException] | None = None) -> None:
         super().__init__(message)
         self.errors = errors or {}
 
 
-class BaseLab:
+class Lab:
     """Use it in a `with` block. Workers start when there is work for them, and end with the block."""
 
     def __init__(self, store_folder: str | Path, compute: Compute | None = None) -> None:
@@ -55,150 +52,130 @@ class BaseLab:
         self, method: Method, tasks: Iterable[Task], *, seeds: int = 1, time_limit: float = math.inf
     ) -> list[Result]:
         """A result for each task, in order. If some fail, the others finish and `RunsFailed` is raised."""
+        if not time_limit > 0:
+            raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}")
         deadline = time.monotonic() + time_limit
-        return self.finish(self.plan(((method, task) for task in tasks), seeds=seeds), deadline)
+        return self.finish(self.plan((RunSpec(task, method) for task in tasks), seeds=seeds), deadline)
 
-    def plan(self, pairs: Iterable[tuple[Method, Task]], *, seeds: int = 1) -> list[Result]:
-        """As `stored`, and refuses whatever can't run."""
-        results, to_do = self.stored(pairs, seeds=seeds), defaultdict(list)
-        for result in (result for result in results if not result.finished):
-            to_do[repr(replace(result.jobs[0].method, seed=0))].append(result.jobs[0])
-        for jobs in to_do.values():
-            jobs[0].method.check_batch([job.task for job in jobs], self.workers, jobs[0].device)
+    def run_all(self, specs: Iterable[RunSpec], **changes: Any) -> list[Any]:
+        """Each spec's `Run`, with all that its method keeps. `changes` are settings, such as `steps`."""
+        results = self.plan((RunSpec(spec.task, spec.settings, **changes) for spec in specs), weights=True)
+        return [self.records(result.runs[0].spec).whole() for result in self.finish(results, weights=True)]
+
+    def map(
+        self, function: Callable[[Item], Value], items: Iterable[Item], *, memory: int = 10**9
+    ) -> list[Value]:
+        """`function` of each item, in order, from workers with `memory` bytes each. Nothing is stored."""
+        calls = [partial(function, item) for item in items]
+        entries = [Entry(place) for place in range(len(calls))]
+
+        def work(entry: Entry, *_: object) -> Calls:
+            entry.latest = yield calls[entry.item]
+            return True
+
+        def watch(_: Entry | None) -> None:
+            show(done := sum(entry.turns for entry in entries), len(entries) - done, done)
+
+        with progress_bar(len(calls), len(calls), math.inf) as show:
+            Dispatcher(work, self.workers.take([memory] * len(calls)), watch).run(entries)
+        _raise_failures([(f"item {entry.item}", entry.error) for entry in entries])
+        return [entry.latest for entry in entries]
+
+    def records(self, spec: RunSpec, *, weights: bool = False) -> Records:
+        return (spec.settings.records or Records)(spec, migrated(spec, self.store), weights=weights)
+
+    def stored(self, specs: Iterable[RunSpec], *, seeds: int = 1, weights: bool = False) -> list[Result]:
+        """Each spec's result as the store has it, with seeds from its own upward. It starts no run."""
+        if not isinstance(seeds, int) or seeds < 1:
+            raise InputError(f"seeds must be a whole number of at least 1, not {seeds!r}")
+        placed: dict[str, tuple[dict[str, Any], str]] = {}
+        results = []
+        for spec in specs:
+            method, has_seed = spec.settings, "seed" in spec.settings.setting_names()
+            alike = repr((type(method), method.settings() | {"seed": 0}))
+            changes, device = placed[alike] = placed.get(alike) or method.place(self.workers)
+            each = (changes | {"seed": method.seed + n} if has_seed else changes for n in range(seeds))
+            runs = [
+                self._stored_run(RunSpec(spec.task, method, device=device, **own), weights) for own in each
+            ]
+            results.append(Result(spec.task, runs))
         return results
 
-    def stored(self, pairs: Iterable[tuple[Method, Task]], *, seeds: int = 1) -> list[Result]:
-        """Each pair's result as the store has it. It starts no run, and writes nothing."""
-        check_count("seeds", seeds)
-        placed: dict[str, tuple[Method, str]] = {}
-        results = []
-        for method, task in pairs:
-            if (name := repr(replace(method, seed=0))) not in placed:
-                placed[name] = method.place(self.workers)
-            settled, device = placed[name]
-            jobs = [Job(replace(settled, seed=method.seed + n), task, device) for n in range(seeds)]
-            results.append(Result(task, jobs, [self._progress(job) for job in jobs]))
-        if edited := sorted({part for method, _ in placed.values() for part in Method.edits(method)}):
-            logging.getLogger("arclab").warning(
-                "the source is edited (%s), so the edited code runs, and only its own stored runs are reused",
-                ", ".join(edited[:3]) + ", ..." * (len(edited) > 3),
-            )
+    def plan(self, specs: Iterable[RunSpec], *, seeds: int = 1, weights: bool = False) -> list[Result]:
+        """As `stored`, and refuses whatever can't run."""
+        results, to_do = self.stored(specs, seeds=seeds, weights=weights), defaultdict(list)
+        for spec in (result.runs[0].spec for result in results if not result.finished):
+            to_do[repr(spec.settings)].append(spec)
+        for alike in to_do.values():
+            alike[0].settings.check_batch([spec.task for spec in alike], self.workers, alike[0].device)
         return results
 
     def run(
         self,
         results: Sequence[Result],
-        *,
         deadline: float = math.inf,
+        *,
         watch: Callable[[Sequence[Result]], None] = lambda changed: None,
-        scheduler: Scheduler | None = None,
+        weights: bool = False,
     ) -> None:
         """Keeps planned results up to date until they are finished, or until a monotonic deadline.
 
-        `watch` is shown the results that have changed, or none in a quiet moment. A failure is left in
-        its result. The scheduler is by default the method's own.
+        `watch` is shown those that have changed, or none in a quiet moment. A failure is left in its result.
         """
         self.store.create()
         owners, entries = defaultdict(list), {}  # tasks with the same grids share their runs
         for result in results:
-            for n, (job, stored) in enumerate(zip(result.jobs, result.runs, strict=True)):
-                if not stored.finished:
-                    owners[job.request].append((result, n))
-                    entries[job.request] = Entry(
-                        job, job.cost.work * job.method.steps, latest=Advanced(stored, 0)
-                    )
+            for n, run in ((n, run) for n, run in enumerate(result.runs) if not run.finished):
+                owners[run.spec.request].append((result, n))
+                budget = run.spec.cost.work * max(run.spec.settings.steps, 1) or 1
+                entries[run.spec.request] = Entry(run.spec, budget, latest=run)
+        queue, before = list(entries.values()), sum(entry.latest.work for entry in entries.values())
+        records = {entry: self.records(entry.item, weights=weights) for entry in queue}
 
-        def work(job: Job, turn: Turn) -> bool:
-            if lack := self.workers.lack_of_memory(job.cost.memory_of(job.device), job.device):
+        def work(entry: Entry, place: int, seconds: float) -> Calls:
+            spec = entry.item
+            if lack := self.workers.lack_of_memory(spec.cost.memory_of(spec.device), spec.device):
                 raise InputError(f"it {lack}")
-            return take_turn(job, turn, self.store, self.workers.device_of(turn.place, job.device))
+            return (
+                yield from train(records[entry], entry, self.workers.device_of(place, spec.device), seconds)
+            )
 
-        def take(event: Event) -> None:
-            match event:
-                case Reported(job, Advanced(progress, _, _, seconds) as news):
-                    [(result, n), *_] = owners[job.request]
-                    done, worked = news.shares(job, before=result.runs[n])
-                    bar.update(job.request, done, worked=worked, took=seconds, finished=progress.finished)
-                    for result, n in owners[job.request]:
-                        result.runs[n] = progress
-                case Failed(job, error):
-                    bar.update(job.request, 1, finished=True)
-                    for result, _ in owners[job.request]:
-                        result.error = error
-            watch([] if isinstance(event, Tick) else [result for result, _ in owners[event.item.request]])
-            bar.show()
+        def take(entry: Entry | None) -> None:
+            changed = owners[entry.item.request] if entry else []
+            for result, n in changed:
+                assert entry
+                result.runs[n] = replace(entry.latest, spec=result.runs[n].spec)
+                result.error = result.error or entry.error
+            watch([result for result, _ in changed])
+            left = [max(e.work - e.latest.work, 0) for e in queue if not (e.latest.finished or e.error)]
+            show(len(queue) - len(left), sum(left), sum(e.latest.work for e in queue) - before)
 
-        jobs = [entry.item for entry in entries.values()]
-        own = {type(job.method).scheduler for job in jobs}
-        scheduler = scheduler or (own.pop() if len(own) == 1 else equal_shares)
-        workers = self._workers_for(jobs) if jobs else []
-        try:
-            with BatchProgress({key: e.work for key, e in entries.items()}, "runs", deadline=deadline) as bar:
-                Dispatcher(work, workers, take, scheduler).run(list(entries.values()), deadline)
-        finally:
-            for result in results:
-                result.cpu_seconds = self._cpu_seconds(result)
+        specs = [entry.item for entry in queue]
+        workers = self.workers.take(
+            [spec.cost.memory for spec in specs],
+            [spec.cost.memory_of("cuda") for spec in specs if spec.device == "cuda"],
+            threads=all(spec.cost.shares_process for spec in specs),
+        )
+        own = {type(spec.settings).scheduler for spec in specs}
+        with progress_bar(sum(entry.work for entry in queue), len(queue), deadline) as show:
+            Dispatcher(work, workers, take, own.pop() if len(own) == 1 else equal_shares).run(queue, deadline)
 
-    def finish(self, results: list[Result], deadline: float = math.inf) -> list[Result]:
+    def finish(
+        self, results: list[Result], deadline: float = math.inf, *, weights: bool = False
+    ) -> list[Result]:
         """Runs them, and then raises if any failed."""
-        self.run(results, deadline=deadline)
-        errors = {place: result.error for place, result in enumerate(results) if result.error}
-        _raise_failures(errors, [f"task {result.task.id!r}" for result in results])
+        self.run(results, deadline, weights=weights)
+        _raise_failures([(f"task {result.task.id!r}", result.error) for result in results])
         return results
 
-    def map(self, function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
-        """`function` of each item, in order, from the same workers. The results aren't stored."""
-        inputs = list(items)
-        workers = self.workers.take([_CALL_BYTES] * len(inputs))
-        return self._call_each(lambda i, turn: turn.worker.call(function, inputs[i]), workers, len(inputs))
-
-    def _workers_for(self, jobs: Sequence[Job]) -> Sequence[Worker]:
-        device = "cuda" if any(job.device == "cuda" for job in jobs) else "cpu"
-        on_device = [job.cost.memory_of(device) for job in jobs]
-        if all(job.method.shares_process() for job in jobs):
-            return self.workers.take_lanes(on_device, device)
-        return self.workers.take([job.cost.memory for job in jobs], device, on_device)
-
-    def _call_each(
-        self, call: Callable[[int, Turn], Value], workers: Sequence[Worker], count: int
-    ) -> list[Value]:
-        values: dict[int, Any] = {}
-        errors: dict[int, Exception] = {}
-
-        def work(place: int, turn: Turn) -> bool:
-            values[place] = call(place, turn)
-            turn.report(place)
-            return True
-
-        def take(event: Event) -> None:
-            if isinstance(event, Failed):
-                errors[event.item] = event.error
-            elif isinstance(event, Reported):
-                bar.update(event.item, 1, worked=1, finished=True)
-            bar.show()
-
-        with BatchProgress(dict.fromkeys(range(count), 1), "calls") as bar:
-            Dispatcher(work, workers, take).run([Entry(place) for place in range(count)])
-        _raise_failures(errors, [f"item {place}" for place in range(count)])
-        return [values[place] for place in range(count)]
-
-    def _progress(self, job: Job) -> Progress:
-        with suppress(OSError):  # the job's own turn will meet it, and fail alone
-            return job.records(self.store).progress()
-        return Progress(0, "not started", Prediction.blank(job.task))
-
-    def _cpu_seconds(self, result: Result) -> float | None:
-        total = 0.0
-        for job, run in zip(result.jobs, result.runs, strict=True):
-            about = self.store.run(job.key).about()
-            if run.steps and not about.get("steps_made"):
-                return None
-            total += run.steps and about["cpu_seconds"] * run.steps / about["steps_made"]
-        return total
+    def _stored_run(self, spec: RunSpec, weights: bool) -> Run:
+        with suppress(OSError):  # the run will meet it again, and fail alone
+            return self.records(spec, weights=weights).run()
+        return Run(spec=spec, steps=0, status="not started", prediction=Prediction.blank(spec.task))
 
 
-def _raise_failures(errors: dict[int, Exception], names: Sequence[str]) -> None:
-    if errors:
-        lines = [f"{names[i]}: {type(error).__name__}: {error}" for i, error in sorted(errors.items())]
-        message = "\n  ".join([f"{len(errors)} of {len(names)} failed, and the others finished:", *lines])
+def _raise_failures(outcomes: Sequence[tuple[str, BaseException | None]]) -> None:
+    if errors := {place: error for place, (_, error) in enumerate(outcomes) if error}:
+        lines = [f"{outcomes[place][0]}: {type(error).__name__}: {error}" for place, error in errors.items()]
+        message = "\n  ".join([f"{len(errors)} of {len(outcomes)} failed, and the others finished:", *lines])
         raise RunsFailed(message, errors) from errors[min(errors)]

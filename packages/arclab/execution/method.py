@@ -3,24 +3,24 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
-from arc_tasks import Prediction, Task, code
-from arclab.execution.machine import check_count
-from arclab.execution.records import Records, prediction_record
-from arclab.execution.scheduling import equal_shares
-from arclab.execution.store import Arrays
+from arc_tasks import Prediction, Task
+from arc_tasks.settings import Count, Whole, checked
+from arclab.execution.scheduling import Scheduler, equal_shares
+from arclab.execution.store import Arrays, json_array
 from arclab.execution.workers import Workers
 
 
 @dataclass(frozen=True)
 class Cost:
     work: float
-    """Of one step, estimated from the task alone, in units of about a core-second."""
+    """Of one step, in work units: estimated from the task alone, and about a core-second each."""
     memory: int = 500_000_000
-    """The bytes that a worker needs."""
     gpu_memory: int | None = None
-    """Those that it needs of a GPU, if that differs."""
+    """The bytes that it needs of a GPU, if that isn't `memory`."""
+    shares_process: bool = False
+    """Whether runs on one GPU are threads, which give way to each other at `arc_optim.streams.wait`."""
 
     def memory_of(self, device: str) -> int:
         return self.gpu_memory if device == "cuda" and self.gpu_memory else self.memory
@@ -36,7 +36,6 @@ class Learner:
         raise NotImplementedError
 
     def prediction(self) -> Prediction:
-        """The answer so far."""
         raise NotImplementedError
 
     def state(self) -> Arrays | None:
@@ -55,28 +54,27 @@ class Learner:
                 break
 
     def records(self) -> Mapping[str, Arrays]:
-        """What to store now, besides the state. The method's `Records` reads it back."""
-        return {f"answer-{self.steps}": prediction_record(self.prediction())}
+        """What to store now, besides the state."""
+        return {f"answer-{self.steps}": {"json": json_array(self.prediction().to_json())}}
 
 
-@dataclass(frozen=True, kw_only=True)
+@checked
 class Method:
     """A solver and its settings, as a frozen dataclass. A subclass needs only `start`."""
 
-    steps: int = 100
-    seed: int = 0
+    steps: Count = 100
+    seed: Whole = 0
 
+    version: ClassVar[tuple[int, ...]] = (1,)
+    """Raised when the same settings come to give other numbers. Older runs are then not reused."""
     continues: ClassVar[bool] = False
     """Whether a longer run begins as a shorter one does, so that more steps can continue a stored run."""
     answers_early: ClassVar[bool] = True
     """If not, a run keeps its worker to the end under a time limit."""
     save_seconds: ClassVar[float] = 10
-    """The most that a crash can lose, unless one step takes longer."""
-    packages: ClassVar[Sequence[str]] = ()
-    """Those of arclab's packages in which an edit makes another run."""
-    records: ClassVar[type[Records]] = Records
-    scheduler: ClassVar[Any] = staticmethod(equal_shares)
-    """A `Scheduler`, for the order of turns in a batch that has only this method."""
+    records: ClassVar[type | None] = None
+    """A subclass of `Records`, if a run stores more than its answers."""
+    scheduler: ClassVar[Scheduler] = staticmethod(equal_shares)
     weight_name: ClassVar[str] = "weight"
     """What the summary calls a candidate's weight."""
 
@@ -86,48 +84,33 @@ class Method:
     def cost(self, task: Task) -> Cost:
         return Cost(1e-6 * task.cells)
 
-    def place(self, workers: Workers) -> tuple[Self, str]:
-        """The method with whatever depends on the machines settled, and its kind of device."""
-        check_count("steps", self.steps)
-        return self, workers.device(prefer_gpu=False)
-
-    def shares_process(self) -> bool:
-        """Whether its runs on one device are threads, which take turns at `arc_optim.streams.wait`."""
-        return False
+    def place(self, workers: Workers) -> tuple[dict[str, Any], str]:
+        """The settings that depend on the machines, and the kind of device."""
+        return {}, workers.device(prefer_gpu=False)
 
     def check_batch(self, tasks: Sequence[Task], workers: Workers, device: str) -> None:
         """May refuse the whole batch with a ValueError. It is given the tasks that still need work."""
 
-    def identity(self, device: str) -> dict[str, Any]:
-        """All that decides a run besides the task and the code, as JSON. It is hashed to the run's key."""
-        return {"method": self.name(), "settings": self.settings_in_key(), "device": device}
+    def unused(self) -> set[str]:
+        """The settings that the others leave without effect."""
+        return set()
 
-    def settings_in_key(self) -> dict[str, Any]:
-        return {name: v for name, v in self.settings().items() if name != "steps" or not self.continues}
-
-    def edits(self) -> dict[str, str]:
-        """Digests of the code that a worker loads from its own disk, where that isn't as released."""
-        return {
-            f"{name}/{part}": digest for name in self.packages for part, digest in code.edits(name).items()
-        }
+    def identity(self) -> dict[str, Any]:
+        """What goes into a run's key. A setting at None doesn't, so a new optional one keeps stored runs."""
+        left_out = self.unused() | ({"steps"} if self.continues else set())
+        return {name: v for name, v in self.settings().items() if v is not None and name not in left_out}
 
     def settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.setting_names()}
 
     def changes(self) -> dict[str, Any]:
         """The settings that differ from their defaults."""
-        return {
-            name: v for name, v in self.settings().items() if repr(v) != repr(getattr(type(self), name, None))
-        }
+        return {n: v for n, v in self.settings().items() if repr(v) != repr(getattr(type(self), n, None))}
 
     @classmethod
     def setting_names(cls) -> list[str]:
-        return [field.name for field in fields(cls) if field.init and not field.name.startswith("_")]
-
-    @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> Self:
-        """As the command line means them."""
-        return cls(**options)
+        """Those that are shown, and can be given as text."""
+        return [field.name for field in fields(cls) if field.init and field.repr]
 
     @classmethod
     def name(cls) -> str:

@@ -14,9 +14,11 @@ class Entry:
     work: float = 1.0
     turns: int = 0
     latest: Any = None
-    """What it last reported. A job reports its `Progress`, with the candidates and their evidence."""
-    failures: list[tuple[int, Exception]] = field(default_factory=list)
+    """Its `Run` so far, with the candidates and their evidence."""
+    failures: list[tuple[int, BaseException]] = field(default_factory=list)
     """Each with its worker's place."""
+    error: BaseException | None = None
+    """Why it was given up."""
 
 
 Scheduler = Callable[[Sequence[Entry], int, float], tuple[Entry, float] | None]

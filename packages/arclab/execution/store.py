@@ -11,12 +11,14 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from filelock import FileLock, Timeout
+from filelock import SoftFileLease, Timeout
 from safetensors import SafetensorError
 
 from arc_tasks import InputError, write_atomically
 
 FORMAT = 1
+LEASE_SECONDS = 30.0
+"""A lock that its holder hasn't renewed for so long is free. One of a dead process here is free at once."""
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -27,6 +29,11 @@ _log = logging.getLogger("arclab")
 def key_of(description: Mapping[str, object]) -> str:
     """The name of a run's folder, from all that decides the run."""
     return hashlib.sha256(json.dumps(description, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+
+
+def lock_at(path: Path) -> SoftFileLease:
+    """It needs no `flock`, which many shared file systems lack, or keep to one machine."""
+    return SoftFileLease(path, lease_duration=LEASE_SECONDS, thread_local=False)
 
 
 def json_array(value: object) -> np.ndarray:
@@ -68,15 +75,19 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._lock = FileLock(path / "lock", thread_local=False)
+        self._lock = lock_at(path / "lease")
+        self._has_waited = False
 
     @contextmanager
     def locked(self) -> Iterator[bool]:
-        """Gives False if another command has the lock. The system frees the lock of a process that dies."""
+        """Gives False if another command has the lock."""
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             self._lock.acquire(blocking=False)
         except Timeout:
+            if not self._has_waited:
+                _log.warning("%s is held by another command, or by one that died just now", self.path)
+            self._has_waited = True
             yield False
             return
         try:

@@ -1,80 +1,70 @@
-"""This machine's worker processes. Each is an executor of its own, so that one's death touches no other."""
+"""The workers that a lab may use, on this machine or on a Dask cluster, and how many a batch gets."""
 
-import os
-import signal
-import sys
-import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from concurrent.futures import Executor
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from itertools import accumulate
+from typing import Annotated, Literal, TypeVar
 
-import loky
-import psutil
-from loky.backend import resource_tracker
+from pydantic import Field
 
-from arclab.execution.lanes import MOST_LANES, Lane
-from arclab.execution.machine import LANES_PER_GPU, Compute, Machine, gpu_memories, runs_on_gpus, this_machine
-from arclab.execution.streams import Lenient, open_closed_streams
+from arc_tasks.settings import Count, checked
+from arclab.execution.executors import DaskWorker, Process, Thread
+from arclab.execution.machine import Machine, gpu_memories, least, this_machine
+from arclab.execution.streams import open_closed_streams
 
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
 
-_ENVIRONMENT = {
-    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
-    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # loky would take a run's memory for a leak, and end the worker
-}
-
-
-class WorkerDied(RuntimeError):
-    pass
+PROCESSES_PER_GPU, THREADS_PER_GPU = 4, 8
+"""One run's small operations leave most of a GPU idle."""
+_STREAMS = 32
+"""Torch has no more on a device, and a thread must have its own."""
+CONNECT_SECONDS, FIRST_WORKER_SECONDS = 10, 300
 
 
-class Worker(Protocol):
-    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        """Runs a function, and waits for its result or raises its exception."""
-
-    def stop(self) -> None:
-        """Abandons the call in progress, from any thread, and refuses later ones."""
+@checked
+class Compute:
+    accelerator: Literal["auto", "cpu", "cuda"] = "auto"
+    devices: Count | None = None
+    """How many GPUs of a machine to use. All by default."""
+    jobs: Count | None = None
+    """Runs at once. By default the cores that this process may use, within its memory."""
+    scheduler: Annotated[str, Field(min_length=1)] | None = None
+    """A Dask scheduler's address. Its workers then do the work."""
 
 
 class Workers:
-    """Those that a lab may use, and what their machines have. `cluster.py` has the same for Dask."""
-
     def __init__(self, compute: Compute) -> None:
         open_closed_streams()
         self.compute = compute
-        self._started: list[LocalWorker] = []
+        self._processes: list[Executor] = []
 
-    def ask_each_machine(self, function: Callable[[], Result]) -> list[Result]:
+    def ask_each_machine(self, function: Callable[[], Answer]) -> list[Answer]:
         return [function()]
 
-    def take(self, needs: Sequence[int], device: str = "cpu", on_gpu: Sequence[int] = ()) -> Sequence[Worker]:
-        """Enough for calls that need these bytes of memory. They start when they are first called."""
-        jobs = self.compute.jobs or self.machine.default_jobs(needs, self.gpus_of(device), on_gpu)
-        return self._processes(min(len(needs), jobs))
-
-    def take_lanes(self, needs: Sequence[int], device: str) -> Sequence[Worker]:
-        """As `take`, with one process for each device. The needs are of the device's memory."""
-        devices = self.gpus_of(device) or [int(self.machine.free_memory)]
-        count = min(len(needs), self.compute.jobs or runs_on_gpus(needs, devices, LANES_PER_GPU))
-        count = min(count, MOST_LANES * len(devices))
-        processes = self._processes(min(count, len(devices)))
-        return [Lane(processes[n % len(devices)], n, self.device_of(n, device)) for n in range(count)]
-
-    def _processes(self, count: int) -> Sequence[Worker]:
-        self._started = [worker for worker in self._started if not worker.stopped]
-        self._started += [LocalWorker() for _ in range(count - len(self._started))]
-        return self._started[:count]
+    def take(
+        self, needs: Sequence[int], on_gpu: Sequence[int] = (), *, threads: bool = False
+    ) -> Sequence[Executor]:
+        """Enough for calls that need these bytes of memory, and of a GPU's. Each starts at its first call."""
+        cards, limits = len(self.gpus) if on_gpu else 1, [_fitting(needs, self.machine.free_memory)]
+        if on_gpu:
+            most = THREADS_PER_GPU if threads else PROCESSES_PER_GPU
+            limits.append(cards * min(_fitting(on_gpu, min(self.gpus)), most))
+        if threads:
+            count = min(len(needs), self.compute.jobs or limits[-1], _STREAMS * cards)
+            return [Thread(self.device_of(n, "cuda" if on_gpu else "cpu")) for n in range(count)]
+        count = min(len(needs), self.compute.jobs or min(self.machine.cores, *limits))
+        self._processes += [Process() for _ in range(count - len(self._processes))]
+        return self._processes[:count]
 
     def close(self) -> None:
-        for worker in self._started:
-            worker.stop()
+        for process in self._processes:
+            process.shutdown()
 
     @cached_property
     def machine(self) -> Machine:
         """What every machine has, since a run may move to any of them."""
-        each = [vars(machine) for machine in self.ask_each_machine(this_machine)]
-        return Machine(**{name: min(machine[name] for machine in each) for name in each[0]})
+        return least(self.ask_each_machine(this_machine))
 
     @cached_property
     def gpus(self) -> tuple[int, ...]:
@@ -88,9 +78,6 @@ class Workers:
             raise ValueError(f"devices is {self.compute.devices}, but torch finds only {len(gpus)}")
         return gpus[: self.compute.devices]
 
-    def gpus_of(self, device: str) -> tuple[int, ...]:
-        return self.gpus if device == "cuda" else ()
-
     def device(self, *, prefer_gpu: bool) -> str:
         """The kind that a run gets. Giving a count of devices asks for GPUs, if there are any."""
         asked = prefer_gpu or self.compute.accelerator == "cuda" or self.compute.devices
@@ -101,65 +88,48 @@ class Workers:
         return f"cuda:{worker % len(self.gpus)}" if device == "cuda" else device
 
     def lack_of_memory(self, need: int, device: str) -> str | None:
-        return self.machine.lack_of_memory(need, self.gpus_of(device))
+        return self.machine.lack_of_memory(need, self.gpus if device == "cuda" else ())
 
 
-class LocalWorker:
-    """Its process starts at the first call, and again at the first call after it has died."""
+def _fitting(needs: Sequence[int], room: float) -> int:
+    """How many of the largest fit at once, and one at least."""
+    return max(1, sum(total <= room for total in accumulate(sorted(needs, reverse=True))))
 
-    def __init__(self) -> None:
-        self.stopped = False
-        self._executor: Any = None
-        self._guard, self._one_call = threading.Lock(), threading.Lock()
 
-    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        with self._one_call:
-            return self._call(function, *arguments)
+class Cluster(Workers):
+    """Its workers share no disk with the client, which alone has the store."""
 
-    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def __init__(self, compute: Compute) -> None:
+        super().__init__(compute)
         try:
-            with self._guard:
-                if self.stopped:
-                    raise WorkerDied("its worker was stopped")
-                self._executor = self._executor or self._start()
-                future = self._executor.submit(function, *arguments)
-            return future.result()
-        except loky.BrokenProcessPool as error:
-            self._executor.shutdown()
-            self._executor, code = None, self._process.exitcode or 0
-            cause = f"signal {-code}" if code < 0 else f"exit status {code}"
-            raise WorkerDied(f"its worker process died ({cause})") from error
-
-    def stop(self) -> None:
-        with self._guard:
-            self.stopped = True
-            if executor := self._executor:
-                # A worker owns nothing that needs saving, and Lightning would put off a SIGTERM.
-                executor.shutdown(kill_workers=True)
-
-    def _start(self) -> Any:
-        executor = loky.ProcessPoolExecutor(1, initializer=_prepare, initargs=[os.getpid()], env=_ENVIRONMENT)
-        resource_tracker.ensure_running()  # starting it would lift the mask
-        # Ctrl-C reaches the whole process group, but is the parent's to handle. A child inherits the mask.
-        mask: Any = getattr(signal, "pthread_sigmask", lambda *_: set())
-        earlier = mask(getattr(signal, "SIG_BLOCK", 0), {signal.SIGINT})
+            import dask
+            from distributed import Client
+        except ImportError:
+            raise ValueError("a scheduler needs Dask: install arclab[cluster]") from None
+        # A run's state travels inside its call, so that the scheduler can hand it on if a worker dies.
+        dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"})
         try:
-            executor.submit(int)  # starts the process
-        finally:
-            mask(getattr(signal, "SIG_SETMASK", 0), earlier)
-        [self._process] = executor._processes.values()
-        executor._result_queue._writer.close()  # or loky waits for ever if it dies while sending a result
-        return executor
+            self._client = Client(compute.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+            self._client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+        except (OSError, ValueError) as error:
+            raise ValueError(f"scheduler {compute.scheduler!r} can't be used: {error}") from None
 
+    def ask_each_machine(self, function: Callable[[], Answer]) -> list[Answer]:
+        """A worker without arclab is passed over here. It fails its first calls, and is then retired."""
+        replies = list(self._client.run(function, on_error="return").values())
+        for refusal in (reply for reply in replies if isinstance(reply, ValueError)):
+            raise refusal
+        if not (answers := [reply for reply in replies if not isinstance(reply, Exception)]):
+            raise ValueError(f"install this release of arclab on each Dask worker: {replies[:1]}")
+        return answers
 
-def _prepare(parent: int) -> None:
-    sys.stdout, sys.stderr = Lenient(sys.stdout), Lenient(sys.stderr)
-    threading.Thread(target=_die_with, args=[parent], daemon=True).start()
+    def take(
+        self, needs: Sequence[int], on_gpu: Sequence[int] = (), *, threads: bool = False
+    ) -> Sequence[Executor]:
+        """One for each worker process that is there now. Those of one machine are neighbours."""
+        self._client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+        addresses = sorted(self._client.nthreads())[: self.compute.jobs]
+        return [DaskWorker(self._client, address) for address in addresses]
 
-
-def _die_with(parent: int) -> None:
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(parent)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            threading.Event().wait(0.5)
-    os._exit(1)
+    def close(self) -> None:
+        self._client.close()

@@ -1,15 +1,17 @@
 """The built-in methods, and making any method from its name and settings given as text."""
 
-import difflib
 import sys
 from collections.abc import Mapping
-from typing import Any, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 import cloudpickle
+from pydantic import TypeAdapter, ValidationError
 
 from arc_tasks import InputError, code
+from arc_tasks.settings import explain, no_such_setting
 from arclab.execution.method import Method
-from arclab.methods.compressarc import CompressARCMethod
+from arclab.execution.spec import RunSpec
+from arclab.methods.compressarc import CompressARCMethod, rebuild
 from arclab.methods.conditioned import ConditionedMethod
 from arclab.methods.ensemble import EnsembleMethod
 from arclab.methods.qwen import QwenMethod
@@ -20,8 +22,10 @@ __all__ = [
     "ConditionedMethod",
     "EnsembleMethod",
     "QwenMethod",
+    "RunSpec",
     "SearchMethod",
     "make_method",
+    "rebuild",
 ]
 
 METHODS: dict[str, type[Method]] = {
@@ -36,11 +40,22 @@ def make_method(name: str, settings: Mapping[str, Any]) -> Method:
     >>> make_method("compressarc", {"layers": "6", "betas": "0.9+0.99"}).changes()
     {'layers': 6, 'betas': (0.9, 0.99)}
     """
-    cls = find_method(name)
+    cls, given = find_method(name), {key.replace("-", "_"): value for key, value in settings.items()}
+    kinds = get_type_hints(cls)
+    for key, value in given.items():
+        if key not in cls.setting_names():
+            raise InputError(no_use(key, cls))
+        if isinstance(value, str) and get_origin(kinds[key]) in (tuple, list):
+            given[key] = value.split("+")
+        elif value in ("none", "None", "null") and type(None) in get_args(kinds[key]):
+            given[key] = None
     try:
-        return cls.from_options(dict(_setting(cls, key, value) for key, value in settings.items()))
-    except ValueError as error:
-        raise InputError(str(error)) from None
+        method = TypeAdapter(cls).validate_python(given)  # a user's plain dataclass is checked too
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+    for key in sorted(method.unused() & given.keys()):
+        raise InputError(f"{key} has no effect on {cls.name()} with these settings; leave it out")
+    return method
 
 
 def make_arm(settings: Mapping[str, Any], steps: int | None = None) -> Method:
@@ -63,20 +78,8 @@ def find_method(name: str) -> type[Method]:
     return cls
 
 
-def _setting(cls: type[Method], key: str, value: Any) -> tuple[str, Any]:
-    if (key := key.replace("-", "_")) not in (known := cls.setting_names()):
-        nearest = difflib.get_close_matches(key, known, n=1, cutoff=0)[0]
-        raise ValueError(f"{cls.name()} has no setting {key!r}; the nearest is {nearest!r}")
-    kind, given = get_type_hints(cls)[key], value
-    if type(value) is kind:
-        return key, value
-    from pydantic import TypeAdapter, ValidationError  # slow to import
-
-    if isinstance(value, str) and get_origin(kind) in (tuple, list):
-        value = value.split("+")
-    elif value in ("none", "None", "null") and type(None) in getattr(kind, "__args__", ()):
-        value = None
-    try:
-        return key, TypeAdapter(kind).validate_python(value)
-    except ValidationError as error:
-        raise ValueError(f"{key} {error.errors()[0]['msg'].removeprefix('Input ')}, not {given!r}") from None
+def no_use(key: str, cls: type[Method], spelling: str = "") -> str:
+    """Says which methods take a setting that this one lacks, or else which of its own is nearest."""
+    if owners := [f"--method {name}" for name, other in METHODS.items() if key in other.setting_names()]:
+        return f"{spelling or key} is an option of {' or '.join(owners)}, not of {cls.name()}"
+    return f"{cls.name()} has {no_such_setting(key, cls.setting_names())}"

@@ -1,102 +1,102 @@
-"""CompressARC as a method. Only its run, which lives in a worker, imports torch."""
+"""CompressARC as a method. Only its learner, which lives in a worker, imports torch."""
 
+import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from dataclasses import field
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+from pydantic_core import ArgsKwargs
 
 import compressarc
 from arc_tasks import Task
+from arc_tasks.settings import Count, checked
 from arclab.execution.method import Learner
+from arclab.execution.spec import RunSpec
 from arclab.execution.store import Arrays
-from arclab.execution.workers import Workers
 from arclab.methods.compressarc_records import CompressARCRecords
-from arclab.methods.network import NetworkMethod
-from compressarc import Settings
+from arclab.methods.network import NetworkLearner, NetworkMethod, to_tensors
+from compressarc import DECODER_SIZE, Settings
 from compressarc.settings import NUMERICS, check_packable
 
-GENERATIONS = 1500
-
-_ALWAYS_IN_KEY = {
-    "seed",
-    "decoder_seed",
-    "optimizer",
-    "learning_rate",
-    "subspace",
-    "scale_steps",
-    "population",
-    "perturbation",
-}
-"""Any other setting is in a run's key only if it isn't at its default."""
+_OF_EVOLUTION = {"steps": 1500, "scale_steps": True}
 
 
-@dataclass(frozen=True, kw_only=True)
-class CompressARCMethod(NetworkMethod):
+def _shift_as_bytes(value: Any) -> bytes:
+    shift = np.frombuffer(value, "<f4") if isinstance(value, bytes) else np.asarray(value, "<f4")
+    if shift.shape != (DECODER_SIZE,):
+        raise ValueError(f"must have shape ({DECODER_SIZE},)")
+    return shift.tobytes()
+
+
+@checked
+class CompressARCMethod(Settings, NetworkMethod):
     """Has the fields of `compressarc.Settings`, and these."""
 
-    steps: int = compressarc.STEPS
-    bits: int | None = None
+    steps: Count = compressarc.STEPS
+    bits: Annotated[Count, Field(le=16)] | None = None
     """Round the trained numbers to so many bits, and answer from them."""
-    _sample_every: int | None = None
-    _needs_weights: bool = False
-    _shift: np.ndarray | None = field(default=None, repr=False, compare=False)
-    _shift_digest: str | None = None
+    sample_every: Count | None = None
+    """Sample the frozen weights after so many steps, and not only at the end."""
+    decoder_shift: Annotated[bytes, BeforeValidator(_shift_as_bytes)] | None = field(default=None, repr=False)
+    """An array that is added to the decoder's start."""
 
-    records: ClassVar[Any] = CompressARCRecords
+    version = (NUMERICS,)
+    settings_type = Settings
+    records = CompressARCRecords
 
+    @model_validator(mode="before")
     @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> Self:
-        evolving = {"steps": GENERATIONS, "scale_steps": True} if options.get("optimizer") == "es" else {}
-        return cls(**{**evolving, **options})
+    def _with_defaults_of_evolution(cls, given: Any) -> Any:
+        named = getattr(given, "kwargs", given) or {}
+        return ArgsKwargs((), _OF_EVOLUTION | named) if named.get("optimizer") == "es" else given
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.bits:
+            check_packable(self)
 
     @property
     def checkpoints(self) -> tuple[int, ...]:
-        """The steps after which the frozen weights are sampled."""
-        every = self._sample_every or self.steps
+        every = self.sample_every or self.steps
         return (*range(every, self.steps, every), self.steps)
 
-    def start(self, task: Task, device: str) -> Learner:
-        return _CompressARCLearner(self, task, device)
-
-    def place(self, workers: Workers) -> tuple[Self, str]:
-        if self.bits is not None:
-            check_packable(self, self.bits)
-        return super().place(workers)
-
-    def identity(self, device: str) -> dict[str, Any]:
-        """Settings that give one run are spelled one way, so that they share it."""
-        evolution = self if self.optimizer == "es" else Settings()
-        spelled: dict[str, Any] = self.settings_in_key() | {
-            "decoder_seed": self.seed if self.decoder_seed is None else self.decoder_seed,
-            "scale_steps": bool(self.scale_steps and self.subspace),
-            "population": evolution.population,
-            "perturbation": evolution.perturbation,
-        }
-        del spelled["backend"], spelled["bits"]
-        settings = {
-            name: float(value) if isinstance(default, float) else value
-            for name, value in spelled.items()
-            if value != (default := getattr(Settings, name, None)) or name in _ALWAYS_IN_KEY
-        }
-        return {
-            "method": "compressarc",
-            "numerics": NUMERICS,
-            "settings": settings,
-            "decoder_shift": self._shift_digest,
-            "backend": self.backend,
-            "device": device,
-        }
-
-
-class _CompressARCLearner(Learner):
-    def __init__(self, method: CompressARCMethod, task: Task, device: str) -> None:
+    @property
+    def shift(self) -> Any:
         import torch
 
-        shift = None if method._shift is None else torch.tensor(method._shift)
+        return self.decoder_shift and torch.tensor(np.frombuffer(self.decoder_shift, "<f4"))
+
+    def start(self, task: Task, device: str) -> Learner:
+        return _Learner(self, task, device)
+
+    def identity(self) -> dict[str, Any]:
+        """Rounding and sampling only add records to a run."""
+        shift = {"shift": hashlib.sha256(self.decoder_shift).hexdigest()} if self.decoder_shift else {}
+        return {
+            name: v for name, v in super().identity().items() if name not in ("bits", "sample_every")
+        } | shift
+
+
+def rebuild(spec: RunSpec) -> tuple[Any, Any]:
+    """A spec's `Model` and untrained weights, on the CPU.
+
+    `weights()` is θ0, and `weights(torch.tensor(run.coordinates))` is a run's final θ.
+    """
+    from compressarc.weights import initial_weights
+
+    method = spec.settings
+    backend = "auto" if method.backend == "triton" else method.backend
+    model = compressarc.Model(spec.task, method.model_settings, backend=backend)
+    return model, initial_weights(model, model.settings, decoder_shift=method.shift)
+
+
+class _Learner(NetworkLearner):
+    def __init__(self, method: CompressARCMethod, task: Task, device: str) -> None:
         self.method, self.task, self.weights_only = method, task, False
         self.training = compressarc.Training(
-            task, method.model_settings, backend=method.backend, device=device, decoder_shift=shift
+            task, method.model_settings, backend=method.backend, device=device, decoder_shift=method.shift
         )
 
     def advance(self, steps: int, until: float) -> None:
@@ -105,17 +105,14 @@ class _CompressARCLearner(Learner):
             self.steps = self.training.updates
 
     def state(self) -> Arrays | None:
-        if self.weights_only or self.training.vote.recorder.diverged:
-            return None
-        return {name: value.numpy() for name, value in self.training.state_dict().items()}
+        return None if self.weights_only or self.training.history.diverged else super().state()
 
     def load(self, state: Arrays) -> None:
         """The trained numbers alone are enough for a run that has only to be rounded."""
-        import torch
-
         self.weights_only = "updates" not in state
-        target = self.training.module.weights if self.weights_only else self.training
-        target.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+        (self.training.module.weights if self.weights_only else self.training).load_state_dict(
+            to_tensors(state)
+        )
 
     def records(self) -> Mapping[str, Arrays]:
         from compressarc.packing import pack, sample_packed

@@ -7,28 +7,65 @@ samples-N     100 samples of the frozen weights after N steps
 packed-N-B    the weights after N steps as a file of B bits a number, with its samples
 """
 
+import json
 import logging
+import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+import compressarc
 from arc_tasks import Prediction
 from arclab.execution.details import Details
-from arclab.execution.records import Progress, Records, Save, Status
+from arclab.execution.records import Records, Run, Status
 from arclab.execution.store import Arrays
-from arclab.methods.chance import chance_of
 from arclab.methods.network_details import network_details
-from compressarc import History, Samples, Solution, is_all_black
+from compressarc import History, Samples, Settings, Solution, is_all_black
 
+FIT = Path(__file__).with_name("calibration.json")
+"""The `coefficients` and `steps` of the study's `results/calibration/fit.json`."""
 SAVE_STEPS = 100
 """The most that a crash can lose of a run."""
 _CURVE_POINTS = 40
 _NO_HISTORY = History(np.zeros(0), np.zeros(0), np.zeros((0, 2), np.int32), np.zeros((0, 2)), ())
 
 
-class CompressARCRecords(Records):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CompressARCRun(Run):
+    """After a run has diverged, its samples have no answers and an infinite loss, and its numbers are NaN."""
+
+    history: History
+    coordinates: np.ndarray
+    """The trained numbers at the end: θ, or v in a subspace."""
+    checkpoints: Mapping[int, Samples]
+    """100 seeded samples of the frozen weights, by step."""
+
+    @property
+    def samples(self) -> Samples:
+        return self.checkpoints[self.steps]
+
+    @property
+    def solution(self) -> Solution:
+        return replace(self.history.solution(self.spec.task), distinct=self.samples.solution.distinct)
+
+    def pack(self, bits: int) -> bytes:
+        """The trained numbers, at 1 to 16 bits each. `compressarc.unpack` reads them, given the task."""
+        import torch
+
+        method = self.spec.settings
+        if self.status != "done":
+            raise ValueError(f"the run of {self.spec} can't be packed: its status is {self.status}")
+        if method.subspace and method.decoder_shift:
+            raise ValueError(
+                "a subspace run with a decoder_shift can't be packed: seeds don't give its start"
+            )
+        return compressarc.pack(self.spec.task, method.model_settings, torch.tensor(self.coordinates), bits)
+
+
+class CompressARCRecords(Records[Any]):
     _has_warned = False
 
     def history(self) -> History:
@@ -37,29 +74,42 @@ class CompressARCRecords(Records):
     def samples(self, name: str) -> Samples:
         return Samples.from_arrays(self.folder.expect(name))
 
-    def progress(self) -> Progress:
+    def run(self) -> Run:
         if is_all_black(self.task):
-            return Progress(0, "all black", Solution.blank(self.task).prediction)
+            return self.at(0, "all black", Solution.blank(self.task).prediction)
         method, history = self.method, self.history()
-        prediction = self._vote(history)
-        if (
-            unfinished := self._untrained(history) is not None or self._unpacked(history)
-        ) or history.diverged:
-            status: Status = ("stopped" if len(history) else "not started") if unfinished else "diverged"
+        vote = history.prediction() if history else replace(Solution.blank(self.task).prediction, support=0.0)
+        unfinished = self._untrained(history) is not None or self._unpacked(history)
+        if unfinished or history.diverged:
+            status: Status = ("stopped" if history else "not started") if unfinished else "diverged"
             # Beside a rounded model's answer, a vote during training counts for nothing.
-            scale = 1e-12 if method.bits else 1
-            return Progress(len(history), status, replace(prediction, support=scale * prediction.support))
+            return self.at(
+                len(history), status, replace(vote, support=vote.support * (1e-12 if method.bits else 1))
+            )
         frozen = self.samples(self._packed if method.bits else f"samples-{method.steps}").solution
         evidence: dict[str, Any] = {"distinct": frozen.distinct} if frozen.distinct else {}
-        files = {}
-        if method.bits:
-            files[f".seed{method.seed}.arcq"] = data = self.folder.expect(self._packed)["file"].tobytes()
-            prediction, evidence["bytes"] = frozen.prediction, len(data)
-        elif (
-            frozen.distinct and (chance := chance_of(method, self.task, history, frozen.distinct)) is not None
-        ):
-            evidence["chance"] = chance
-        return Progress(len(history), "done", replace(prediction, evidence=evidence), files)
+        if not method.bits:
+            return self.at(
+                len(history), "done", replace(vote, evidence=evidence | self._chance(history, frozen))
+            )
+        data = self.folder.expect(self._packed)["file"].tobytes()
+        run = self.at(
+            len(history), "done", replace(frozen.prediction, evidence=evidence | {"bytes": len(data)})
+        )
+        return replace(run, files={f".seed{method.seed}.arcq": data})
+
+    def whole(self) -> CompressARCRun:
+        run, method, history = replace(super().whole(), steps=self.method.steps), self.method, self.history()
+        nothing = Samples((), math.inf, Solution.blank(self.task))
+        checkpoints = {
+            n: self.samples(f"samples-{n}") if n <= len(history) else nothing for n in method.checkpoints
+        }
+        if run.status == "done":
+            coordinates = self.folder.expect(f"weights-{method.steps}")["coordinates"]
+        else:
+            size = history.diverged and (method.subspace or compressarc.parameter_count(self.task, method))
+            coordinates = np.full(int(size), np.nan, np.float32)
+        return CompressARCRun(**vars(run), history=history, coordinates=coordinates, checkpoints=checkpoints)
 
     def resume(self) -> tuple[int, Arrays | None]:
         steps, missing = self.method.steps, self._untrained(self.history())
@@ -73,10 +123,9 @@ class CompressARCRecords(Records):
         later = (n for n in self.method.checkpoints if n > steps)
         return steps if lost else min(next(later, steps), steps + SAVE_STEPS)
 
-    def write(self, save: Save, start: int) -> None:
-        records, stored = dict(save.records), self._longest_history()
-        if "history" in records:
-            new = History.from_arrays(records["history"])
+    def write(self, name: str, record: Arrays) -> None:
+        if name == "history":
+            new, stored = History.from_arrays(record), self._longest_history()
             both = min(len(new), len(stored))
             if not self._has_warned and not np.array_equal(new.loss[:both], stored.loss[:both]):
                 self._has_warned = True
@@ -86,13 +135,13 @@ class CompressARCRecords(Records):
                     *(self.task.id, self.folder.path),
                 )
             if len(new) <= len(stored) and not new.diverged:
-                del records["history"]
-        super().write(replace(save, records=records), start)
+                return
+        super().write(name, record)
 
     def predictions(self) -> dict[int, Prediction]:
-        history, progress = self.history(), self.progress()
+        history, run = self.history(), self.run()
         steps = np.linspace(0, len(history), _CURVE_POINTS + 1).astype(int).tolist()
-        return {n: history.until(n).prediction(2) for n in steps if n} | {progress.steps: progress.prediction}
+        return {n: history.until(n).prediction(2) for n in steps if n} | {run.steps: run.prediction}
 
     def curves(self) -> Mapping[str, np.ndarray]:
         history = self.history()
@@ -109,10 +158,22 @@ class CompressARCRecords(Records):
         arrays = self.folder.read("history")
         return _NO_HISTORY if arrays is None else History.from_arrays(arrays)
 
-    def _vote(self, history: History) -> Prediction:
-        if len(history):
-            return history.prediction()
-        return replace(Solution.blank(self.task).prediction, support=0.0)
+    def _chance(self, history: History, frozen: Solution) -> dict[str, float]:
+        """That one of the two attempts is right. It is fitted only for the published method, on any seed."""
+        fit, method = json.loads(FIT.read_bytes()), self.method
+        is_published = replace(method.model_settings, seed=0) == Settings() and not method.decoder_shift
+        if not (
+            frozen.distinct
+            and is_published
+            and (method.name(), method.steps) == ("compressarc", fit["steps"])
+        ):
+            return {}
+        from arc_diagnostics import Calibration  # SciPy would slow the command's start
+
+        confidence = history.solution(self.task).confidence
+        return {
+            "chance": float(Calibration(**fit["coefficients"]).chance([confidence], [frozen.distinct])[0])
+        }
 
     def _untrained(self, history: History) -> int | None:
         """The first step that training has still to pass through. Nothing comes after a run has diverged."""
@@ -120,7 +181,7 @@ class CompressARCRecords(Records):
         for n in method.checkpoints:
             if (n <= len(history) or not history.diverged) and self.folder.read(f"samples-{n}") is None:
                 return n
-        lacks_weights = method._needs_weights and self.folder.read(f"weights-{method.steps}") is None
+        lacks_weights = self.needs_weights and self.folder.read(f"weights-{method.steps}") is None
         return (
             method.steps if not history.diverged and (len(history) < method.steps or lacks_weights) else None
         )

@@ -46,7 +46,7 @@ def network_details(
     missing = []
     assert history.latent_kl is not None
     if unknown := int(np.isnan(history.latent_kl[:, 0]).sum()):
-        missing.append(f"Each latent's KL isn't known up to step {unknown:,}: release 0.1 didn't store it.")
+        missing.append(f"Each latent's KL isn't known up to step {unknown:,}: the store doesn't have it.")
     if unknown < len(history):
         order = np.argsort(-history.latent_kl[-1], kind="stable")
         charts["KL of each latent, in nats"] = {_name(TENSORS[n]): history.latent_kl[:, n] for n in order}

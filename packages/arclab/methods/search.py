@@ -6,16 +6,18 @@ Beside its answer, a run keeps `programs`: the best few, with the grid after eac
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import program_search
 from arc_tasks import Grid, Prediction, Task, code
+from arc_tasks.settings import checked
 from arclab.execution.details import Details, Trace
 from arclab.execution.method import Cost, Learner, Method
-from arclab.execution.records import Records
+from arclab.execution.records import Records, Run
 from arclab.execution.store import Arrays, from_json_array, json_array
 from arclab.execution.workers import Workers
 from program_search.native import library
+from program_search.results import believed
 
 _WORK = 3.5
 """The mean of a search at effort 1. An easy task takes far less."""
@@ -23,11 +25,28 @@ _TRACED = 3
 """The programs of the attempts are kept, and then the shortest others, up to so many."""
 
 
-class SearchRecords(Records):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SearchRun(Run):
+    uses: Mapping[Grid, list[str]]
+
     def primitives(self, answer: Grid) -> list[str]:
         """Those of all the exact programs that give this answer to the first test input."""
+        return self.uses.get(answer, [])
+
+
+class SearchRecords(Records["SearchMethod"]):
+    def answer(self, record: Arrays) -> Prediction:
+        """The store has the programs' votes, and their work in millionths of a unit."""
+        votes = super().answer(record)
+        evidence = {**votes.evidence, "work": float(votes.evidence["work"]) / 1e6}
+        return replace(believed(self.task, votes), evidence=evidence)
+
+    def work(self, steps: int, prediction: Prediction) -> float:
+        return float(prediction.evidence.get("work", 0))
+
+    def whole(self) -> SearchRun:
         uses = from_json_array(self.folder.expect("programs")["uses"])
-        return next((names for grid, names in uses if tuple(map(tuple, grid)) == answer), [])
+        return SearchRun(**vars(self.run()), uses={tuple(map(tuple, grid)): names for grid, names in uses})
 
     def details(self) -> Details:
         if not (record := self.folder.read("programs")):
@@ -35,15 +54,16 @@ class SearchRecords(Records):
         return Details(programs=[Trace(**trace) for trace in from_json_array(record["json"])])
 
 
-@dataclass(frozen=True, kw_only=True)
+@checked
 class SearchMethod(program_search.Settings, Method):
     """Has the fields of `program_search.Settings`."""
 
     steps: int = field(default=1, init=False)
+    seed: int = field(default=0, init=False)
 
+    version = (program_search.NUMERICS,)
     answers_early = False
-    packages = ("program_search",)
-    records: ClassVar[Any] = SearchRecords
+    records = SearchRecords
 
     def start(self, task: Task, device: str) -> Learner:
         return _Search(self, task)
@@ -51,17 +71,14 @@ class SearchMethod(program_search.Settings, Method):
     def cost(self, task: Task) -> Cost:
         return Cost(_WORK * self.effort, int(min(0.2 + 0.1 * self.effort, 2) * 1e9))
 
-    def place(self, workers: Workers) -> tuple[Self, str]:
+    def place(self, workers: Workers) -> tuple[dict[str, Any], str]:
         sources, built = Path(program_search.__file__).with_name("kernels"), library()
         if built and (fault := code.changed_since_build(sources, Path(built._name))):
             raise ValueError(fault)
-        return replace(self, primitives=tuple(str(Path(path).resolve()) for path in self.primitives)), "cpu"
+        return {"primitives": tuple(str(Path(path).resolve()) for path in self.primitives)}, "cpu"
 
-    def identity(self, device: str) -> dict[str, Any]:
-        return {"method": self.name(), "numerics": program_search.NUMERICS, "effort": float(self.effort)}
-
-    def edits(self) -> dict[str, str]:
-        return super().edits() | {str(n): code.digest(Path(path)) for n, path in enumerate(self.primitives)}
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"primitives": [code.digest(Path(path)) for path in self.primitives]}
 
 
 class _Search(Learner):
@@ -74,7 +91,7 @@ class _Search(Learner):
     def prediction(self) -> Prediction:
         """Each candidate also names the primitives of its program."""
         used = {str(program): " ".join(sorted(program.primitives)) for program in self.result.programs}
-        prediction = self.result.prediction
+        prediction = self.result.votes
         candidates = [
             [
                 replace(c, evidence={**c.evidence, "primitives": used.get(str(c.evidence["program"]), "")})

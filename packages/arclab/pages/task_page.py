@@ -3,8 +3,8 @@
 import numpy as np
 
 from arc_tasks import Answer, markup
+from arclab.execution.lab import Lab
 from arclab.execution.result import Result
-from arclab.execution.store import Store
 from arclab.pages import timeline
 from arclab.pages.index import Entry
 from arclab.pages.rendering import render
@@ -14,10 +14,8 @@ _MOST_RUNS = 3
 _GREYS = [f"#{level:02x}{level:02x}{level:02x}" for level in range(0, 256, 17)]
 
 
-def task_page(entry: Entry, result: Result, store: Store, answer: Answer | None) -> bytes:
-    started = [
-        (job, run) for job, run in zip(result.jobs, result.runs, strict=True) if run.status != "not started"
-    ]
+def task_page(entry: Entry, result: Result, lab: Lab, answer: Answer | None) -> bytes:
+    started = [run for run in result.runs if run.status != "not started"]
     prediction, task = result.prediction, result.task
     truths = answer or [None] * len(task.test_inputs)
     return render(
@@ -34,7 +32,7 @@ def task_page(entry: Entry, result: Result, store: Store, answer: Answer | None)
             *((f"Test {n + 1}", grid, truths[n]) for n, grid in enumerate(task.test_inputs)),
         ],
         started=len(started),
-        runs=[(job.method, run, job.records(store).details()) for job, run in started[:_MOST_RUNS]],
+        runs=[(run.spec.settings, run, lab.records(run.spec).details()) for run in started[:_MOST_RUNS]],
         timeline=timeline,
         shaded=_shaded,
     )

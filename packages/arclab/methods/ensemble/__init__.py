@@ -1,6 +1,7 @@
 """The program search and the conditioned solver, under one budget.
 
-method.py     the settings, and the order in which a batch's tasks get their turns
+settings.py   the budgets
+method.py     its cost, and the order in which a batch's tasks get their turns
 run.py        what is done for one task, and when it stops
 evidence.py   both solvers' candidates, with what speaks for each
 chance.py     from that evidence to a chance of being right

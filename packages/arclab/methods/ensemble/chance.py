@@ -57,7 +57,7 @@ def ranked(prediction: Prediction) -> Prediction:
         return prediction
     columns = []
     for column in prediction.candidates:
-        found = chances([each.evidence for each in column], _fitted()).round(6).tolist()
+        found = chances([each.evidence for each in column], fitted()).round(6).tolist()
         weighed = (replace(each, weight=chance) for each, chance in zip(column, found, strict=True))
         columns.append(tuple(sorted(weighed, key=lambda each: -each.weight)))
     solved = math.prod(sum(each.weight for each in column[:2]) for column in columns)
@@ -97,5 +97,5 @@ def _shares(scores: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _fitted() -> Weights:
+def fitted() -> Weights:
     return json.loads(FIT.read_bytes())

@@ -7,20 +7,18 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import program_search
 from arc_tasks import Prediction, Task
 from arclab.execution.method import Learner
 from arclab.execution.store import Arrays, from_json_array, json_array
 from arclab.methods.ensemble.evidence import joined
+from arclab.methods.ensemble.settings import Settings
 from arclab.methods.search import programs_record
 from compressarc import conditioned
 from compressarc.conditioned.sizes import output_sizes
 from program_search.results import HABIT_BITS
-
-if TYPE_CHECKING:
-    from arclab.methods.ensemble.method import EnsembleMethod
 
 SEARCHES = (0.01, 0.1, 1.0)
 """Shares of the search's effort. The small ones give a task an answer early."""
@@ -43,7 +41,7 @@ class _Notes:
 
 
 class EnsembleRun(Learner):
-    def __init__(self, method: "EnsembleMethod", task: Task, device: str) -> None:
+    def __init__(self, method: Settings, task: Task, device: str) -> None:
         self.method, self.task, self.device = method, task, device
         self.notes = _Notes()
         self._live: Learner | None = None
@@ -63,7 +61,7 @@ class EnsembleRun(Learner):
     def _search(self, share: float) -> None:
         settings, notes = self.method.search, self.notes
         result = program_search.search(self.task, replace(settings, effort=share * settings.effort))
-        notes.searched, notes.search_work = result.prediction.to_json(), notes.search_work + result.work / 1e6
+        notes.searched, notes.search_work = result.votes.to_json(), notes.search_work + result.work / 1e6
         self._programs = {"programs": programs_record(self.task, result)}
         if self.method.hints:
             notes.hints = _hints(self.task, result)[: self.method.hints]

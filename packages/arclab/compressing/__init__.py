@@ -1,1 +1,0 @@
-"""The study's view of CompressARC's runs: their histories, weights and samples."""

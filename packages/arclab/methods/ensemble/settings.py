@@ -1,0 +1,47 @@
+"""The ensemble's budgets, and the settings that they give its two solvers."""
+
+import math
+from typing import Annotated
+
+from pydantic import Field
+
+from arc_tasks.settings import CountOrZero, Positive, PositiveOrZero, checked
+from arclab.execution.method import Method
+from arclab.methods.conditioned import ConditionedMethod
+from arclab.methods.search import SearchMethod
+from compressarc import Backend, conditioned
+
+_MOST_RUNS = 4
+"""Full runs at effort 1. A small task could afford many more, which would add little."""
+
+
+@checked
+class Settings(Method):
+    effort: Annotated[Positive, Field(le=1000)] = 1.0
+    """It multiplies both budgets."""
+    search_effort: Positive = 2.0
+    network_work: PositiveOrZero = 80.0
+    """The most work that a task's conditioned runs get."""
+    hints: CountOrZero = 0
+    """How many of the search's planes the network is given. With any, it is also given the search's sizes."""
+    by_evidence: bool = True
+    """Train less where the search has a short exact program, and stop at a run that has settled."""
+    primitives: tuple[str, ...] = ()
+    backend: Backend = "auto"
+
+    def __post_init__(self) -> None:
+        _ = self.search  # which checks its own settings
+
+    @property
+    def search(self) -> SearchMethod:
+        return SearchMethod(effort=self.effort * self.search_effort, primitives=self.primitives)
+
+    @property
+    def network(self) -> ConditionedMethod:
+        return ConditionedMethod(seed=self.seed, backend=self.backend)
+
+    def training_steps(self, step_work: float, share: float = 1) -> int:
+        """What a share of the networks' budget buys. It is 0 if a run wouldn't get past its early steps."""
+        most = conditioned.STEPS * math.ceil(_MOST_RUNS * self.effort)
+        steps = int(share * min(self.effort * self.network_work / step_work, most))
+        return steps if steps > ConditionedMethod.early_steps else 0
