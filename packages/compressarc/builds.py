@@ -100,9 +100,8 @@ def has_triton() -> bool:
 
 def _triton_fault(device: str, settings: Settings, float32: bool) -> str | None:
     if device != default_device("triton"):
-        return (
-            f"runs on {'a CPU while TRITON_INTERPRET is set' if interpreting() else 'a GPU'}, not on {device}"
-        )
+        where = "a CPU while TRITON_INTERPRET is set" if interpreting() else "a GPU"
+        return f"runs on {where}, not on {device}"
     if not float32:
         return "runs only in float32"
     if own := [step for step in settings.layer_steps if step not in LAYER_STEPS]:

@@ -10,6 +10,7 @@ from compressarc.history import History
 from compressarc.module import CompressARC
 from compressarc.puzzle import Puzzle
 from compressarc.recorder import Recorder
+from compressarc.settings import check_count
 from compressarc.solution import Solution
 
 
@@ -28,10 +29,16 @@ class Vote(Callback):
     def solution(self) -> Solution:
         return self.history.solution(self._task)
 
+    def follow(self, module: CompressARC) -> None:
+        """Takes the module's canvas and settings, which decide how its passes are read."""
+        if module.model.puzzle.task.grids != self._task.grids:
+            raise ValueError(f"the vote is for task {self._task.id!r}, but the module trains on another")
+        self.recorder.puzzle, self.recorder.settings = module.model.puzzle, module.settings
+
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         for part in pl_module.modules():
             if isinstance(part, CompressARC):
-                self.recorder.puzzle, self.recorder.settings = part.model.puzzle, part.settings
+                self.follow(part)
 
     def on_train_batch_end(self, trainer: Trainer, module: LightningModule, outputs: Any, *_: Any) -> None:
         self.recorder.observe(outputs["output"])
@@ -48,8 +55,7 @@ class Snapshots(Callback):
     """Keeps the parameter vector on the CPU after every `every` updates, in `thetas`, by update."""
 
     def __init__(self, every: int = 100) -> None:
-        if every < 1:
-            raise ValueError(f"every must be at least 1, not {every}")
+        check_count("every", every)
         self.every = every
         self.thetas: dict[int, Tensor] = {}
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from arc_tasks import Task
+from compressarc.conditioned.model import ConditionedModel
 from compressarc.latents import decode_latent
 from compressarc.model import Model
 from compressarc.settings import Settings
@@ -24,7 +25,8 @@ class Components:
 @torch.no_grad()
 def latent_components(task: Task, settings: Settings, coordinates: np.ndarray) -> dict[str, Components]:
     """By tensor, from a run's trained numbers. Features are linear in the noise, so none gives their mean."""
-    model = Model(task, settings, backend="torch")
+    kind = Model if settings.solver == Settings.solver else ConditionedModel
+    model = kind(task, settings, backend="torch")
     parameters = model.views(initial_weights(model, settings)(torch.tensor(coordinates)))
     found = {}
     for s, shape in model.layout.latents.items():

@@ -1,10 +1,11 @@
 """What a task will cost, known before any of it is allocated."""
 
 import math
+from typing import get_args
 
 from arc_tasks import Task
 from compressarc.architecture import LAYER_STEPS, LAYERS, channels
-from compressarc.settings import Settings, layout_of
+from compressarc.settings import Backend, Settings, layout_of
 
 _PROCESS_BYTES = 450_000_000
 _BYTES_PER_FEATURE = {"fused": 230, "torch": 700}
@@ -15,6 +16,9 @@ _TRITON_BYTES = {"position": 600, "position and stage": 170, "stage": 750_000}
 
 def estimated_memory(task: Task, *, backend: str = "fused", settings: Settings | None = None) -> int:
     """The bytes that a process needs to train on this task, with torch and Lightning loaded."""
+    if backend not in get_args(Backend):
+        raise ValueError(f"backend must be one of {', '.join(get_args(Backend))}, not {backend!r}")
+    backend = "torch" if backend == "auto" else backend  # the one that needs most
     layout = layout_of(task, settings)
     features = sum(layout.positions(s) * channels(s) for s in layout.latents)
     stages = [stage for layer in layout.architecture.stages for stage in layer]

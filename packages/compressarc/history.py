@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -11,7 +11,7 @@ from jaxtyping import Float, Int
 from arc_tasks import Answer, Prediction, Task
 from compressarc.architecture import TENSORS
 from compressarc.decoding import unpack
-from compressarc.settings import LOSS_WEIGHTS
+from compressarc.settings import LOSS_WEIGHTS, check_count
 from compressarc.solution import Solution
 from compressarc.vote import Tally
 
@@ -52,6 +52,7 @@ class History:
 
     def until(self, steps: int) -> "History":
         """The history that a run of only this many steps has."""
+        check_count("steps", steps, least=0)
         choices = self.choices[:steps]
         return History(
             self.kl[:steps],
@@ -70,10 +71,13 @@ class History:
 
     def prediction(self, most: int = 100) -> Prediction:
         """The vote's leading answers."""
+        check_count("most", most)
         return self._tally.prediction(most)
 
     def guesses(self, kind: Guess = "average") -> list[Answer]:
         """Each step's sample, average, or the vote's leader once that step has voted."""
+        if kind not in get_args(Guess):
+            raise ValueError(f"kind must be one of {', '.join(get_args(Guess))}, not {kind!r}")
         places = self._leaders if kind == "leader" else self.choices[:, ("sample", "average").index(kind)]
         answers = {place: unpack(self.candidates[place]) for place in set(places.tolist())}
         return [answers[place] for place in places.tolist()]

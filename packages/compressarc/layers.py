@@ -80,9 +80,15 @@ def _add_normed(x: Multitensor, y: Multitensor, weights: Weights) -> Multitensor
     return {s: add_projected(x[s], norm(y[s].flatten(1)), w["out"]) for s, w in weights.items() if "out" in w}
 
 
-LAYER: dict[str, Callable[[Multitensor, Weights, Canvas], Multitensor]] = {
-    step.__name__: step for step in (share_up, softmax, cummax, shift, direction_share, nonlinear, share_down)
+def norm_each(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+    """Ends a layer. It gives only the tensors that are read afterwards."""
+    return {s: norm(x[s]) for s in weights}
+
+
+LAYER: dict[str, Callable[[Multitensor, Weights, Canvas], Multitensor]] = {"norm": norm_each} | {
+    step.__name__: step for step in (cummax, direction_share, nonlinear, share_down, share_up, shift, softmax)
 }
+"""By a stage's step. Their order is in `Layout.stages`."""
 
 
 def read_planes(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:

@@ -36,6 +36,16 @@ class Layout:
         self.noise_size = sum(self.noise_sizes)
 
     @cached_property
+    def stages(self) -> tuple[Stage, ...]:
+        """All that lies between the decoded latents and the heads, in order. Each back end reads this."""
+        stages = list(self.input_layer)
+        for layer, steps in enumerate(self.architecture.stages):
+            read = self.architecture.read_after(layer)
+            # A step of a user's may be called `norm` too.
+            stages += [*steps, Stage(f"layer{layer}.end.norm", "norm", {s: {} for s in read})]
+        return tuple(stages)
+
+    @cached_property
     def starts(self) -> dict[str, int]:
         return dict(zip(self.shapes, accumulate(self.sizes, initial=0), strict=False))
 
@@ -46,12 +56,11 @@ class Layout:
             "decode": {s: {r: f"decode.{twin(s)}.{r}" for r in ("weight", "bias")} for s in TENSORS},
             "latent": {s: {r: f"latent.{s}.{r}" for r in ("mean", "offset", "capacity")} for s in TENSORS},
         }
-        for layer in (self.input_layer, *self.architecture.stages):
-            for stage in layer:
-                groups[stage.name] = {
-                    s: {role: f"{stage.name}.{twin(s)}.{role}" for role in roles}
-                    for s, roles in stage.weights.items()
-                }
+        for stage in self.stages:
+            groups[stage.name] = {
+                s: {role: f"{stage.name}.{twin(s)}.{role}" for role in roles}
+                for s, roles in stage.weights.items()
+            }
         return groups
 
     def positions(self, tensor: str) -> int:

@@ -29,8 +29,12 @@ class Model:
     torch.Size([5, 9, 3, 3, 2])
     """
 
+    settings_type = Settings
+
     def __init__(self, task: Task, settings: Settings | None = None, *, backend: Backend = "auto") -> None:
-        self.settings = settings or Settings()
+        self.settings, solver = settings or self.settings_type(), self.settings_type.solver
+        if not isinstance(self.settings, Settings) or self.settings.solver != solver:
+            raise ValueError(f"settings must be {solver}.Settings, not those of {type(settings).__module__}")
         self.puzzle = self.settings.puzzle(task)
         if self.puzzle.is_all_black:
             raise ValueError(f"task {task.id!r} is all black, so there is nothing to model")
@@ -54,6 +58,10 @@ class Model:
                 f"this task takes {self.layout.size} parameters and {self.layout.noise_size} noise values, "
                 f"not {tuple(theta.shape)} and {tuple(noise.shape)}"
             )
+        if not theta.is_floating_point():
+            raise ValueError(f"the parameters must be floating-point numbers, not {theta.dtype}")
+        if not isinstance(step, Tensor) and not step >= 0:
+            raise ValueError(f"step must be 0 or more, not {step}")
         return self._weighed(self.network(theta)(theta, noise.to(theta), step, watch))
 
     def network(self, like: Tensor) -> TorchNetwork | KernelNetwork:
@@ -103,6 +111,8 @@ class Model:
         return torch.randn(self.layout.noise_size, generator=source, device=like.device, dtype=torch.float32)
 
     def views(self, theta: Float[Tensor, " parameters"]) -> dict[str, Tensor]:
+        if theta.shape != (self.layout.size,):
+            raise ValueError(f"this task takes {self.layout.size} parameters, not {tuple(theta.shape)}")
         return named_views(self.layout, theta)
 
     def _weighed(self, output: Output) -> Output:

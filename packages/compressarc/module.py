@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -29,6 +30,8 @@ class CompressARC(RestorableModule):
     run_kind = "CompressARC"
     model_type: ClassVar[type[Model]] = Model
     settings_type = Settings
+    fast_steps = True
+    """Lets `Training` make steps without this module's hooks. It isn't inherited: a subclass must ask."""
 
     def __init__(
         self,
@@ -36,11 +39,14 @@ class CompressARC(RestorableModule):
         settings: Settings | None = None,
         *,
         backend: Backend = "auto",
-        decoder_shift: Tensor | None = None,
+        decoder_shift: Tensor | np.ndarray | None = None,
         log: bool = True,
     ) -> None:
         super().__init__()
-        self.settings = settings or Settings()
+        self.settings = settings or self.settings_type()
+        decoder_shift = (
+            None if decoder_shift is None else torch.as_tensor(decoder_shift).detach().cpu().clone()
+        )
         self.model = self.model_type(task, self.settings, backend=backend)
         self.weights = initial_weights(self.model, self.settings, decoder_shift=decoder_shift)
         self.updates = 0
@@ -49,7 +55,7 @@ class CompressARC(RestorableModule):
         """If set, each fit goes on with this one, and makes none of its own."""
         self._logs = log
         self._pass: Step = self.model
-        self._decoder_shift = None if decoder_shift is None else decoder_shift.detach().clone()
+        self._decoder_shift = decoder_shift
 
     def describe_run(self) -> dict[str, Any]:
         digest = self.model.puzzle.task.digest
@@ -88,6 +94,8 @@ class CompressARC(RestorableModule):
     def configure_optimizers(self) -> torch.optim.Optimizer:
         if self.kept_optimizer:
             return self.kept_optimizer
+        if self.settings.optimizer == "es":
+            raise ValueError("the optimizer es takes no gradients: fit EvolvingCompressARC(module)")
         fused = self.model.backend != "triton" and self.model.backend_for(self.weights.coordinates) == "fused"
         return make_optimizer(
             self.parameters(), self.settings, self.step_scale, self.model.layout, fused=fused
@@ -105,6 +113,15 @@ class CompressARC(RestorableModule):
 
     def on_train_start(self) -> None:
         self._pass = self.model.for_training(self.weights())
+        # Lightning moves all of a loaded state to the device but the count, which fused Adam needs there too.
+        if (optimizer := self.kept_optimizer) and optimizer.defaults.get("fused"):
+            for parameter, state in optimizer.state.items():
+                state["step"] = state["step"].to(parameter.device)
+
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
+        # Asked at each batch, since a callback may change the option during a fit.
+        if (batches := self.trainer.accumulate_grad_batches) != 1:
+            raise ValueError(f"accumulate_grad_batches must be 1, not {batches}: a step has the whole task")
 
     def teardown(self, stage: str) -> None:
         self._pass = self.model
@@ -127,6 +144,8 @@ class EvolvingCompressARC(EvolutionModule):
     model: CompressARC
 
     def __init__(self, model: CompressARC) -> None:
+        if model.settings.optimizer not in ("es", "adam") or model.settings.betas != Settings.betas:
+            raise ValueError("evolution strategies have their own optimizer and betas: set optimizer to es")
         settings = EvolutionSettings(
             population=model.settings.population,
             noise=model.settings.perturbation * model.step_scale,

@@ -16,7 +16,7 @@ from compressarc.canvas import Canvas
 from compressarc.latents import decode_latent
 from compressarc.layers import apply
 from compressarc.layout import Layout
-from compressarc.multitensor import Multitensor, Weights, norm
+from compressarc.multitensor import Multitensor, Weights
 from compressarc.outputs import Heads, Output
 from compressarc.parameters import named_views
 from compressarc.puzzle import Puzzle
@@ -53,13 +53,9 @@ class TorchNetwork:
         parameters = named_views(self.layout, theta)
         x, kl = self.latents(parameters, noise)
         seen("decode", x)
-        architecture = self.layout.architecture
-        for stage in self.layout.input_layer:
-            x = x | seen(stage.name, apply(stage, x, self.weights(parameters, stage.name), self.canvas))
-        for layer, stages in enumerate(architecture.stages):
-            for stage in stages:
-                x = x | seen(stage.name, apply(stage, x, self.weights(parameters, stage.name), self.canvas))
-            x = {s: norm(x[s]) for s in architecture.read_after(layer)}
+        for stage in self.layout.stages:
+            updated = apply(stage, x, self.weights(parameters, stage.name), self.canvas)
+            x = updated if stage.step == "norm" else x | seen(stage.name, updated)
         heads = self.heads(parameters, x)
         return Output(kl, self.reconstruction(heads, theta.new_zeros(()) + step), heads)
 

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,7 +11,7 @@ from arc_tasks import Task
 from compressarc.builds import default_device
 from compressarc.model import Model
 from compressarc.sampling import sample
-from compressarc.settings import NUMERICS, Backend, Settings, check_packable
+from compressarc.settings import NUMERICS, Backend, Settings, check_packable, parameter_count
 from compressarc.solution import Samples
 from compressarc.weights import initial_weights
 
@@ -20,8 +21,12 @@ _FORMAT = 2
 _OF_A_VARIANT = ("layers", "layer_steps", "initial_capacity", "kl_weight", "reconstruction_weight")
 
 
-def pack(task: Task, settings: Settings, coordinates: Tensor, bits: int) -> bytes:
-    check_packable(settings)
+def pack(task: Task, settings: Settings, coordinates: Tensor | np.ndarray, bits: int) -> bytes:
+    """A run's trained numbers, each rounded to so many bits."""
+    check_packable(settings, bits)
+    coordinates = (torch.tensor(coordinates) if isinstance(coordinates, np.ndarray) else coordinates).detach()
+    if coordinates.shape != (needed := settings.subspace or parameter_count(task, settings),):
+        raise ValueError(f"this run trains {needed} numbers, not {tuple(coordinates.shape)}")
     variant = {n: value for n in _OF_A_VARIANT if (value := getattr(settings, n)) != getattr(Settings, n)}
     fields = [NUMERICS, task.digest[:_DIGEST_DIGITS], settings.seed, settings.decoder_seed, settings.subspace]
     note = [_FORMAT, *fields, variant] if variant else [1, *fields]
@@ -30,6 +35,7 @@ def pack(task: Task, settings: Settings, coordinates: Tensor, bits: int) -> byte
 
 @torch.no_grad()
 def unpack(data: bytes, task: Task, backend: Backend = "auto") -> tuple[Model, Tensor]:
+    """The model and the parameter vector of a packed run."""
     coordinates, _, note = arc_optim.unpack(data)
     model = Model(task, _read_note(note, task), backend=backend)
     weights = initial_weights(model, model.settings)

@@ -13,7 +13,7 @@ from compressarc.fused.library import Pass
 from compressarc.fused.network import Link, launch
 from compressarc.layers import apply
 from compressarc.model import Model
-from compressarc.multitensor import Multitensor, norm
+from compressarc.multitensor import Multitensor
 from compressarc.network import TorchNetwork
 from compressarc.outputs import Heads
 
@@ -59,16 +59,11 @@ def _time_functions(network: TorchNetwork, views: dict[str, Tensor], noise: Tens
     with clock.timing("decode"):
         x, kl = network.latents(parameters, noise)
         _differentiate([*x.values(), kl])
-    architecture = network.layout.architecture
-    for layer, stages in enumerate(architecture.stages):
-        for stage in stages:
-            with clock.timing(stage.step):
-                updated = apply(stage, _leaves(x), network.weights(parameters, stage.name), network.canvas)
-                _differentiate(updated.values())
-            x |= updated
-        with clock.timing("norm"):
-            x = {s: norm(x[s].detach().requires_grad_()) for s in architecture.read_after(layer)}
-            _differentiate(x.values())
+    for stage in network.layout.stages:
+        with clock.timing(stage.step):
+            updated = apply(stage, _leaves(x), network.weights(parameters, stage.name), network.canvas)
+            _differentiate(updated.values())
+        x |= updated
     with clock.timing("heads"):
         heads = network.heads(parameters, _leaves(x))
         _differentiate(heads)

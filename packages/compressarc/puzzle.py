@@ -24,6 +24,8 @@ class Puzzle:
 
     @classmethod
     def from_task(cls, task: Task) -> "Puzzle":
+        if not isinstance(task, Task):
+            raise ValueError(f"task must be a Task, as arc_tasks.load gives, not a {type(task).__name__}")
         shown = [(_size(pair.input), _size(pair.output)) for pair in task.demonstrations]
         asked = [_size(grid) for grid in task.test_inputs]
         same_size = all(before == after for before, after in shown)
@@ -48,6 +50,19 @@ class Puzzle:
     @property
     def is_all_black(self) -> bool:
         return self.palette == (0,)
+
+    @property
+    def blank_outputs(self) -> tuple[Grid, ...]:
+        """A black grid for each test input, of its output's assumed size."""
+        return tuple(((0,) * width,) * height for _, (height, width) in self.sizes[self.demonstrations :])
+
+    @property
+    def is_surely_blank(self) -> bool:
+        """Whether the task is all black, and its demonstrations leave no doubt about the outputs' sizes."""
+        shown, asked = self.sizes[: self.demonstrations], self.sizes[self.demonstrations :]
+        # Inputs of a single size can't tell a fixed output size from a multiple of the input's.
+        is_told = len({before for before, _ in shown}) > 1 or all(before == after for before, after in shown)
+        return self.is_all_black and self.output_size_certain and (is_told or set(asked) <= set(shown))
 
     @cached_property
     def extent(self) -> Int[np.ndarray, "e side=2 axis=2"]:

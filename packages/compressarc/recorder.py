@@ -10,8 +10,6 @@ from torch import Tensor
 
 from compressarc.architecture import TENSORS
 from compressarc.decoding import Candidate, decode
-from compressarc.history import AVERAGE_PENALTY as AVERAGE_PENALTY
-from compressarc.history import EARLY_PENALTY as EARLY_PENALTY
 from compressarc.history import History, penalty
 from compressarc.outputs import Heads, Output, output_places
 from compressarc.puzzle import Puzzle
@@ -66,7 +64,10 @@ class Recorder:
         self._places: dict[bytes, int] = {}
 
     def observe(self, output: Output) -> None:
-        self._waiting.append(observation(self.puzzle, output))
+        self.keep(observation(self.puzzle, output))
+
+    def keep(self, observed: Float[Tensor, " numbers"]) -> None:
+        self._waiting.append(observed)
         if len(self._waiting) == BATCH:
             self._catch_up()
 

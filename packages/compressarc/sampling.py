@@ -12,7 +12,7 @@ from compressarc.decoding import unpack
 from compressarc.model import Model
 from compressarc.reconstruction import ANNEALING_STEPS
 from compressarc.recorder import candidates, summary
-from compressarc.settings import SAMPLES
+from compressarc.settings import SAMPLES, check_count
 from compressarc.solution import Samples
 from compressarc.vote import Tally
 
@@ -22,8 +22,7 @@ def sample(
     model: Model, theta: Float[Tensor, " parameters"], *, count: int = SAMPLES, seed: int = 0
 ) -> Samples:
     """Forward passes with new noise. The same seed gives the same noise, whatever the weights."""
-    if count < 1:
-        raise ValueError(f"count must be at least 1, not {count}")
+    check_count("count", count)
     noises = (model.noise(theta, seed=seed, step=i, purpose="sample") for i in range(count))
     passes = [summary(model.puzzle, model(theta, noise, ANNEALING_STEPS)) for noise in noises]
     summaries = torch.stack(passes).cpu().double().numpy()

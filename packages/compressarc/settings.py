@@ -2,7 +2,8 @@
 
 import math
 from functools import cache
-from typing import Annotated, Literal
+from numbers import Integral
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -35,6 +36,9 @@ NUMERICS = 1
 @checked
 class Settings:
     """The defaults are the published method's."""
+
+    solver: ClassVar[str] = "compressarc"
+    """The module whose classes take these settings."""
 
     seed: Whole = 0
     decoder_seed: Whole | None = None
@@ -119,9 +123,16 @@ class Settings:
 _architecture = cache(Architecture)
 
 
+def check_count(name: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}")
+
+
 def check_packable(settings: Settings, bits: int = 1) -> None:
-    if not 1 <= bits <= 16:
+    if bits not in range(1, 17):
         raise ValueError(f"bits must be from 1 to 16, not {bits}")
+    if settings.solver != Settings.solver:
+        raise ValueError(f"a run of {settings.solver} can't be packed")
     if not set(settings.layer_steps) <= set(LAYER_STEPS):
         raise ValueError("a run with a step of your own can't be packed: a packed file holds no code")
 

@@ -39,8 +39,7 @@ class Solution:
     def blank(cls, task: Task) -> "Solution":
         """Black grids of the assumed sizes: the answer to an all-black task, or when nothing has voted."""
         puzzle = Puzzle.from_task(task)
-        grids = [((0,) * width,) * height for _, (height, width) in puzzle.sizes[puzzle.demonstrations :]]
-        return cls(tuple((grid, grid) for grid in grids), (float(puzzle.is_all_black), 0.0))
+        return cls(tuple((grid, grid) for grid in puzzle.blank_outputs), (float(puzzle.is_surely_blank), 0.0))
 
 
 @dataclass(frozen=True)

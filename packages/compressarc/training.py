@@ -7,27 +7,32 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
-from lightning.pytorch import Callback, Trainer
+from lightning.pytorch import Callback, LightningModule, Trainer
 from torch import Tensor
 
 from arc_optim.lightning import quiet_trainer, quietly
 from arc_tasks import Task
+from compressarc import optimizer_state
 from compressarc.builds import choose_backend, default_device
 from compressarc.callbacks import Vote
-from compressarc.fused.steps import FusedSteps
+from compressarc.fused.steps import FusedStepper
 from compressarc.history import History
 from compressarc.module import CompressARC, EvolvingCompressARC
-from compressarc.recorder import BATCH
 from compressarc.sampling import sample
-from compressarc.settings import SAMPLES, STEPS, Backend, Settings, is_all_black
+from compressarc.settings import SAMPLES, STEPS, Backend, Settings, check_count, is_all_black
 from compressarc.solution import Samples, Solution
+from compressarc.stepper import Stepper
+from compressarc.stepping import Stepping
 
 
 class Training:
     """One task's run. On a CPU, it is the same bit for bit however it is split into calls and processes."""
 
     module_type: ClassVar[type[CompressARC]] = CompressARC
+    fast_steps = True
+    """Lets kernels make whole steps in place of `update`. It isn't inherited: a subclass must ask."""
 
     def __init__(
         self,
@@ -35,29 +40,21 @@ class Training:
         settings: Settings | None = None,
         *,
         backend: Backend = "auto",
-        device: str = "auto",
-        decoder_shift: Tensor | None = None,
+        device: str | torch.device = "auto",
+        decoder_shift: Tensor | np.ndarray | None = None,
     ) -> None:
-        self.device = torch.device(default_device(backend) if device == "auto" else device)
+        self.device = _device(default_device(backend) if device == "auto" else device)
         backend = choose_backend(backend, self.device.type, settings)
         self.module = self.module_type(
             task, settings, backend=backend, decoder_shift=decoder_shift, log=False
         )
         self.vote = Vote(task)
-        self.vote.recorder.settings = self.module.settings
+        self.vote.follow(self.module)
         evolving = self.module.settings.optimizer == "es"
         self._fitted = EvolvingCompressARC(self.module) if evolving else self.module
-        self._whole: Any = None
-        """What makes whole steps, without autograd, if anything can."""
-        if backend == "triton" and self._is_plain():
-            from compressarc.gpu.steps import TritonOptimizer
-
-            network: Any = self.module.model.network(torch.empty(0, dtype=torch.float32, device=self.device))
-            self._whole = TritonOptimizer(self.module.weights.coordinates, self.module.model, network)
-            self.module.kept_optimizer = self._whole
+        kind = choose_stepper(self)
+        self.stepper = kind(self) if kind else None
         self.optimizer = self.module.kept_optimizer = self._fitted.configure_optimizers()
-        if backend == "fused" and self._is_plain() and not self.module.model.puzzle.gates:
-            self._whole = FusedSteps(self.module, self.optimizer)
         with quiet_trainer(self.device, max_epochs=-1) as trainer:
             self._trainer: Any = trainer
 
@@ -79,20 +76,28 @@ class Training:
         """A copy of the parameter vector as it is now, on the run's device."""
         return self.module.weights().detach().to(self.device, copy=True)
 
-    def advance(self, steps: int, *, callbacks: Sequence[Callback] = (), until: float = math.inf) -> None:
+    def advance(
+        self, steps: int | float, *, callbacks: Sequence[Callback] = (), until: float = math.inf
+    ) -> None:
         """Trains until `steps` updates are made in all, the run diverges, or a callback stops the trainer.
 
         It also stops, after one update at least, when `time.monotonic()` reaches `until`.
+        With callbacks, each step is a batch of Lightning's own.
         """
-        if steps > self.updates and not self.history.diverged and not self.has_ended:
-            unwatched = not callbacks and self._fitted is self.module
-            self._trainer.callbacks = [self.vote, _Pace(self, steps, until, BATCH * unwatched), *callbacks]
-            self._trainer.should_stop = False
-            with quietly():
-                self._trainer.fit(self._fitted)
+        if steps != math.inf:
+            check_count("steps", steps, least=0)
+        if steps <= self.updates or self.history.diverged or self.has_ended:
+            return
+        fitted: LightningModule = self._fitted
+        watching = [self.vote, stop := _Stop(self, steps, until), *callbacks]
+        if self.stepper and not callbacks:
+            fitted, watching = Stepping(self.stepper, steps, until), [stop]
+        self._trainer.callbacks, self._trainer.should_stop = watching, False
+        with quietly():
+            self._trainer.fit(fitted)
 
     def update(self) -> None:
-        """What one of Lightning's batches does, without its hooks. On a GPU, call it only during a fit."""
+        """One step by autograd, which a subclass may change. On a GPU, call it only during a fit."""
         step = self.module.training_step(None)
         self.optimizer.zero_grad()
         step["loss"].backward()
@@ -100,74 +105,73 @@ class Training:
         self.optimizer.step()
         self.vote.recorder.observe(step["output"])
 
-    def update_some(self, most: int, until: float = math.inf) -> int:
-        """One update, or up to so many where kernels make whole steps. Gives how many it made."""
-        if not self._whole or self._has_hooks():
-            self.update()
-            return 1
-        done, count = self.updates, self.module.before_steps(min(most, BATCH))
-        self.vote.recorder.observe_many(observations := self._whole.whole_steps(count, until))
-        self.module.updates = done + len(observations)
-        return len(observations)
-
-    def _is_plain(self) -> bool:
-        """Whether a whole step leaves nothing out, such as an edit or a subclass's own code."""
-        settings, is_ours = self.module.settings, type(self).__module__.startswith("compressarc.")
-        return is_ours and not settings.subspace and settings.optimizer in ("adam", "muon")
-
-    def _has_hooks(self) -> bool:
-        module, theta, optimizer = self.module, self.module.weights.coordinates, self.optimizer
-        hooks = [theta._backward_hooks, theta._post_accumulate_grad_hooks]
-        hooks += [optimizer._optimizer_step_pre_hooks, optimizer._optimizer_step_post_hooks]
-        return any([*hooks, module._forward_pre_hooks, module._forward_hooks])
-
     def sample(self, count: int = SAMPLES) -> Samples:
         return sample(self.module.model, self.theta, count=count, seed=self.module.settings.seed)
 
     def state_dict(self) -> dict[str, Tensor]:
         """A copy, on the CPU, of all that a run has changed. A callback may take it at the end of a batch."""
         coordinates = self.module.weights.coordinates
-        state = {
-            "updates": self.updates,
-            "coordinates": coordinates,
-            **{name: v for name, v in self.optimizer.state.get(coordinates, {}).items() if name != "step"},
-            **{f"vote.{name}": tensor for name, tensor in self.vote.state_dict().items()},
-        }
-        return {name: torch.as_tensor(value).detach().to("cpu", copy=True) for name, value in state.items()}
+        if ":" in self.module.settings.optimizer:
+            kept = optimizer_state.flatten(self.optimizer)
+        else:
+            kept = {
+                name: v for name, v in self.optimizer.state.get(coordinates, {}).items() if name != "step"
+            }
+        vote = {f"vote.{name}": tensor for name, tensor in self.vote.state_dict().items()}
+        state = {"updates": torch.tensor(self.updates), "coordinates": coordinates, **kept, **vote}
+        return {name: tensor.detach().to("cpu", copy=True) for name, tensor in state.items()}
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
+        if missing := {"updates", "coordinates", "vote.kl"} - state.keys():
+            raise ValueError(f"the state isn't a run's: it has no {min(missing)}")
+        if (theirs := len(state["coordinates"])) != (ours := len(self.module.weights.coordinates)):
+            raise ValueError(f"the state is of another run: it trains {theirs} numbers, and this one {ours}")
         rest = {name: tensor.clone() for name, tensor in state.items()}
-        self.module.weights.load_state_dict({"coordinates": rest.pop("coordinates")})
+        with torch.no_grad():
+            self.module.weights.coordinates.copy_(rest.pop("coordinates"))
         self.module.updates = int(rest.pop("updates"))
-        self.vote.load_state_dict({n.removeprefix("vote."): rest.pop(n) for n in state if "vote." in n})
-        moments = {0: {"step": self.updates, **rest}} if self.updates else {}
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        self.vote.load_state_dict(
+            {n.removeprefix("vote."): rest.pop(n) for n in state if n.startswith("vote.")}
+        )
+        if optimizer_state.KEY in rest:
+            optimizer_state.restore(self.optimizer, rest)
+        else:
+            moments = {0: {"step": self.updates, **rest}} if self.updates else {}
+            self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
 
 
-class _Pace(Callback):
-    """Stops the trainer in time. Between batches it makes `extra` updates, for which no hook is called.
+def choose_stepper(run: Training) -> type[Stepper] | None:
+    """The fastest that leaves nothing out of a step. With none, each step is a batch of Lightning's own."""
+    settings, model = run.module.settings, run.module.model
+    module_asks, run_asks = (vars(type(each)).get("fast_steps") for each in (run.module, run))
+    if not module_asks or settings.optimizer == "es":
+        return None
+    if not run_asks or settings.subspace or settings.optimizer not in ("adam", "muon"):
+        return Stepper
+    if model.backend == "triton":
+        from compressarc.gpu.steps import TritonStepper
 
-    Lightning's hooks take a tenth of a small task's step.
-    """
+        return TritonStepper
+    return FusedStepper if model.backend == "fused" and not model.puzzle.gates else Stepper
 
-    def __init__(self, training: Training, steps: int, until: float, extra: int) -> None:
-        self.training, self.steps, self.until, self.extra = training, steps, until, extra
 
-    def on_train_start(self, *_: Any) -> None:
-        """Lightning moves all of a loaded state to the device but the count, which fused Adam needs too."""
-        optimizer = self.training.optimizer
-        for parameter, state in optimizer.state.items() if optimizer.defaults.get("fused") else ():
-            state["step"] = state["step"].to(parameter.device)
+def _device(name: str | torch.device) -> torch.device:
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        raise ValueError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}") from None
+    if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
+        raise ValueError(f"the device is {device}, but torch sees {count} CUDA GPUs")
+    return device
+
+
+class _Stop(Callback):
+    def __init__(self, run: Training, steps: int | float, until: float) -> None:
+        self.run, self.steps, self.until = run, steps, until
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
-        left = self.extra
-        while left and not self._is_over():
-            left -= self.training.update_some(min(left, self.steps - self.training.updates), self.until)
-        trainer.should_stop |= self._is_over()
-
-    def _is_over(self) -> bool:
-        training = self.training
-        return training.updates >= self.steps or training.has_ended or time.monotonic() >= self.until
+        run = self.run
+        trainer.should_stop |= run.updates >= self.steps or run.has_ended or time.monotonic() >= self.until
 
 
 def solve(
@@ -183,8 +187,7 @@ def solve(
 
     `seed`, if given, replaces that of the settings.
     """
-    if steps < 1:
-        raise ValueError(f"steps must be at least 1, not {steps}")
+    check_count("steps", steps)
     if is_all_black(task):
         return Solution.blank(task)
     settings = settings or Settings()

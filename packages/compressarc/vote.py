@@ -11,7 +11,7 @@ from compressarc.solution import Solution
 
 
 class Tally:
-    """A ballot has a score, and its answer's place in `answers`, which are packed, in the order first seen."""
+    """A ballot has a score, and a place among the packed `answers`, which are in the order first seen."""
 
     def __init__(
         self,

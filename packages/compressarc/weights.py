@@ -1,5 +1,6 @@
 """The numbers that a run trains: the whole parameter vector, or its coordinates in a subspace."""
 
+import inspect
 from collections.abc import Iterable
 from typing import Any
 
@@ -34,6 +35,8 @@ def initial_weights(
     if decoder_shift is not None:
         if settings.architecture != PUBLISHED:
             raise ValueError("a decoder_shift fits only the published layers")
+        if decoder_shift.shape != (DECODER_SIZE,) or not decoder_shift.isfinite().all():
+            raise ValueError(f"decoder_shift must be a vector of {DECODER_SIZE} finite numbers")
         origin[:DECODER_SIZE] += decoder_shift
     return Subspace(origin, settings.subspace, seed=settings.seed) if settings.subspace else FullSpace(origin)
 
@@ -48,9 +51,20 @@ def make_optimizer(
 ) -> torch.optim.Optimizer:
     rate = settings.learning_rate * scale
     if ":" in settings.optimizer:
-        return code.load(settings.optimizer)(list(parameters), lr=rate)
+        return _own_optimizer(settings.optimizer, list(parameters), rate)
     options: dict[str, Any] = {"lr": rate, "betas": settings.betas, "eps": 1e-8, "fused": True}
     if settings.optimizer == "muon":
         assert layout
         return Muon(parameters, layout, kernel=fused, **options)
     return torch.optim.Adam(parameters, **options)
+
+
+def _own_optimizer(reference: str, parameters: list[Tensor], rate: float) -> torch.optim.Optimizer:
+    try:
+        optimizer = code.load(reference)(parameters, lr=rate)
+        inspect.signature(optimizer.step).bind()
+    except (TypeError, AttributeError) as error:
+        raise ValueError(
+            f"{reference} must take (parameters, lr), and step with no closure: {error}"
+        ) from None
+    return optimizer

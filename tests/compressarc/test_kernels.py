@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from compressarc import Heads, Model
-from compressarc.architecture import TENSORS, channels
+from compressarc.architecture import LAYER_STEPS, TENSORS, channels
 from compressarc.fused.library import Pass
 from compressarc.fused.network import UNDONE
 from compressarc.fused.plan import Plan
@@ -115,7 +115,7 @@ def case(any_task, paths):
     return Case(any_task, paths)
 
 
-@pytest.mark.parametrize("step", [step for step in LAYER if step != "cummax"])
+@pytest.mark.parametrize("step", [step for step in LAYER_STEPS if step != "cummax"])
 def test_a_step_of_a_layer(case, step):
     case.check_layer_step(f"layer0.{step}")
 
@@ -156,7 +156,9 @@ def test_norm(case, offset):
     for s, x in case.x.items():
         ranks = x.flatten(0, -2).argsort(0).view(x.shape)  # a clear spread, even over two positions
         case.x[s] = offset + x / 10 + 4 * ranks / x[..., 0].numel()
-    case.check_step("layer0.norm", lambda x, *_: {s: norm(x[s]) for s in x}, 1e-4 if offset == 0 else 1e-3)
+    case.check_step(
+        "layer0.end.norm", lambda x, *_: {s: norm(x[s]) for s in x}, 1e-4 if offset == 0 else 1e-3
+    )
 
 
 def test_latents(case):

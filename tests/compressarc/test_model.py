@@ -16,8 +16,8 @@ from compressarc.layout import DECODER
 from compressarc.scans import RepeatableCummax
 
 
-def start(task, backend="auto"):
-    model = Model(task, backend=backend)
+def start(task, backend="auto", layers=2):
+    model = Model(task, Settings(layers=layers), backend=backend)
     theta = model.initial_parameters(seed=0)
     return model, theta.requires_grad_(), model.noise(theta, seed=0, step=0)
 
@@ -32,7 +32,7 @@ def test_the_back_ends_agree_on_the_whole_model(any_task, paths):
         model.views(theta)["head.bias"].mul_(0.01)  # or it would drown the differences between logits
         expected = model(theta.double(), noise, 50)
         for path in paths:
-            found = FusedNetwork(model.puzzle, path)(theta, noise, 50)
+            found = FusedNetwork(model.puzzle, path, model.layout.architecture)(theta, noise, 50)
             torch.testing.assert_close(found.loss.double(), expected.loss, rtol=2e-5, atol=0)
             for actual, wanted in zip(found.heads, expected.heads, strict=True):
                 assert (actual - wanted).norm() <= 1e-3 * wanted.norm()
@@ -79,7 +79,7 @@ def test_any_function_of_the_output_is_differentiable(task):
 
 
 @pytest.mark.parametrize("backend", ["torch", "fused"])
-@pytest.mark.parametrize("name", ["latent.ehw.mean", "layer1.softmax.ec.in", "layer2.cummax.edhw.in"])
+@pytest.mark.parametrize("name", ["latent.ehw.mean", "layer0.softmax.ec.in", "layer0.cummax.edhw.in"])
 def test_a_nan_reaches_the_loss(task, backend, name):
     model, theta, noise = start(task, backend)
     model.views(theta.detach())[name].view(-1)[0] = math.nan
@@ -187,7 +187,7 @@ class Operations(TorchDispatchMode):
 
 def test_a_step_can_be_captured_in_a_cuda_graph(task):
     """Tensors on the meta device have no values, so nothing can be read back or shaped by them."""
-    model, theta, noise = start(task)
+    model, theta, noise = start(task, layers=1)
     theta, noise = theta.detach().to("meta").requires_grad_(), noise.to("meta")
     step, function = theta.new_zeros(()), capturable(model.network(theta))
     with Operations() as operations:
@@ -199,7 +199,7 @@ def test_a_step_can_be_captured_in_a_cuda_graph(task):
 
 
 def test_the_captured_function_anneals_by_its_step_tensor(task):
-    model, theta, noise = start(task, "torch")
+    model, theta, noise = start(task, "torch", layers=1)
     with torch.no_grad():
         found = [capturable(model.network(theta))(theta, noise, torch.tensor(float(k)))[1] for k in (0, 50)]
         assert found == [model(theta, noise, k).reconstruction for k in (0, 50)]
@@ -211,7 +211,7 @@ def test_a_graphed_pass_is_the_plain_one_even_after_another_pass(task, monkeypat
     monkeypatch.setattr("compressarc.graphs.captured", lambda work, device: work)
     monkeypatch.setattr("compressarc.graphs._own_cublas_workspaces", nullcontext)
     monkeypatch.setattr("torch.cuda.Stream", lambda device: None)
-    model, theta, noise = start(task, "torch")
+    model, theta, noise = start(task, "torch", layers=1)
     step = graphed(model.network(theta), theta)
     found, _, expected = step(theta, noise, 50), step(2 * theta, -noise, 0), model(theta, noise, 50)
     torch.testing.assert_close(tuple(found), tuple(expected), rtol=0, atol=0)

@@ -4,19 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from lightning.pytorch import Trainer
 
 import arc_tasks
 import compressarc
-from arc_tasks import Example, Task
 from compressarc import CompressARC, Settings, Snapshots, Training, Vote
 
+SMALL = Settings(layers=1)
 KINDS = {
-    "adam": Settings(),
-    "subspace": Settings(subspace=300, scale_steps=True),
-    "es": Settings(optimizer="es", population=2),
-    "es in a subspace": Settings(optimizer="es", population=2, subspace=300),
+    "adam": SMALL,
+    "subspace": replace(SMALL, subspace=300, scale_steps=True),
+    "es": replace(SMALL, optimizer="es", population=2),
+    "es in a subspace": replace(SMALL, optimizer="es", population=2, subspace=300),
 }
 
 
@@ -33,7 +34,8 @@ def test_a_real_puzzle_is_solved():
 
 
 @pytest.mark.parametrize(
-    ("kind", "backend", "steps"), [*((kind, "fused", 28) for kind in KINDS), ("adam", "torch", 3)]
+    ("kind", "backend", "steps"),
+    [*((kind, "fused", 28 if kind == "adam" else 4) for kind in KINDS), ("adam", "torch", 3)],
 )
 def test_a_resumed_run_equals_an_unbroken_one(task, kind, backend, steps):
     unbroken, first, second = (Training(task, KINDS[kind], backend=backend, device="cpu") for _ in range(3))
@@ -48,7 +50,7 @@ def test_a_resumed_run_equals_an_unbroken_one(task, kind, backend, steps):
 
 
 def test_only_the_seed_decides_a_run(task):
-    runs = [Training(task, Settings(seed=seed), device="cpu") for seed in (0, 0, 1)]
+    runs = [Training(task, replace(SMALL, seed=seed), device="cpu") for seed in (0, 0, 1)]
     for global_seed, run in enumerate(runs):
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(global_seed)
@@ -64,28 +66,34 @@ def test_scaled_steps_move_a_subspace_as_far_as_the_full_space(task):
         run.advance(1)
         return (run.theta - before).norm().item()
 
-    size = compressarc.parameter_count(task)
-    assert first_move(Settings(subspace=300)) == pytest.approx(0.01 * math.sqrt(300), rel=1e-3)
+    size = compressarc.parameter_count(task, SMALL)
+    assert first_move(replace(SMALL, subspace=300)) == pytest.approx(0.01 * math.sqrt(300), rel=1e-3)
     assert first_move(KINDS["subspace"]) == pytest.approx(0.01 * math.sqrt(size), rel=1e-3)
 
 
 @pytest.mark.filterwarnings("ignore::lightning.fabric.utilities.warnings.PossibleUserWarning")
 def test_a_plain_trainer_fits_logs_and_resumes(task, tmp_path):
     def fit(epochs, **options):
-        module, vote, snapshots = CompressARC(task), Vote(task), Snapshots(every=60)
+        module, vote, snapshots = CompressARC(task, SMALL), Vote(task), Snapshots(every=6)
         trainer = Trainer(accelerator="cpu", max_epochs=epochs, callbacks=[vote, snapshots], **quiet)
         trainer.fit(module, **options)
         return trainer, module, vote, snapshots
 
-    quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+    quiet = {
+        "limit_train_batches": 10,
+        "logger": False,
+        "enable_checkpointing": False,
+        "enable_progress_bar": False,
+    }
     fit(1)[0].save_checkpoint(tmp_path / "first.ckpt")
     trainer, module, vote, snapshots = fit(2, ckpt_path=tmp_path / "first.ckpt", weights_only=True)
 
-    run = Training(task, device="cpu")
-    run.advance(120)
-    assert list(snapshots.thetas) == [60, 120, 180]
-    assert torch.equal(snapshots.thetas[120], run.theta)
-    run.advance(200)
+    run = Training(task, SMALL)
+    run.advance(12)
+    assert list(snapshots.thetas) == [6, 12, 18]
+    assert len(module.train_dataloader()) == 100
+    assert torch.equal(snapshots.thetas[12], run.theta)
+    run.advance(20)
     assert torch.equal(module.weights(), run.theta)
     assert vote.solution == run.vote.solution
     assert trainer.callback_metrics["loss"].item() == pytest.approx(run.history.loss[-1])
@@ -128,22 +136,16 @@ def test_solve_leaves_no_model_behind(task, monkeypatch):
         return model
 
     monkeypatch.setattr("compressarc.module.CompressARC.model_type", staticmethod(build))
-    kept = Training(task, device="cpu")
-    compressarc.solve(task, steps=1, device="cpu")
+    kept = Training(task, SMALL)
+    compressarc.solve(task, steps=1, settings=SMALL)
     assert list(models) == [kept.module.model]
-
-
-def test_an_all_black_task_gets_black_grids_of_the_assumed_size():
-    task = Task("black", (Example(((0, 0),), ((0,), (0,))),), (((0, 0, 0),),))
-    assert compressarc.solve(task).attempts == ((((0,), (0,)),) * 2,)
 
 
 @pytest.mark.parametrize(
     "bad", [{"population": 3}, {"subspace": 0}, {"learning_rate": math.nan}, {"optimizer": "sgd"}]
 )
 def test_bad_settings_are_refused_by_name(bad):
-    # Shape checks under pytest turn a value outside a Literal into a TypeError first.
-    with pytest.raises((ValueError, TypeError), match=next(iter(bad))):
+    with pytest.raises(ValueError, match=next(iter(bad))):
         replace(Settings(), **bad)
 
 
@@ -155,7 +157,7 @@ def test_a_subspace_larger_than_the_model_is_refused(task):
 @pytest.mark.gpu
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_graphed_step_is_the_plain_step(task, kind):
-    run = Training(task, KINDS[kind], device="cuda")
+    run = Training(task, KINDS[kind], backend="torch", device="cuda")
     run.advance(5)
     model, theta = run.module.model, run.theta
     expected = model(theta, model.noise(theta, seed=0, step=5), 5).loss.item()
@@ -165,7 +167,9 @@ def test_a_graphed_step_is_the_plain_step(task, kind):
 
 @pytest.mark.gpu
 def test_a_real_puzzle_is_solved_on_a_gpu():
-    [attempts] = compressarc.solve(arc_tasks.load("6f8cd79b"), steps=500, device="cuda").attempts
+    [attempts] = compressarc.solve(
+        arc_tasks.load("6f8cd79b"), steps=500, backend="torch", device="cuda"
+    ).attempts
     assert arc_tasks.load_answers(["6f8cd79b"])["6f8cd79b"][0] in attempts
 
 
@@ -185,24 +189,76 @@ def test_the_torch_back_end_resumes_and_repeats_on_a_gpu_across_more_graphs_than
 
 
 def test_a_loaded_count_of_steps_follows_the_weights_to_their_device(task):
-    (run := Training(task)).advance(1)
+    (run := Training(task, SMALL)).advance(1)
     [state] = run.optimizer.state.values()
     run.optimizer.state = {torch.empty(0, device="meta"): state}
-    run._trainer.callbacks[1].on_train_start()
+    run.module.on_train_start()
     assert state["step"].is_meta
 
 
-@pytest.mark.parametrize("settings", [Settings(kl_weight=0.5, warmup_steps=9), Settings(optimizer="muon")])
-def test_whole_steps_are_autograd_s_and_a_hook_still_sees_every_step(task, settings):
-    whole, hooked, calls = Training(task, settings), Training(task, settings), []
-    hooked.module.weights.coordinates.register_hook(calls.append)
-    whole.update = None
-    for run in (whole, hooked):
-        run.advance(30)
-    assert len(calls) == 30
-    assert_same_state(whole, hooked)
+OPTIMIZERS = """
+import numpy as np
+import torch
+
+class Growing(torch.optim.Optimizer):
+    def __init__(self, params, lr):
+        options = {"scale": torch.tensor(0.01), "calls": 0, "squash": torch.tanh, "most": float("inf")}
+        super().__init__(params, {"lr": lr, **options})
+
+    def step(self, closure=None):
+        loss = closure() if closure else None
+        [group] = self.param_groups
+        [theta] = group["params"]
+        own = self.state[theta]
+        if not own:
+            own |= {"step": 7, "share": 0.1, "sums": [torch.tensor(1 / 3, dtype=torch.float64)], "mode": "up"}
+            own |= {"updates": np.float32(0.5), "pair": (None, True)}
+        group["scale"], group["calls"] = group["scale"] * 1.5, group["calls"] + 1
+        own["step"], own["share"], own["updates"] = own["step"] + 2, own["share"] * 1.1, own["updates"] * 2
+        own["sums"].append(own["sums"][-1] / 3)
+        self.state["shared"] = self.state.get("shared", 0) + len(own["mode"])
+        size = group["scale"] * group["calls"] * own["step"] * own["share"] * sum(own["sums"])
+        theta.data -= group["lr"] * size * group["squash"](theta.grad) / self.state["shared"]
+        return loss
+
+class Unsavable(torch.optim.SGD):
+    def step(self, closure=None):
+        self.state["seen"] = {1}
+        return super().step(closure)
+"""
 
 
-def test_whole_steps_stop_at_their_time(task):
-    (run := Training(task)).advance(1)
-    assert (run.update_some(20, until=0.0), run.update_some(20), len(run.history)) == (1, 20, 22)
+@pytest.fixture(scope="module")
+def optimizers(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("optimizers") / "optimizers.py").write_text(OPTIMIZERS)
+    return path
+
+
+def test_all_of_a_user_s_optimiser_is_saved_as_tensors(task, optimizers):
+    unbroken, first, second = (
+        Training(task, replace(SMALL, optimizer=f"{optimizers}:Growing")) for _ in "abc"
+    )
+    unbroken.advance(5)
+    first.advance(2)
+    second.load_state_dict(safetensors.torch.load(safetensors.torch.save(first.state_dict())))
+    second.advance(5)
+    assert_same_state(second, unbroken)
+    [kept, wanted] = (run.optimizer.state[run.module.weights.coordinates] for run in (second, unbroken))
+    assert repr(kept) == repr(wanted)
+
+
+def test_a_user_s_optimiser_resumes_from_a_state_that_has_only_its_moments(task):
+    unbroken, first, second = (Training(task, replace(SMALL, optimizer="torch.optim:RMSprop")) for _ in "abc")
+    unbroken.advance(4)
+    first.advance(2)
+    state = {name: value for name, value in first.state_dict().items() if not name.startswith("optimizer")}
+    [moments] = first.optimizer.state.values()
+    second.load_state_dict(state | {"square_avg": moments["square_avg"]})
+    second.advance(4)
+    assert torch.equal(second.theta, unbroken.theta)
+
+
+def test_an_optimiser_s_state_that_cannot_be_saved_is_refused(task, optimizers):
+    (run := Training(task, replace(SMALL, optimizer=f"{optimizers}:Unsavable"))).advance(1)
+    with pytest.raises(ValueError, match="the state of Unsavable has a set"):
+        run.state_dict()

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from lightning.pytorch import Callback
 
 from compressarc.builds import has_triton
 
@@ -161,7 +162,8 @@ def test_a_layer_agrees_with_torch():
 @pytest.mark.parametrize("any_task", ["one_cell"], indirect=True)
 def test_a_flat_line_s_running_maximum_is_float64_s_however_torch_s_float32_rounds(any_task):
     """Every line of a grid of one cell is flat, and the norm magnifies what rounding leaves of it."""
-    check_pass(any_task, Settings(layers=2), times_torch_s_error=0, only="layer0.cummax")
+    settings = Settings(layers=1, layer_steps=("share_up", "softmax", "cummax"))
+    check_pass(any_task, settings, times_torch_s_error=0, only="layer0.cummax")
 
 
 def test_more_hints_than_one_matrix_has_rows_agree_with_torch():
@@ -199,14 +201,14 @@ def test_a_reference(file):
     assert [check for check in checks if not check.passed] == []
 
 
-def trained(kind, settings, *stops, backend="triton"):
+def trained(kind, settings, *stops, backend="triton", callbacks=()):
     """It is saved and loaded into a new run at each stop."""
     state = None
     for stop in stops:
         run = kind(SAME_SIZE, settings, backend=backend, device=DEVICE)
         if state:
             run.load_state_dict(state)
-        run.advance(stop)
+        run.advance(stop, callbacks=callbacks)
         state = run.state_dict()
     return state
 
@@ -220,9 +222,8 @@ def trained(kind, settings, *stops, backend="triton"):
     ids=["muon", "adam"],
 )
 def test_whole_steps_are_lightning_s_steps_bit_for_bit_and_torch_s_within_rounding(kind, settings):
-    """A fit's first step is Lightning's, and the next are whole ones."""
     whole, plain = trained(kind, settings, 2), trained(kind, settings, 2, backend="torch")
-    torch.testing.assert_close(whole, trained(kind, settings, 1, 2), rtol=0, atol=0)
+    torch.testing.assert_close(whole, trained(kind, settings, 1, 2, callbacks=[Callback()]), rtol=0, atol=0)
     assert whole.keys() == plain.keys()
     for name in ("vote.kl", "vote.reconstruction", "vote.latent_kl", "vote.average", "exp_avg", "exp_avg_sq"):
         assert (whole[name] - plain[name]).norm() <= 1e-3 * plain[name].norm(), name
@@ -234,7 +235,7 @@ def test_whole_steps_are_lightning_s_steps_bit_for_bit_and_torch_s_within_roundi
 
 @pytest.mark.parametrize("settings", [Settings(), conditioned.Settings()], ids=["published", "conditioned"])
 def test_a_step_is_at_most_400_launches_and_its_memory_is_as_estimated(any_task, settings):
-    model = Model(any_task, settings)
+    model = (Model if settings == Settings() else ConditionedModel)(any_task, settings)
     network = TritonNetwork(model.puzzle, torch.device("cpu"))
     launches = TritonOptimizer(network.plan.theta, model, network).whole_step.launches
     assert len(launches) + 3 <= 400  # the noise, its copy and the controls come before the graph
@@ -280,6 +281,13 @@ def test_a_long_run_repeats_bit_for_bit_however_it_is_split(kind, settings):
     torch.testing.assert_close(
         trained(kind, settings, 80), trained(kind, settings, 7, 33, 80), rtol=0, atol=0
     )
+
+
+@pytest.mark.gpu
+def test_a_cuda_device_takes_the_kernels():
+    (run := Training(SAME_SIZE, Settings(layers=1), device="cuda")).advance(3)
+    assert isinstance(run.optimizer, TritonOptimizer)
+    assert torch.equal(run.theta.cpu(), trained(Training, Settings(layers=1), 3)["coordinates"])
 
 
 @pytest.mark.gpu

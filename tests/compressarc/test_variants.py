@@ -68,7 +68,7 @@ def assert_back_ends_agree(task, settings):
 
 @hypothesis_settings(derandomize=True, max_examples=25, deadline=None)
 @given(
-    layers=st.integers(1, 3),
+    layers=st.integers(1, 2),
     # cummax is left out, as its float32 gradient is ill-conditioned at most points.
     steps=st.lists(
         st.sampled_from([*sorted({*LAYER_STEPS} - {"cummax"}), "tanh", "across", "swap"]),

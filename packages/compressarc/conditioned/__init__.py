@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import lazy_loader
 
+from compressarc.conditioned.black import blank
 from compressarc.conditioned.puzzle import HintedTask
 from compressarc.conditioned.settings import NUMERICS, STEPS, Settings
 
@@ -12,4 +13,4 @@ if TYPE_CHECKING:
 
 __getattr__, _, _ = lazy_loader.attach(__name__, submod_attrs={"training": ["Training"]})
 
-__all__ = ["NUMERICS", "STEPS", "HintedTask", "Settings", "Training"]
+__all__ = ["NUMERICS", "STEPS", "HintedTask", "Settings", "Training", "blank"]

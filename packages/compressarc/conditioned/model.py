@@ -6,6 +6,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from compressarc.conditioned.puzzle import GATE_SCALE, ConditionedPuzzle
+from compressarc.conditioned.settings import Settings
 from compressarc.graphs import Step
 from compressarc.model import Model
 from compressarc.network import Watcher
@@ -18,6 +19,7 @@ _FIRST_GATE = 3
 class ConditionedModel(Model):
     """With no size for the output, or with `copy_gates` off, it is CompressARC's model on other planes."""
 
+    settings_type = Settings
     puzzle: ConditionedPuzzle
 
     def __call__(

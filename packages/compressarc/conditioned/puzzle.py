@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from arc_tasks import Grid, Task
+from arc_tasks.checks import MAX_SIDE, parse_grid
 from compressarc.conditioned.attributes import telling_attributes
 from compressarc.conditioned.overlays import Layer, overlays
 from compressarc.conditioned.sizes import output_sizes
@@ -33,12 +34,26 @@ class HintedTask(Task):
         tests = len(self.test_inputs)
         if any(len(hint) != len(self.demonstrations) + tests for hint in self.hints):
             raise ValueError("a hint needs a grid for each demonstration and each test input")
-        if self.output_sizes is not None and len(self.output_sizes) != tests:
-            raise ValueError(f"output_sizes needs a size for each of the {tests} test inputs")
+        hints = tuple(
+            tuple(parse_grid(_cut(grid), f"hints[{h}][{g}]") for g, grid in enumerate(hint))
+            for h, hint in enumerate(self.hints)
+        )
+        object.__setattr__(self, "hints", hints)
+        if self.output_sizes is not None:
+            sizes = np.asarray(self.output_sizes)
+            if sizes.shape != (tests, 2) or not np.isin(sizes, range(1, MAX_SIDE + 1)).all():
+                wanted = f"a height and a width, each from 1 to {MAX_SIDE}"
+                raise ValueError(f"output_sizes needs {wanted}, for each of the {tests} test inputs")
+            object.__setattr__(self, "output_sizes", tuple(map(tuple, sizes.astype(int).tolist())))
 
     @property
     def digest(self) -> str:
         return hashlib.sha256(f"{super().digest}{self.hints}{self.output_sizes}".encode()).hexdigest()
+
+
+def _cut(grid: object) -> object:
+    """No canvas is larger, so the rest of a hint would never be read."""
+    return np.array(grid, ndmin=2)[:MAX_SIDE, :MAX_SIDE].tolist()
 
 
 @dataclass(frozen=True)

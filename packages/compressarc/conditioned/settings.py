@@ -1,6 +1,6 @@
 """What decides a conditioned run. This module doesn't import torch."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -18,6 +18,8 @@ NUMERICS = 1
 @checked
 class Settings(settings.Settings):
     """CompressARC's, with other defaults, and these."""
+
+    solver: ClassVar[str] = "compressarc.conditioned"
 
     initial_capacity: settings.Capacity = -0.4
     reconstruction_weight: Positive = 3.0

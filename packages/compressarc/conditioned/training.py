@@ -23,9 +23,10 @@ class Conditioned(CompressARC):
     run_kind = "Conditioned"
     model_type = ConditionedModel
     settings_type = Settings
+    fast_steps = True
 
     def __init__(self, task: Task, settings: Settings | None = None, **options: Any) -> None:
-        super().__init__(task, settings or Settings(), **options)
+        super().__init__(task, settings, **options)
         self.wrong_cells: list[list[int]] = []
         """By check and demonstration."""
 
@@ -58,15 +59,16 @@ class Conditioned(CompressARC):
         return [int((ours != true).sum()) if ours.shape == true.shape else true.size for ours, true in pairs]
 
     def get_extra_state(self) -> Any:
-        return self.updates, self.wrong_cells
+        return self.updates, list(self.wrong_cells)
 
     def set_extra_state(self, state: Any) -> None:
-        self.updates, self.wrong_cells = state
+        self.updates, self.wrong_cells = state[0], list(state[1])
 
 
 class Training(training.Training):
     module_type = Conditioned
     module: Conditioned
+    fast_steps = True
 
     def __init__(
         self, task: Task, settings: Settings | None = None, *, backend: Backend = "auto", device: str = "auto"
@@ -89,5 +91,7 @@ class Training(training.Training):
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
         rest = dict(state)
-        self.module.wrong_cells = rest.pop("wrong_cells").tolist()
+        if (wrong_cells := rest.pop("wrong_cells", None)) is None:
+            raise ValueError("the state isn't a conditioned run's: it has no wrong_cells")
         super().load_state_dict(rest)
+        self.module.wrong_cells = wrong_cells.tolist()

@@ -114,18 +114,17 @@ class FusedNetwork(KernelNetwork):
             return {s: x[s] if in_place else plan.buffer(s) for s in tensors}
 
         add("decode", dict(x))
-        architecture = plan.layout.architecture
-        for layer, stages in enumerate(architecture.stages):
-            for stage in (*plan.layout.input_layer, *stages) if layer == 0 else stages:
-                if stage.step in LAYER_STEPS:
-                    add(stage.name, outputs(stage.updates, in_place=not training or stage.step in UNDONE))
-                else:
-                    out = outputs(stage.updates)
-                    links.append(TorchStep(stage, plan.layout, self._canvas, x, out, g))
-                    x.update(out)
-            # share_down writes every tensor anew, and no backward pass reads what it wrote.
-            in_place = not training or stages[-1].step == "share_down"
-            add(f"layer{layer}.norm", outputs(architecture.read_after(layer), in_place=in_place))
+        for stage in plan.layout.stages:
+            if stage.step == "norm":
+                # share_down writes every tensor anew, and no backward pass reads what it wrote.
+                in_place = not training or links[-1].step == "share_down"
+                add(stage.name, outputs(stage.updates, in_place=in_place))
+            elif stage.step in LAYER_STEPS:
+                add(stage.name, outputs(stage.updates, in_place=not training or stage.step in UNDONE))
+            else:
+                out = outputs(stage.updates)
+                links.append(TorchStep(stage, plan.layout, self._canvas, x, out, g))
+                x.update(out)
         add("heads", {})
         add("reconstruction", {})
         return links

@@ -4,53 +4,53 @@ Those take a third of a small task's step, since the kernels leave none of their
 """
 
 import math
-import time
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
 from compressarc.fused.network import FusedNetwork
-from compressarc.module import CompressARC
 from compressarc.outputs import output_shapes, output_weights
 from compressarc.recorder import observed_places
+from compressarc.stepper import Stepper
+
+if TYPE_CHECKING:
+    from compressarc.training import Training
 
 
-class FusedSteps:
-    """Its numbers are those of `Training.update`, bit for bit."""
+class FusedStepper(Stepper):
+    """Its numbers are autograd's, bit for bit."""
 
-    def __init__(self, module: CompressARC, optimizer: torch.optim.Optimizer) -> None:
-        self._module, self._optimizer = module, optimizer
-        self._gradient = torch.zeros_like(module.weights.coordinates)
-        self._sizes = [math.prod(shape) for shape in output_shapes(module.model.puzzle)]
-        self._weights = output_weights(module.model.puzzle, module.settings.loss_weights)
-        self._observed = observed_places(module.model.puzzle)
+    def __init__(self, run: "Training") -> None:
+        super().__init__(run)
+        puzzle = run.module.model.puzzle
+        self._weights = output_weights(puzzle, run.module.settings.loss_weights)
+        self._values, self._upstream = torch.empty_like(self._weights), torch.empty_like(self._weights)
+        self._gradient = torch.zeros_like(run.module.weights.coordinates)
+        sizes = [math.prod(shape) for shape in output_shapes(puzzle)]
+        self._buffers = (self._values.split(sizes), self._upstream.split(sizes), self._gradient)
+        self._observed = observed_places(puzzle)
 
-    def whole_steps(self, count: int, until: float) -> Tensor:
-        """Gives what `recorder.observation` would of each pass. It stops early at a monotonic time."""
-        module, model, theta = self._module, self._module.model, self._module.weights.coordinates
-        network = model.network(theta)
+    def step(self, most: int) -> None:
+        module, theta = self.run.module, self.run.module.weights.coordinates
+        network = module.model.network(theta)
         assert isinstance(network, FusedNetwork)
-        values, upstream = torch.empty_like(self._weights), torch.empty_like(self._weights)
-        buffers = (values.split(self._sizes), upstream.split(self._sizes), self._gradient)
-        theta.grad, observations = self._gradient, []
-        for _ in range(count):
-            noise = model.noise(theta, seed=module.settings.seed, step=module.updates)
-            self._gradient.zero_()
-            upstream.copy_(self._weights)
-            network.both_ways(theta, noise, module.updates, *buffers)
-            observations.append(values.index_select(0, self._observed))
-            module.updates += 1
-            module.on_before_optimizer_step(self._optimizer)
-            self._optimize(theta)
-            if time.monotonic() >= until:
-                break
-        return torch.stack(observations)
+        module.before_steps(1)
+        noise = module.model.noise(theta, seed=module.settings.seed, step=module.updates)
+        theta.grad = self._gradient.zero_()
+        self._upstream.copy_(self._weights)
+        network.both_ways(theta, noise, module.updates, *self._buffers)
+        module.updates += 1
+        module.on_before_optimizer_step(self.run.optimizer)
+        self._optimize(theta)
+        self.run.vote.recorder.keep(self._values.index_select(0, self._observed))
 
     def _optimize(self, theta: Tensor) -> None:
-        if type(self._optimizer) is not torch.optim.Adam:
-            self._optimizer.step()
+        optimizer = self.run.optimizer
+        if type(optimizer) is not torch.optim.Adam or not optimizer.state:  # its first step makes its state
+            optimizer.step()
             return
-        [group], state = self._optimizer.param_groups, self._optimizer.state[theta]
+        [group], state = optimizer.param_groups, optimizer.state[theta]
         state["step"].add_(1)
         torch._fused_adam_(
             [theta.detach()],

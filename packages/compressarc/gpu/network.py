@@ -25,7 +25,7 @@ from compressarc.puzzle import Puzzle
 
 STEPS: dict[str, Callable[[Plan, Matrices, str], Chain]] = {
     step.__name__: step
-    for step in (read_planes, share_up, softmax, cummax, shift, direction_share, nonlinear, share_down)
+    for step in (cummax, direction_share, nonlinear, read_planes, share_down, share_up, shift, softmax)
 }
 
 
@@ -38,12 +38,11 @@ class TritonNetwork(KernelNetwork):
         parts: list[tuple[str, Sequence[str], Chain]] = [
             ("decode", TENSORS, decode(plan, matrices, results.costs, results.upstream))
         ]
-        for layer, stages in enumerate(architecture.stages):
-            for stage in (*plan.layout.input_layer, *stages) if layer == 0 else stages:
+        for stage in plan.layout.stages:
+            if stage.step == "norm":
+                parts.append((stage.name, (), norm_of_state(plan, plan.all_tiles, plan.buffer(), plan.g)))
+            else:
                 parts.append((stage.name, stage.updates, STEPS[stage.step](plan, matrices, stage.name)))
-            parts.append(
-                (f"layer{layer}.norm", (), norm_of_state(plan, plan.all_tiles, plan.buffer(), plan.g))
-            )
         parts.append(("heads", (), heads(plan, matrices, results)))
         parts.append(("reconstruction", (), reconstruction(plan, results) + results.totals()))
         self.results, self.parts = results, [("matrices", (), matrices.chain()), *parts]

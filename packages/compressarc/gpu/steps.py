@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -18,6 +18,10 @@ from compressarc.gpu.tiles import LANES, dot, overwrite, read
 from compressarc.model import Model
 from compressarc.outputs import output_weights
 from compressarc.recorder import BATCH, observed_places
+from compressarc.stepper import Stepper
+
+if TYPE_CHECKING:
+    from compressarc.training import Training
 
 _NUMBERS = tl.constexpr(2048)
 _WIDEST = tl.constexpr(32)
@@ -118,8 +122,8 @@ class TritonOptimizer(torch.optim.Optimizer):
             self._update.launch_each()
         return loss
 
-    def whole_steps(self, count: int, until: float) -> Tensor:
-        """As `FusedSteps` makes them. They are at most `BATCH`, and too quick for the time to matter."""
+    def whole_steps(self, count: int) -> Tensor:
+        """At most `BATCH`. Gives what `recorder.observation` would of each pass."""
         model, plan = self._model, self._network.plan
         with self._loaded() as state:
             self._network.results.upstream.copy_(self._loss_weights)
@@ -179,3 +183,20 @@ class TritonOptimizer(torch.optim.Optimizer):
         shares = (1.0 - beta for beta in settings.betas)
         given = (plan.theta, plan.d_theta, means, squares, plan.put(moves), self._controls, size)
         return [adam(cdiv(size, _NUMBERS.value), *given, *shares), *last]
+
+
+class TritonStepper(Stepper):
+    """Makes several steps before it waits for the card. They are too quick for a time limit to matter."""
+
+    def __init__(self, run: "Training") -> None:
+        super().__init__(run)
+        module = run.module
+        network = module.model.network(torch.empty(0, dtype=torch.float32, device=run.device))
+        assert isinstance(network, TritonNetwork)
+        self._optimizer = TritonOptimizer(module.weights.coordinates, module.model, network)
+        module.kept_optimizer = self._optimizer
+
+    def step(self, most: int) -> None:
+        count = self.run.module.before_steps(min(most, BATCH))
+        self.run.vote.recorder.observe_many(self._optimizer.whole_steps(count))
+        self.run.module.updates += count
