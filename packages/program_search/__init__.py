@@ -1,4 +1,4 @@
-"""Finds the shortest readable program that explains an ARC task. It needs only NumPy."""
+"""Finds the shortest readable program that explains an ARC task. It trains nothing."""
 
 from program_search.language import Primitive, primitive
 from program_search.primitives import PRIMITIVES

@@ -1,5 +1,6 @@
 """Lists expressions, shortest first, on all inputs at once. One is kept for each distinct value."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,8 @@ class Language:
     primitives: Sequence[Primitive]
     costliest: int
     """A step that would take more work than this is passed over."""
+    bulkiest: float = math.inf
+    """A node that would hold more bytes than this is dropped."""
 
 
 @dataclass(slots=True, eq=False)
@@ -152,7 +155,10 @@ class Enumeration:
             return None
         self._seen.add(key)
         # Objects come to hold their pieces too.
-        self._bytes += NODE_BYTES * len(values) + node.load * {"Objects": 600, "Numbers": 128}.get(kind, 32)
+        held = NODE_BYTES * len(values) + node.load * {"Objects": 600, "Numbers": 128}.get(kind, 32)
+        if held > self._language.bulkiest:
+            return None
+        self._bytes += held
         return node
 
 

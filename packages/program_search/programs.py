@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from arc_tasks import Grid
+from arc_tasks.checks import parse_grid
 from program_search.expressions import GRID, INPUT, Expression, Scope, calls_in
 from program_search.rules import Rule, length_of
 from program_search.values import Plane
@@ -32,12 +33,12 @@ class Program:
 
     def __call__(self, grid: Grid) -> Grid | None:
         """None if the program makes no sense of this grid."""
-        plane = self.run(np.array(grid, np.int8))
+        plane = self.run(_as_plane(grid))
         return None if plane is None else as_grid(plane)
 
     def trace(self, grid: Grid) -> list[tuple[str, Grid]]:
         """Each line of the program, and the grid after it. It ends early if a step makes no sense."""
-        steps = self._steps(np.array(grid, np.int8), {})
+        steps = self._steps(_as_plane(grid), {})
         return [(text, as_grid(plane)) for text, plane in zip(str(self).split("\n"), steps, strict=False)]
 
     def run(self, plane: Plane, memory: dict[Any, Scope] | None = None) -> Plane | None:
@@ -85,6 +86,10 @@ class Program:
             if (plane := back(plane)) is None:
                 return
             yield plane
+
+
+def _as_plane(grid: Grid) -> Plane:
+    return np.array(parse_grid(grid, "the grid"), np.int8)
 
 
 def as_grid(plane: Plane) -> Grid:

@@ -1,7 +1,8 @@
 """Turns what a search found into ranked answers."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ HABIT_BITS = 8
 """What an answer pays for each habit of the demonstrations that it breaks."""
 VOTERS = 3
 """How many of the programs that give an answer vote for it."""
+EVEN_BITS, ODDS_BITS = 36, 8
+"""On the design sets, a program of 36 bits is right about half the time, and 8 more halve its odds."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Result:
     """For each test input, its output's likely rows and columns, the likeliest first."""
     planes: tuple[Hint, ...]
     work: int
+    """In millionths of a work unit."""
     uses: Mapping[Grid, frozenset[str]]
     """For each answer to the first test input, the primitives of all the exact programs that give it."""
 
@@ -83,8 +87,16 @@ def result_of(task: Task, explorers: Sequence[Explorer]) -> Result:
 
 
 def believed(task: Task, votes: Prediction) -> Prediction:
-    """The same candidates in the same order, with less weight where no program explains the outputs."""
-    return votes
+    """The same candidates in the same order. Their weights leave room for every program being wrong."""
+    spelled_out = math.log2(10) * sum(len(each.output) * len(each.output[0]) for each in task.demonstrations)
+    columns = []
+    for ranked in votes.candidates:
+        bits = min(float(c.evidence["bits"]) + HABIT_BITS * int(c.evidence["habits_broken"]) for c in ranked)
+        # A program that is no shorter than the outputs themselves would fit noise as well.
+        doublings = max((bits - EVEN_BITS) / ODDS_BITS, (bits - spelled_out) / HALVING)
+        belief = 1 / (1 + 2 ** min(doublings, 20))
+        columns.append(tuple(replace(each, weight=belief * each.weight) for each in ranked))
+    return replace(votes, candidates=tuple(columns))
 
 
 def _hints(programs: Sequence[Program], plain: Problem) -> tuple[Hint, ...]:

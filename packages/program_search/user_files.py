@@ -1,12 +1,16 @@
 """Reads primitives from a user's own file, and checks what they give."""
 
 import runpy
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from arc_tasks.errors import InputError, shorten
 from program_search.language import Primitive
 from program_search.regions import Objects
 from program_search.values import NONE
@@ -24,42 +28,80 @@ _RESULTS = {
 def read_primitives(path: str) -> list[Primitive]:
     """Runs a Python file, and gives the primitives that it defines."""
     if not Path(path).is_file():
-        raise ValueError(f"primitives: {path} is not a file. Give the path of a Python file")
-    names = runpy.run_path(path)
+        raise InputError(f"primitives: {path} is not a file. Give the path of a Python file")
+    with _blamed(path):
+        names = runpy.run_path(path)
     own = [
         each
         for each in names.values()
         if isinstance(each, Primitive) and each.__module__ == names["__name__"]
     ]
     if not own:
-        raise ValueError(f"{path} defines no primitive. Put @program_search.primitive() above a function")
+        raise InputError(f"{path} defines no primitive. Put @program_search.primitive() above a function")
     return [_checked(each, path) for each in own]
 
 
-def _checked(primitive: Primitive, path: str) -> Primitive:
+@contextmanager
+def _blamed(path: str, what: str = "") -> Iterator[None]:
+    """Whatever the user's code raises becomes one line, which names the last line of the file that ran."""
     try:
+        yield
+    except (Exception, SystemExit) as error:
+        lines = [each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == path]
+        cause = str(error)
+        if isinstance(error, SyntaxError) and error.filename == path:
+            lines, cause = [error.lineno], error.msg
+        place = f"{path}, line {lines[-1]}" if lines else path
+        raise InputError(f"{place}: {what}{type(error).__name__}: {shorten(cause, 200)}") from error
+
+
+def _checked(primitive: Primitive, path: str) -> Primitive:
+    with _blamed(path):
         kind = primitive.signature[1]
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
 
     @wraps(primitive.function)
     def function(*arguments: Any) -> Any:
-        value = primitive(*map(_read_only, arguments))
-        if value is None or (kind == "Objects" and isinstance(value, Objects)):
+        with _blamed(path, f"primitive {primitive.name} raised "):
+            value = primitive(*map(_read_only, arguments))
+        if value is None:
+            return None
+        if fault := _wrong_kind(value, kind) or _wrong_shape(value, kind, arguments, primitive.resizes):
+            raise InputError(f"{path}: primitive {primitive.name} {fault}")
+        if kind == "Objects":
             return value
-        wanted = "Objects"
-        if kind in _RESULTS:
-            wanted, dimensions, dtype, least, greatest = _RESULTS[kind]
-            array = np.asarray(value if isinstance(value, int | np.integer | np.ndarray) else None)
-            if (
-                array.ndim == dimensions
-                and array.dtype.kind in "biu"
-                and ((least <= array) & (array <= greatest)).all()
-            ):
-                return array.astype(dtype) if dimensions else int(array)
-        raise ValueError(f"{path}: primitive {primitive.name} must give {wanted}, but gave {value!r}")
+        return value.astype(_RESULTS[kind][2]) if np.ndim(value) else int(value)
 
     return Primitive(function, primitive.bits, primitive.work + 10, primitive.resizes, primitive.selects)
+
+
+def _wrong_kind(value: Any, kind: str) -> str | None:
+    if kind == "Objects":
+        wanted, is_right = kind, isinstance(value, Objects)
+    else:
+        wanted, dimensions, _, least, greatest = _RESULTS[kind]
+        array = np.asarray(value if isinstance(value, int | np.integer | np.ndarray) else None)
+        is_right = (
+            array.ndim == dimensions
+            and array.dtype.kind in "biu"
+            and bool(((least <= array) & (array <= greatest)).all())
+        )
+    return None if is_right else f"must give {wanted}, but gave {shorten(' '.join(repr(value).split()))}"
+
+
+def _wrong_shape(value: Any, kind: str, arguments: Sequence[Any], resizes: bool) -> str | None:
+    shape, given = _shape(value), [shape for each in arguments if (shape := _shape(each))]
+    # A plane that is turned by a quarter keeps its size.
+    if not shape or resizes or shape in given or (kind == "Plane" and shape[::-1] in given):
+        return None
+    sizes = " and ".join(f"{rows}×{columns}" for rows, columns in given) or "no grid"
+    return f"gave the shape {shape[0]}×{shape[1]} for {sizes}. If it is meant to, give it resizes=True"
+
+
+def _shape(value: Any) -> tuple[int, ...]:
+    """Of a grid, its objects or a size. Anything else has none."""
+    if isinstance(value, tuple) and len(value) == 2:
+        return value
+    return value.labels.shape if isinstance(value, Objects) else getattr(value, "shape", ())
 
 
 def _read_only(value: Any) -> Any:

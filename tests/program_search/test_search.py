@@ -115,6 +115,45 @@ def test_a_task_with_no_rule_gets_a_guess_that_says_so(resized, make_task):
     assert not result.prediction.evidence["exact"]
     assert evidence["wrong_cells"] > 0
     assert result.work < 2 * QUICK.effort * WORK
+    assert sum(candidate.weight for candidate in result.prediction.candidates[0]) < 0.001
+
+
+@pytest.mark.parametrize("side", [1, 2, 3])
+def test_small_noise_that_a_program_may_fit_gets_little_weight(side, make_task):
+    random = np.random.default_rng(side)
+    task, _ = make_task(lambda grid: random.integers(0, 10, (side, side)), noise)
+    assert search(task, QUICK).prediction.candidates[0][0].weight < 0.25
+
+
+def test_a_short_exact_program_keeps_its_weight_and_the_votes_keep_their_order(make_task):
+    task, _ = make_task(np.rot90, noise)
+    result = search(task, QUICK)
+    [votes], [ranked] = result.votes.candidates, result.prediction.candidates
+    assert 0.9 < ranked[0].weight < votes[0].weight
+    assert [(each.grid, each.evidence) for each in ranked] == [(each.grid, each.evidence) for each in votes]
+    assert sum(each.weight for each in votes) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("side", "examples"), [(128, 8), (64, 32)])
+def test_a_mirror_is_found_in_large_busy_grids(side, examples, make_task):
+    task, answer = make_task(np.fliplr, lambda random: random.integers(0, 10, (side, side)), 0, examples - 1)
+    result = search(task)
+    assert str(result.programs[0]) == "start with turn(input, left-right)"
+    assert result.prediction.solves(answer, within=1)
+
+
+def test_a_program_takes_an_array_and_refuses_what_is_no_grid(make_task):
+    program = search(make_task(np.rot90, noise)[0], QUICK).programs[0]
+    assert program(np.array([[1.0, 2.0]])) == ((2,), (1,))
+    for call in (program, program.trace):
+        with pytest.raises(arc_tasks.InputError, match=r"row 0 column 0 is 1\.5"):
+            call(np.array([[1.5]]))
+
+
+@pytest.mark.parametrize("task", ["0962bcdd", arc_tasks.Task("unshown", (), [[[1]]])])
+def test_what_cannot_be_searched_is_refused(task):
+    with pytest.raises(arc_tasks.InputError, match="needs a Task with demonstrations"):
+        search(task)
 
 
 def test_an_easy_task_takes_little_of_any_budget(make_task):

@@ -8,7 +8,7 @@ import pytest
 from arc_tasks import InputError
 from program_search import Settings, search
 
-HEADER = "import numpy as np\nfrom program_search import Plane, primitive\n"
+HEADER = "import numpy as np\nfrom program_search import Mask, Objects, Plane, Size, primitive\n"
 
 
 @pytest.mark.parametrize("effort", [0, -1, float("nan"), float("inf"), 1e308, True])
@@ -28,17 +28,18 @@ def test_a_path_must_be_in_a_tuple_and_exist(tmp_path):
     ("code", "message"),
     [
         ("from program_search.primitives.growing import turn", r"mine\.py defines no primitive"),
-        (
-            "@primitive()\ndef same(plane) -> Plane: ...",
-            r"mine\.py: primitive same: annotate plane as one of",
-        ),
+        ("def same(:", r"mine\.py, line 3: SyntaxError: invalid syntax$"),
+        ("import absent", r"mine\.py, line 3: ModuleNotFoundError: No module named 'absent'$"),
+        ("raise SystemExit", r"mine\.py, line 3: SystemExit"),
+        ("@primitive()\ndef same(plane: 'Plain') -> Plane: ...", r"mine\.py: NameError: name 'Plain'"),
+        ("@primitive()\ndef same(plane) -> Plane: ...", r"mine\.py: .*same: annotate plane as one of"),
         ("@primitive()\ndef same(plane: Plane) -> str: ...", "primitive same: annotate its result"),
         ("@primitive(bits=0)\ndef same(plane: Plane) -> Plane: ...", "bits and work must be at least 1"),
     ],
 )
 def test_a_faulty_file_is_refused(code, message, tmp_path):
     (path := tmp_path / "mine.py").write_text(HEADER + code)
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         Settings(primitives=(str(path),))
 
 
@@ -56,20 +57,48 @@ def test_a_users_primitive_is_used(tmp_path, make_task):
     assert result.programs[0].primitives == {"running", "turn"}
 
 
-@pytest.mark.parametrize("result", ["plane + 10", "plane.tolist()", "plane.ravel()", "plane / 2"])
-def test_a_users_primitive_that_gives_no_plane_is_named(result, tmp_path, make_task):
-    (path := tmp_path / "mine.py").write_text(
-        f"{HEADER}@primitive(bits=1)\ndef odd(plane: Plane) -> Plane: return {result}"
-    )
-    with pytest.raises(
-        ValueError, match=r"mine\.py: primitive odd must give a two-dimensional array of colours"
-    ):
-        search(make_task(np.rot90, noise)[0], Settings(effort=0.02, primitives=(str(path),)))
+@pytest.mark.parametrize(
+    ("kind", "result", "message"),
+    [
+        *(
+            ("Plane", result, ": primitive odd must give a two-dimensional array of colours")
+            for result in ("plane + 10", "plane.tolist()", "plane.ravel()", "plane / 2")
+        ),
+        (
+            "Plane",
+            "plane[1:]",
+            ": primitive odd gave the shape 4×6 for 5×6. If it is meant to, give it resizes",
+        ),
+        ("Plane", "plane[:0]", ": primitive odd gave the shape 0×6 for 5×6"),
+        ("Mask", "plane.T > 0", ": primitive odd gave the shape 6×5 for 5×6"),
+        ("Objects", "Objects(plane, plane[:1], 9)", ": primitive odd gave the shape 1×6 for 5×6"),
+        ("Plane", "np.pad(plane, -1)", ", line 5: primitive odd raised ValueError: index can't"),
+        (
+            "Plane",
+            "plane.fill(0)",
+            ", line 5: primitive odd raised ValueError: assignment destination is read-only",
+        ),
+    ],
+)
+def test_a_faulty_primitive_is_named(kind, result, message, tmp_path, make_task):
+    code = f"@primitive(bits=1)\ndef odd(plane: Plane) -> {kind}:\n    return {result}"
+    (path := tmp_path / "mine.py").write_text(HEADER + code)
+    with pytest.raises(InputError, match=re.escape(f"{path}{message}")):
+        search(make_task(np.fliplr, noise)[0], Settings(effort=0.02, primitives=[path]))
 
 
-def test_a_users_primitive_cannot_change_its_argument(tmp_path, make_task):
-    (path := tmp_path / "mine.py").write_text(
-        f"{HEADER}@primitive(bits=1)\ndef wipe(plane: Plane) -> Plane:\n    plane[:] = 0\n    return plane"
-    )
-    with pytest.raises(ValueError, match="read-only"):
-        search(make_task(np.rot90, noise)[0], Settings(effort=0.02, primitives=(str(path),)))
+@pytest.mark.parametrize(
+    ("code", "rule"),
+    [
+        ("resizes=True)\ndef own(plane: Plane) -> Plane: return plane[::2, 1:]", lambda grid: grid[::2, 1:]),
+        (")\ndef own(plane: Plane) -> Plane: return np.sort(plane.T)", lambda grid: np.sort(grid.T)),
+        (
+            ")\ndef own(plane: Plane, size: Size) -> Plane: return np.resize(plane, size)",
+            lambda grid: np.resize(grid, (2, 9)),
+        ),
+    ],
+)
+def test_a_primitive_may_resize_turn_or_fill_a_given_size(code, rule, tmp_path, make_task):
+    (path := tmp_path / "mine.py").write_text(f"{HEADER}@primitive(bits=1, {code}")
+    result = search(make_task(rule, noise)[0], Settings(effort=0.02, primitives=[path]))
+    assert "own" in result.programs[0].primitives
