@@ -1,9 +1,11 @@
 """Views of a task that keep its rule: turned or mirrored, recoloured, and with its examples reordered."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from arc_tasks.checks import Grid
+from arc_tasks.checks import Grid, parse_grid, plain
+from arc_tasks.errors import InputError
 from arc_tasks.task import Example, Task
 
 SYMMETRIES = 8
@@ -31,11 +33,11 @@ class Augmentation:
 
     def __post_init__(self) -> None:
         if self.symmetry not in range(SYMMETRIES):
-            raise ValueError(f"symmetry must be from 0 to {SYMMETRIES - 1}, not {self.symmetry!r}")
-        if tuple(sorted(self.colours)) != _SAME_COLOURS:
-            raise ValueError(f"colours must hold each of 0 to 9 once, not {self.colours!r}")
-        if self.order is not None and sorted(self.order) != list(range(len(self.order))):
-            raise ValueError(f"order must hold each of 0 to {len(self.order) - 1} once, not {self.order!r}")
+            raise InputError(f"symmetry must be from 0 to {SYMMETRIES - 1}, not {self.symmetry!r}")
+        object.__setattr__(self, "symmetry", int(self.symmetry))
+        object.__setattr__(self, "colours", _permutation(self.colours, 10, "colours"))
+        if self.order is not None:
+            object.__setattr__(self, "order", _permutation(self.order, len(self.order), "order"))
 
     @classmethod
     def draw(cls, task: Task, key: str, *, symmetry: int = 0, recolour: bool = True) -> "Augmentation":
@@ -52,6 +54,7 @@ class Augmentation:
         return Augmentation(symmetry=symmetry, colours=_inverted(self.colours), order=order)
 
     def grid(self, grid: Grid) -> Grid:
+        grid = parse_grid(grid, "the grid")
         rows = tuple(zip(*grid, strict=True)) if self.symmetry & TRANSPOSE else grid
         down, across = (-1 if self.symmetry & bit else 1 for bit in (FLIP, MIRROR))
         return tuple(tuple(self.colours[cell] for cell in row[::across]) for row in rows[::down])
@@ -60,7 +63,7 @@ class Augmentation:
         shown = task.demonstrations
         if self.order is not None:
             if len(self.order) != len(shown):
-                raise ValueError(f"order has {len(self.order)} places, but {task.id} has {len(shown)}")
+                raise InputError(f"order has {len(self.order)} places, but {task.id} has {len(shown)}")
             shown = tuple(shown[place] for place in self.order)
         examples = tuple(Example(self.grid(example.input), self.grid(example.output)) for example in shown)
         return Task(task.id, examples, tuple(map(self.grid, task.test_inputs)))
@@ -80,6 +83,12 @@ def canonical(example: Example) -> Example:
             [tuple(tuple(names.setdefault(c, len(names)) for c in row) for row in grid) for grid in grids]
         )
     return Example(*min(forms))
+
+
+def _permutation(values: Sequence[int], count: int, name: str) -> tuple[int, ...]:
+    if isinstance(values, Mapping) or sorted(values := plain(values)) != list(range(count)):
+        raise InputError(f"{name} must list each of 0 to {count - 1} once, not {values!r}")
+    return tuple(map(int, values))
 
 
 def _shuffled(values: range, key: str) -> tuple[int, ...]:

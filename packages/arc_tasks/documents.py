@@ -7,10 +7,9 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from arc_tasks.errors import InputError, counted, located
+from arc_tasks.errors import InputError, counted, located, printable
 from arc_tasks.files import MAX_BYTES, read_bytes
 
 LINES_SUFFIXES = (".jsonl", ".ndjson")
@@ -18,32 +17,17 @@ _NAMED = 3
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
 
-@dataclass(frozen=True)
-class Document:
-    path: Path
-    """As messages name it. A zip counts as a folder."""
-    identity: Path
-    """Resolved, so that two names of one file are equal."""
-    content: bytes
-    named: bool = False
-    """The user gave this very file, so it is never skipped."""
-    below_output: bool = False
-    """It is somewhere below a subfolder that holds a `submission.json`."""
-
-
-def documents(path: Path) -> Iterator[Document]:
+def documents(path: Path) -> Iterator[tuple[Path, bytes]]:
+    """Each file's path and content. A zip counts as a folder."""
     if os.path.isdir(path):  # noqa: PTH112 (pathlib's test raises for some names)
-        yield from _in_folder(path)
-    elif path.suffix.lower() == ".zip":
-        yield from _in_zip(path)
-    else:
-        yield Document(path, *_read(path), named=True)
+        return map(_read, _in_folder(path))
+    return _in_zip(path) if path.suffix.lower() == ".zip" else iter([_read(path)])
 
 
 def warn_of_skipped(reasons: Sequence[str], lacking: str) -> None:
     """One line, however many files there are. Each reason starts with its file's name."""
     if reasons:
-        named = "; ".join(reasons[:_NAMED]) + "; ..." * (len(reasons) > _NAMED)
+        named = printable("; ".join(reasons[:_NAMED])) + "; ..." * (len(reasons) > _NAMED)
         logging.getLogger("arc_tasks").warning(
             "skipped %s with no %s: %s", counted(len(reasons), "file"), lacking, named
         )
@@ -51,8 +35,7 @@ def warn_of_skipped(reasons: Sequence[str], lacking: str) -> None:
 
 def _read(path: Path) -> tuple[Path, bytes]:
     with located(path):
-        content = read_bytes(path)
-    return path.resolve(), content
+        return path, read_bytes(path)
 
 
 def _is_json(name: str) -> bool:
@@ -63,28 +46,22 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
-def _in_folder(root: Path) -> Iterator[Document]:
+def _in_folder(root: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: cannot be read ({error.strerror})")
 
     seen: set[Path] = set()
-    outputs: set[Path] = set()
     for name, subfolders, files in os.walk(root, onerror=refuse, followlinks=True):
         folder = Path(name)
         if folder.resolve() in seen:
             subfolders.clear()
             continue
         seen.add(folder.resolve())
-        below_output = not outputs.isdisjoint(folder.parents)
-        if folder != root and "submission.json" in files:
-            outputs.add(folder)
         subfolders[:] = sorted(sub for sub in subfolders if not _is_hidden(sub))
-        for file in sorted(files):
-            if _is_json(file) and not _is_hidden(file):
-                yield Document(folder / file, *_read(folder / file), below_output=below_output)
+        yield from (folder / file for file in sorted(files) if _is_json(file) and not _is_hidden(file))
 
 
-def _in_zip(path: Path) -> Iterator[Document]:
+def _in_zip(path: Path) -> Iterator[tuple[Path, bytes]]:
     try:
         with located(path), zipfile.ZipFile(path) as archive:
             members = [
@@ -101,8 +78,7 @@ def _in_zip(path: Path) -> Iterator[Document]:
                     raise InputError(f"{name} needs a password; unzip it, and name the folder")
                 with archive.open(member) as file:
                     # With a size, so that a member that understates its own is not unpacked whole.
-                    content = file.read(member.file_size + 1)
-                yield Document(path / name, path.resolve() / name, content)
+                    yield path / name, file.read(member.file_size + 1)
     except InputError:
         raise
     except _ZIP_ERRORS as error:

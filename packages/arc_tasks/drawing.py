@@ -7,15 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from arc_tasks.checks import Grid
-from arc_tasks.errors import printable, shorten
+from arc_tasks.checks import Grid, any_list
+from arc_tasks.errors import InputError, printable, shorten
+from arc_tasks.markup import PALETTE
+from arc_tasks.submission import parse_attempts
 from arc_tasks.task import Attempts, Task
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-PALETTE = "#000000 #0074D9 #FF4136 #2ECC40 #FFDC00 #AAAAAA #F012BE #FF851B #7FDBFF #870C25".split()  # noqa: SIM905
 
 _SLOT = 2.4  # the longest side of any grid
 _GAP = 0.45
@@ -62,6 +62,7 @@ def draw(
     `captions` has a short text for each attempt of each test. Save the result with `.savefig(path)`;
     it is unknown to pyplot, so it needs no closing.
     """
+    attempts = None if attempts is None else parse_attempts(attempts)
     demonstrations = [
         [_Panel(example.input, f"Demonstration {n}"), _Panel(example.output, "Output")]
         for n, example in enumerate(task.demonstrations, 1)
@@ -98,10 +99,11 @@ def _test_groups(
 ) -> list[list[_Panel]]:
     groups = [[_Panel(grid, f"Test {n}")] for n, grid in enumerate(task.test_inputs, 1)]
     for name, given in (("attempts", attempts), ("captions", captions)):
-        if given is not None and [len(pair) for pair in given] != [2] * len(groups):
-            raise ValueError(f"{name} must hold one pair for each of the task's {len(groups)} test inputs")
+        if given is not None and [len(any_list(pair, name, "pairs")) for pair in given] != [2] * len(groups):
+            raise InputError(f"{name} must hold one pair for each of the task's {len(groups)} test inputs")
     for t, pair in enumerate(attempts or ()):
-        groups[t] += [_Panel(pair[a], f"Attempt {a + 1}", captions[t][a] if captions else "") for a in (0, 1)]
+        texts = ("", "") if captions is None else captions[t]
+        groups[t] += [_Panel(pair[a], f"Attempt {a + 1}", str(texts[a])) for a in (0, 1) if pair[a]]
     return groups
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from arc_tasks.checks import Grid, filled_list, parse_grid
+from arc_tasks.checks import Grid, parse_answer
 from arc_tasks.documents import LINES_SUFFIXES, warn_of_skipped
-from arc_tasks.errors import InputError, counted, describe, located, printable
+from arc_tasks.errors import InputError, counted, describe, located
 from arc_tasks.sources import Entry, Source, as_sources, entries_of
-from arc_tasks.task import MAX_EXAMPLES, Answers, Task, grid_at
+from arc_tasks.task import Answers, Task, grid_at
 
 
 def load(source: Source) -> Task:
@@ -63,7 +63,7 @@ def _entries(sources: Source | Iterable[Source], layouts: tuple[str, ...], wante
     entries = []
     for source in as_sources(sources):
         found = list(entries_of(source))
-        skipped = [printable(f"{entry.place} ({entry.data})") for entry in found if entry.layout == "other"]
+        skipped = [f"{entry.place} ({entry.data})" for entry in found if entry.layout == "other"]
         if not (kept := [entry for entry in found if entry.layout in layouts]):
             if skipped:
                 raise InputError(f"{source}: has no {wanted}, only such files as {skipped[0]}")
@@ -99,10 +99,7 @@ def _is_kaggle_test(entry: Entry) -> bool:
 
 def _test_outputs(entry: Entry) -> tuple[Grid, ...]:
     if entry.layout == "solutions":
-        grids = filled_list(entry.data, "the entry", "grids")
-        if len(grids) >= MAX_EXAMPLES:
-            raise InputError(f"{len(grids):,} answers, but the limit is {MAX_EXAMPLES} examples a task")
-        return tuple(parse_grid(grid, f"answer[{i}]") for i, grid in enumerate(grids))
+        return parse_answer(entry.data)
     tests = entry.data["test"]
     if not any(test.get("output") is not None for test in tests):
         return ()

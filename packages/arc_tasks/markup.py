@@ -8,14 +8,17 @@ import html
 import io
 import re
 from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from arc_tasks.checks import Grid
-from arc_tasks.drawing import PALETTE
 from arc_tasks.errors import counted, printable
-from arc_tasks.prediction import Evidence, Prediction
-from arc_tasks.task import Task
+
+if TYPE_CHECKING:
+    from arc_tasks.prediction import Evidence, Prediction
+    from arc_tasks.task import Task
 
 COLOURS = ("black", "blue", "red", "green", "yellow", "grey", "pink", "orange", "azure", "maroon")
+PALETTE = "#000000 #0074D9 #FF4136 #2ECC40 #FFDC00 #AAAAAA #F012BE #FF851B #7FDBFF #870C25".split()  # noqa: SIM905
 
 _INKS = {"#fff": (1, 9), "#000": (2, 3, 4, 5, 6, 7, 8)}
 """The colours on which each ink is the easier to read."""
@@ -76,7 +79,7 @@ def row(parts: Iterable[str], gap: int = 16) -> str:
     return f'<div style="{_ROW.format(gap)}">{"".join(parts)}</div>'
 
 
-def facts(evidence: Evidence) -> str:
+def facts(evidence: "Evidence") -> str:
     lines = "".join(
         f"<div>{text(str(name).replace('_', ' '))}: "
         + (_LINES if "\n" in str(value) else "<b>{}</b>").format(text(value))
@@ -86,7 +89,7 @@ def facts(evidence: Evidence) -> str:
     return f'<div style="font-size:.85em;white-space:pre-wrap;overflow-wrap:anywhere">{lines}</div>'
 
 
-def demonstrations(task: Task) -> str:
+def demonstrations(task: "Task") -> str:
     pairs = (
         row([figure(example.input, f"Input {n}"), figure(example.output, f"Output {n}")], 10)
         for n, example in enumerate(task.demonstrations, 1)
@@ -94,12 +97,12 @@ def demonstrations(task: Task) -> str:
     return row(pairs, 56)
 
 
-def inputs_of_tests(task: Task) -> str:
+def inputs_of_tests(task: "Task") -> str:
     return row(figure(grid, f"Test input {n}") for n, grid in enumerate(task.test_inputs, 1))
 
 
 def ranked(
-    prediction: Prediction, test: int, places: Iterable[int], weight_name: str, truth: Grid | None = None
+    prediction: "Prediction", test: int, places: Iterable[int], weight_name: str, truth: Grid | None = None
 ) -> list[str]:
     """A figure for each of these places, from 0, among one test input's candidates."""
     return [
@@ -114,7 +117,7 @@ def ranked(
     ]
 
 
-def candidates(prediction: Prediction, weight_name: str = "weight") -> str:
+def candidates(prediction: "Prediction", weight_name: str = "weight") -> str:
     """The best four for each test input."""
     return facts(prediction.evidence) + "".join(
         f"<p><b>Test {test + 1}</b></p>{row(ranked(prediction, test, range(4), weight_name))}"

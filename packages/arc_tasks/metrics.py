@@ -1,6 +1,6 @@
 """The three scoring rules as torchmetrics metrics, which accumulate over batches and processes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -8,8 +8,8 @@ from torch import Tensor
 from torchmetrics import Metric
 
 from arc_tasks import scoring
-from arc_tasks.checks import Grid
-from arc_tasks.task import MAX_EXAMPLES, Attempts
+from arc_tasks.checks import MAX_EXAMPLES
+from arc_tasks.submission import parse_submission
 
 __all__ = ["AllOutputs", "PerOutput", "PerTask"]
 
@@ -30,10 +30,8 @@ class _Rule(Metric):
         # tally[n, k] counts the tasks that have n outputs with k right; processes can sum a fixed shape.
         self.add_state("tally", torch.zeros(MAX_EXAMPLES, MAX_EXAMPLES, dtype=torch.long), "sum")
 
-    def update(
-        self, submission: Mapping[str, Sequence[Attempts]], answers: Mapping[str, Sequence[Grid]]
-    ) -> None:
-        for marks in scoring.mark_all(submission, answers):
+    def update(self, submission: Mapping[str, Any], answers: Mapping[str, Any]) -> None:
+        for marks in scoring.mark_all(parse_submission(submission), scoring.parse_answers(answers)):
             self.tally[len(marks), sum(marks)] += 1
 
     def _apply_rule(self, rule: Callable[[scoring.Marks], float]) -> Tensor:

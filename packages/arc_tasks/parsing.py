@@ -5,54 +5,50 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate, pairwise
 from typing import Any
 
 from arc_tasks.errors import InputError, describe, shorten
 
-_SPACE = re.compile(r"[ \t\n\r]*")
+# Inside one value, no line that ends a value is followed by a line that starts one.
+_NEXT_VALUE = re.compile(r"(?:\A|(?<=[^\s,:\[{])[ \t]*[\r\n])\s*(?=[^\s,:\]}])")
 
 
-def parse_json(content: bytes) -> Any:
-    with _explained():
+def parse_json(content: bytes | str, first_line: int = 1) -> Any:
+    with _explained(first_line):
         return json.loads(content, object_pairs_hook=_without_duplicates)
 
 
-def parse_values(content: bytes) -> list[tuple[int, Any]]:
+def parse_lines(content: bytes) -> list[tuple[int, Any]]:
     r"""Each value of JSON Lines with the number of its line. Plain JSON is one such value.
 
-    >>> parse_values(b'{"a": 1}\n\n[2,\n3]\n')
+    >>> parse_lines(b'{"a": 1}\n\n[2,\n3]\n')
     [(1, {'a': 1}), (3, [2, 3])]
     """
-    with _explained():
-        text = content.decode(json.detect_encoding(content), "surrogatepass")  # as `json.loads` does
-        decoder = json.JSONDecoder(object_pairs_hook=_without_duplicates)
-        values: list[tuple[int, Any]] = []
-        line, start, following = 1, 0, _after_space(text, 0)
-        while following < len(text) or not values:
-            line, start = line + text.count("\n", start, following), following
-            value, end = decoder.raw_decode(text, start)
-            values.append((line, value))
-            following = _after_space(text, end)
-            if following < len(text) and not set(text[end:following]) & {"\n", "\r"}:
-                raise json.JSONDecodeError("Extra data", text, following)
-        return values
-
-
-def _after_space(text: str, start: int) -> int:
-    space = _SPACE.match(text, start)
-    return space.end() if space else start
+    with _explained(1):
+        try:
+            return [(1, json.loads(content, object_pairs_hook=_without_duplicates))]
+        except json.JSONDecodeError as error:
+            if error.msg != "Extra data":
+                raise
+            text = error.doc
+    first, *parts = (
+        text[a:b] for a, b in pairwise([0, *(m.end() for m in _NEXT_VALUE.finditer(text)), None])
+    )
+    lines = accumulate((part.count("\n") for part in parts), initial=1 + first.count("\n"))
+    return [(line, parse_json(part, line)) for line, part in zip(lines, parts, strict=False)]
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _explained(first_line: int) -> Iterator[None]:
     try:
         yield
     except json.JSONDecodeError as error:
         if not error.doc.strip():
             raise InputError("the file is empty") from None
         rest = error.doc[error.pos : error.pos + 40]
-        place = f"line {error.lineno} column {error.colno}"
-        found = repr(shorten(rest, 16)) if rest else "the end of the file"
+        place = f"line {first_line + error.lineno - 1} column {error.colno}"
+        found = repr(shorten(rest, 16)) if rest else "the end"
         raise InputError(f"{place}: not valid JSON at {found} ({error.msg})") from None
     except UnicodeDecodeError as error:
         raise InputError(f"byte {error.start} is not {error.encoding} text; save it as UTF-8 JSON") from None

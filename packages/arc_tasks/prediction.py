@@ -1,10 +1,12 @@
 """What every solver answers with: ranked candidates for each test input."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from arc_tasks.checks import Grid
+from arc_tasks import markup
+from arc_tasks.checks import Grid, any_list, parse_answer, parse_grid, plain
+from arc_tasks.errors import InputError, counted
 from arc_tasks.task import Attempts, Task
 
 Evidence = Mapping[str, float | int | str | bool]
@@ -17,6 +19,11 @@ class Candidate:
     weight: float = 1.0
     """The share of its belief, from 0 to 1, that the solver puts on this grid. It isn't calibrated."""
     evidence: Evidence = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "grid", parse_grid(self.grid, "a candidate's grid"))
+        object.__setattr__(self, "weight", float(self.weight))
+        object.__setattr__(self, "evidence", {name: plain(fact) for name, fact in self.evidence.items()})
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,16 @@ class Prediction:
     joint: bool = False
     """Whether the n-th candidates of all test inputs are one answer, which was ranked as a whole."""
 
+    def __post_init__(self) -> None:
+        columns = tuple(
+            tuple(any_list(each, "a test input's entry", "candidates")) for each in self.candidates
+        )
+        if not all(isinstance(each, Candidate) for ranked in columns for each in ranked):
+            raise InputError("a prediction needs a list of Candidate(grid, weight) for each test input")
+        object.__setattr__(self, "candidates", columns)
+        object.__setattr__(self, "evidence", {name: plain(fact) for name, fact in self.evidence.items()})
+        object.__setattr__(self, "support", float(self.support))
+
     @classmethod
     def blank(cls, task: Task) -> "Prediction":
         """No answer yet: black grids of the inputs' sizes, which count for nothing in a pool."""
@@ -44,11 +61,14 @@ class Prediction:
         return cls(tuple((Candidate(grid, 0.0),) for grid in grids), support=0.0)
 
     @classmethod
-    def pool(cls, predictions: "Sequence[Prediction]") -> "Prediction":
+    def pool(cls, predictions: "Iterable[Prediction]") -> "Prediction":
         """Of several runs on one task. A grid's weight is its mean over them, weighted by their support.
 
         A tie goes to the grid that was given first. A grid keeps the evidence of the run that gave it most.
         """
+        predictions = list(predictions)
+        if len({len(prediction.candidates) for prediction in predictions}) != 1:
+            raise InputError("a pool needs one prediction or more, all for the same test inputs")
         voters = [prediction for prediction in predictions if prediction.support] or predictions[:1]
         if len(voters) == 1:
             return voters[0]
@@ -64,6 +84,9 @@ class Prediction:
 
     def ranks(self, answer: Sequence[Grid]) -> tuple[int | None, ...]:
         """Where each test input's true output is among its candidates, counted from 1."""
+        if len(answer := parse_answer(answer)) != len(self.candidates):
+            given, needed = counted(len(answer), "grid"), counted(len(self.candidates), "test input")
+            raise InputError(f"the answer has {given}, but the prediction is for {needed}")
         return tuple(
             next((rank for rank, candidate in enumerate(ranked, 1) if candidate.grid == truth), None)
             for ranked, truth in zip(self.candidates, answer, strict=True)
@@ -74,6 +97,8 @@ class Prediction:
         return all(rank is not None and rank <= within for rank in self.ranks(answer))
 
     def best(self, count: int) -> "Prediction":
+        if count < 1:
+            raise InputError(f"count must be at least 1, not {count}")
         return replace(self, candidates=tuple(ranked[:count] for ranked in self.candidates))
 
     def to_json(self) -> dict[str, Any]:
@@ -82,15 +107,10 @@ class Prediction:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Prediction":
         """The inverse of `to_json`."""
-        candidates = tuple(
-            tuple(Candidate(tuple(map(tuple, c["grid"])), c["weight"], c["evidence"]) for c in ranked)
-            for ranked in data["candidates"]
-        )
+        candidates = [[Candidate(**each) for each in ranked] for ranked in data["candidates"]]
         return cls(candidates, data["evidence"], data["support"], data["joint"])
 
     def _repr_html_(self) -> str:
-        from arc_tasks import markup
-
         return markup.candidates(self)
 
 

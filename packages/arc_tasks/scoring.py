@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
-from arc_tasks.checks import Grid
+from arc_tasks.checks import Grid, by_id, parse_answer
 from arc_tasks.errors import InputError, counted, located, shorten
-from arc_tasks.task import Attempts
+from arc_tasks.submission import parse_submission
+from arc_tasks.task import Answers, Attempts, Submission
 
 Marks = Sequence[Sequence[bool]]
 
@@ -24,15 +26,12 @@ class Scores:
     blank: tuple[str, ...] = ()  # with an empty attempt, which is counted as wrong
 
 
-def mark(attempts: Sequence[Attempts], answers: Sequence[Grid]) -> tuple[bool, ...]:
+def _mark(attempts: Sequence[Attempts], answers: Sequence[Grid]) -> tuple[bool, ...]:
     """For each test output of one task, whether either attempt is exactly it."""
     if len(attempts) > len(answers):
         given, known = counted(len(attempts), "test"), counted(len(answers), "answer")
         raise InputError(f"the submission has attempts for {given}, but the task has {known}")
-    right = [
-        _grid(answer) in (_grid(first), _grid(second))
-        for (first, second), answer in zip(attempts, answers, strict=False)
-    ]
+    right = [answer in pair for pair, answer in zip(attempts, answers, strict=False)]
     return (*right, *[False] * (len(answers) - len(attempts)))
 
 
@@ -51,27 +50,32 @@ def all_outputs(marks: Marks) -> float:
     return fmean(all(task) for task in marks)
 
 
-def mark_all(
-    submission: Mapping[str, Sequence[Attempts]], answers: Mapping[str, Sequence[Grid]]
-) -> list[tuple[bool, ...]]:
+def parse_answers(data: object) -> Answers:
+    answers = {}
+    for id, grids, place in by_id(data, "the answer key", "answers"):
+        with located(place):
+            answers[id] = parse_answer(grids)
+    return answers
+
+
+def mark_all(submission: Submission, answers: Answers) -> list[tuple[bool, ...]]:
     """The marks of every task that has answers, in their order."""
     marks = []
     for id, outputs in answers.items():
         with located(f"task {shorten(id)}"):
-            if len(outputs) == 0:
-                raise InputError("has no answers")
-            marks.append(mark(submission.get(id, ()), outputs))
+            marks.append(_mark(submission.get(id, ()), outputs))
     return marks
 
 
-def score(submission: Mapping[str, Sequence[Attempts]], answers: Mapping[str, Sequence[Grid]]) -> Scores:
-    """Score a submission on every task that has answers.
+def score(submission: Mapping[str, Any], answers: Mapping[str, Any]) -> Scores:
+    """Score a submission on every task that has answers. It takes all that `write_submission` takes.
 
     >>> one, two = ((1,),), ((2,),)
     >>> scores = score({"a": ((two, one), (one, one))}, {"a": (one, two)})
     >>> scores.per_output, scores.per_task, scores.all_outputs
     (0.5, 0.5, 0.0)
     """
+    submission, answers = parse_submission(submission), parse_answers(answers)
     if not answers:
         raise InputError("there are no answers to score against")
     marks = mark_all(submission, answers)
@@ -82,12 +86,5 @@ def score(submission: Mapping[str, Sequence[Attempts]], answers: Mapping[str, Se
         missing=tuple(id for id in answers if id not in submission),
         incomplete=tuple(id for id in answers if id in submission and len(submission[id]) < len(answers[id])),
         extra=tuple(id for id in submission if id not in answers),
-        blank=tuple(
-            id for id in answers if any(len(grid) == 0 for pair in submission.get(id, ()) for grid in pair)
-        ),
+        blank=tuple(id for id in answers if not all(map(all, submission.get(id, ())))),
     )
-
-
-def _grid(rows: Sequence[Sequence[int]]) -> Grid:
-    # A list never equals a tuple, which would mark a right answer wrong.
-    return tuple(map(tuple, rows))

@@ -4,23 +4,30 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from arc_tasks.documents import LINES_SUFFIXES, Document, documents
-from arc_tasks.errors import InputError, describe, located, printable, shorten
-from arc_tasks.layouts import Layout, layout_of, layout_of_item, why_no_task
-from arc_tasks.parsing import parse_values
+from arc_tasks.documents import LINES_SUFFIXES, documents
+from arc_tasks.errors import InputError, describe, located, shorten
+from arc_tasks.parsing import parse_lines
 from arc_tasks.public import SPLITS, find_public
+
+if TYPE_CHECKING:
+    from arc_tasks.layouts import Layout
 
 Source = str | Path
 _ID_KEYS = ("id", "task_id", "uid", "name")
+_WHY_NO_TASK = {
+    "other": 'nothing in it is a task, which is {"train": [pair, ...], "test": [pair, ...]}',
+    "pairs": "it has pairs of grids, but doesn't say which are demonstrations and which are tests; "
+    'divide them as {"train": [pair, ...], "test": [pair, ...]}',
+}
 
 
 @dataclass(frozen=True)
 class Entry:
     id: str
     data: Any  # in the layout `other`, why it is no task
-    layout: Layout
+    layout: "Layout"
     place: str  # how an error names it
     file: Path | None = None  # resolved, so that two names of one file are equal; None for a public task
 
@@ -37,8 +44,8 @@ def entries_of(source: Source) -> Iterator[Entry]:
         for id, (split, data) in public.items():
             yield Entry(id, data, "task", f"{split}/{id}")
     elif exists:
-        for document in documents(Path(name)):
-            yield from _entries_in(document)
+        for path, content in documents(Path(name)):
+            yield from _entries_in(path, content, Path(name))
     else:
         raise InputError(
             f"{shorten(name, 500)}: no such file or folder, and an unknown task id or split "
@@ -50,43 +57,41 @@ def as_sources(sources: Source | Iterable[Source]) -> Iterable[Source]:
     return [sources] if isinstance(sources, str | os.PathLike) else sources
 
 
-def _entries_in(document: Document) -> Iterator[Entry]:
-    path = document.path
+def _entries_in(path: Path, content: bytes, source: Path) -> list[Entry]:
+    from arc_tasks.layouts import layout_of  # pydantic is slow to import, and a public name needs none
 
-    def entry(id: str, data: Any, layout: Layout, place: str = "") -> Entry:
-        return Entry(id, data, layout, f"{path}: {place}" if place else str(path), document.identity)
-
+    file = path.resolve()
     try:
-        with located(path):
-            values = parse_values(document.content)
+        lines = parse_lines(content)
     except InputError as error:
         # An earlier run's output may hold anything, such as a file that a kill cut short.
-        if not document.below_output:
-            raise
-        yield entry(path.stem, str(error).removeprefix(f"{printable(str(path))}: "), "other")
-        return
-    is_lines = len(values) > 1 or (path.suffix.lower() in LINES_SUFFIXES and isinstance(values[0][1], dict))
-    data: Any = [value for _, value in values] if is_lines else values[0][1]
+        if any(source in up.parents and (up / "submission.json").exists() for up in path.parents[1:]):
+            return [Entry(path.stem, str(error), "other", str(path))]
+        raise InputError(f"{path}: {error}") from None
+    is_lines = len(lines) > 1 or (path.suffix.lower() in LINES_SUFFIXES and isinstance(lines[0][1], dict))
+    data: Any = [value for _, value in lines] if is_lines else lines[0][1]
     match layout := layout_of(data):
         case "list":
-            places = [f"line {line}" for line, _ in values] if is_lines else None
+            entries = []
             for number, item in enumerate(data):
-                place = places[number] if places else f"entry {number}"
-                with located(f"{path}: {place}"):
+                place = f"{path}: line {lines[number][0]}" if is_lines else f"{path}: entry {number}"
+                with located(place):
                     tasks = _listed(item, f"{path.stem}-{number}")
-                yield from (entry(id, task, "task", place) for id, task in tasks.items())
+                entries += [Entry(id, task, "task", place, file) for id, task in tasks.items()]
+            return entries
         case "challenges" | "solutions":
-            yield from (entry(id, value, layout, f"task {shorten(id)}") for id, value in data.items())
-        case "other" if document.named:
-            raise InputError(f"{path}: {why_no_task(data)}")
-        case "other":
-            yield entry(path.stem, why_no_task(data), layout)
-        case _:
-            yield entry(path.stem, data, layout)
+            return [Entry(id, each, layout, f"{path}: task {shorten(id)}", file) for id, each in data.items()]
+        case "other" | "pairs" if path == source:
+            raise InputError(f"{path}: {_WHY_NO_TASK[layout]}")
+        case "other" | "pairs":
+            return [Entry(path.stem, _WHY_NO_TASK[layout], "other", str(path))]
+    return [Entry(path.stem, data, layout, str(path), file)]
 
 
 def _listed(item: Any, default_id: str) -> dict[str, Any]:
     """By id, the task in an element of a list: itself, the one that it wraps, or those that it keys by id."""
+    from arc_tasks.layouts import is_task
+
     if not isinstance(item, dict):
         return {default_id: item}
     id = next((item[key] for key in _ID_KEYS if item.get(key) not in (None, "")), None)
@@ -94,9 +99,8 @@ def _listed(item: Any, default_id: str) -> dict[str, Any]:
         id = None
     if id is not None and type(id) not in (str, int):
         raise InputError(f"the id is {describe(id)}, not a string")
-    if layout_of_item(item) == "challenges":
-        tasks = {key: value for key, value in item.items() if layout_of_item(value) == "task"}
-        if len(tasks) > 1 or (id is None and "task" not in tasks):
+    if not is_task(item) and (tasks := [key for key in item if is_task(item[key])]):
+        if len(tasks) > 1 or (id is None and tasks != ["task"]):
             return item
-        [item] = tasks.values()
+        item = item[tasks[0]]
     return {default_id if id is None else str(id): item}

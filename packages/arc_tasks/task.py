@@ -6,16 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from arc_tasks.checks import Grid, filled_list, member, parse_grid
-from arc_tasks.errors import InputError
+from arc_tasks import markup
+from arc_tasks.checks import MAX_EXAMPLES, Grid, any_list, filled_list, member, parse_grid
+from arc_tasks.errors import InputError, describe
 
 Attempts = tuple[Grid, Grid]
 Submission = dict[str, tuple[Attempts, ...]]
 Answer = tuple[Grid, ...]
 """A grid for each test input."""
 Answers = dict[str, Answer]
-
-MAX_EXAMPLES = 32
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,10 @@ class Example:
 
     input: Grid
     output: Grid
+
+    def __post_init__(self) -> None:
+        for name in ("input", "output"):
+            object.__setattr__(self, name, parse_grid(getattr(self, name), name))
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,16 @@ class Task:
     id: str
     demonstrations: tuple[Example, ...]
     test_inputs: tuple[Grid, ...]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.id, str):
+            raise InputError(f"a task's id is {describe(self.id)}, not a string")
+        shown = enumerate(any_list(self.demonstrations, "train", "examples"))
+        asked = enumerate(any_list(self.test_inputs, "test", "grids"))
+        object.__setattr__(self, "demonstrations", tuple(_example(each, f"train[{i}]") for i, each in shown))
+        object.__setattr__(
+            self, "test_inputs", tuple(parse_grid(each, f"test[{i}].input") for i, each in asked)
+        )
 
     @property
     def grids(self) -> tuple[Grid, ...]:
@@ -74,16 +87,10 @@ class Task:
             raise InputError(
                 f"train and test have {examples:,} examples together, the limit is {MAX_EXAMPLES}"
             )
-        demonstrations = tuple(
-            Example(grid_at(pair, "input", f"train[{i}]"), grid_at(pair, "output", f"train[{i}]"))
-            for i, pair in enumerate(train)
-        )
-        test_inputs = tuple(grid_at(pair, "input", f"test[{i}]") for i, pair in enumerate(test))
-        return cls(id, demonstrations, test_inputs)
+        shown = tuple(_example(pair, f"train[{i}]") for i, pair in enumerate(train))
+        return cls(id, shown, tuple(grid_at(pair, "input", f"test[{i}]") for i, pair in enumerate(test)))
 
     def _repr_html_(self) -> str:
-        from arc_tasks import markup
-
         return (
             f"<p><b>{markup.text(self.id)}</b></p>{markup.demonstrations(self)}{markup.inputs_of_tests(self)}"
         )
@@ -93,10 +100,22 @@ def grid_at(data: object, key: str, place: str) -> Grid:
     return parse_grid(member(data, key, place), f"{place}.{key}")
 
 
+def _example(data: object, place: str) -> Example:
+    if isinstance(data, Example):
+        return data
+    grids = member(data, "input", place), member(data, "output", place)
+    try:
+        return Example(*grids)
+    except InputError as error:
+        raise InputError(f"{place}.{error}") from None
+
+
 def _lists(grid: Grid) -> list[list[int]]:
     return [list(row) for row in grid]
 
 
 def smallest(tasks: Iterable[Task], count: int | None = None) -> list[Task]:
     """The tasks with the fewest cells, smallest first. All of them by default."""
+    if count is not None and count < 0:
+        raise InputError(f"count must be at least 0, not {count}")
     return sorted(tasks, key=lambda task: task.cells)[:count]

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from arc_tasks import InputError, Task, load, load_all, load_answers, read_submission
+from arc_tasks.parsing import parse_lines
 
 PAIR = {"input": [[1, 0]], "output": [[0, 1]]}
 A = {"train": [PAIR], "test": [{"input": [[2]], "output": [[3]]}]}
@@ -73,6 +74,29 @@ def test_lists_and_lines_with_ids(name, items):
         assert load_answers([name]) == ANSWERS
 
 
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(
+    values=st.lists(
+        st.recursive(
+            st.none() | st.integers() | st.sampled_from(["", "}\n{", ","]),
+            lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("]"), inner),
+            max_leaves=4,
+        ),
+        min_size=2,
+        max_size=4,
+    ),
+    indent=st.sampled_from([None, 0, 2]),
+    gap=st.sampled_from(["\n", " \r\n", "\n\n\t"]),
+)
+def test_values_one_after_another_are_read_with_their_lines(values, indent, gap):
+    text, expected = "", []
+    for value in values:
+        text += gap
+        expected.append((1 + text.count("\n"), value))
+        text += json.dumps(value, indent=indent)
+    assert parse_lines(text.encode()) == expected
+
+
 def test_tasks_without_ids_are_numbered():
     assert [task.id for task in load_all([save("t.jsonl", lines(A, {"id": 7, **A}, B))])] == [
         "t-0",
@@ -119,7 +143,7 @@ def test_a_bad_entry_is_named(content, cause):
 )
 def test_loose_pairs_are_refused_with_the_way_out(content):
     for source in (save("set/pairs.json", content), "set"):
-        assert "2 pairs of grids" in refusal(source)
+        assert "has pairs of grids" in refusal(source)
         assert 'divide them as {"train"' in refusal(source)
 
 

@@ -1,4 +1,7 @@
 import itertools
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -46,3 +49,26 @@ def test_attempts_are_optional_but_must_match_the_tests():
     assert sum(isinstance(each, QuadMesh) for each in draw(task).axes[0].collections) == 4
     with pytest.raises(ValueError, match="2 test inputs"):
         draw(task, [(grid(1, 1), grid(1, 1))])
+
+
+def test_attempts_are_drawn_as_a_submission_holds_them():
+    task = Task("t", (Example(grid(1, 1), grid(1, 1)),), (grid(1, 1),))
+    [axes] = draw(task, [{"attempt_1": None, "attempt_2": np.ones((2, 3))}]).axes
+    assert [text.get_text() for text in axes.texts if "Attempt" in text.get_text()] == ["Attempt 2  (2×3)"]
+
+
+@pytest.mark.parametrize(
+    ("backend", "kept"),
+    [("module://matplotlib_inline.backend_inline", None), ("absent", False), ("svg", True)],
+)
+def test_drawing_needs_no_back_end_and_leaves_a_working_one_chosen(backend, kept, tmp_path):
+    code = (
+        "import os, arc_tasks; arc_tasks.draw(arc_tasks.Task('t', [], [[[1]]])).savefig('t.png');"
+        "import matplotlib; print(os.environ['MPLBACKEND'], matplotlib.get_backend(auto_select=False))"
+    )
+    environment = os.environ | {"MPLBACKEND": backend}
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True)
+    variable, chosen = printed.split()
+    assert (tmp_path / "t.png").read_bytes().startswith(b"\x89PNG")
+    assert variable == backend
+    assert kept in (None, chosen == backend)  # the notebooks' back end may be installed or not

@@ -86,7 +86,7 @@ BAD_FILES = {
     'train[0] is missing the key "output"': {**DATA, "train": [{"input": [[1]]}]},
     "train is empty": {**DATA, "train": []},
     "task b\\nc: train[0].input is empty": {"a": DATA, "b\nc": with_input([])},
-    "the top level is a list": [1, 2],
+    'nothing in it is a task, which is {"train"': [1, 2],
     "only a solutions file": {"a": [[[1]]]},
     "line 2 column 1: not valid JSON": b'{"train":\n',
     "the file is empty": b"",
@@ -207,6 +207,6 @@ def test_any_damage_gives_a_sound_task_or_one_line(depth, part, value):
 def test_loading_and_scoring_import_no_heavy_library():
     code = (
         "import sys, arc_tasks as a; a.load('0962bcdd'); a.score({}, a.load_answers(['0962bcdd']));"
-        "print({'torch', 'torchmetrics', 'matplotlib', 'numpy'} & set(sys.modules))"
+        "print({'torch', 'torchmetrics', 'matplotlib', 'numpy', 'pydantic'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
