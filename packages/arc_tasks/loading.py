@@ -1,13 +1,14 @@
 """Tasks and, apart from them, their answers, from public names, files, folders and zips."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from arc_tasks.checks import Grid, parse_answer
 from arc_tasks.documents import LINES_SUFFIXES, warn_of_skipped
 from arc_tasks.errors import InputError, counted, describe, located
-from arc_tasks.sources import Entry, Source, as_sources, entries_of
+from arc_tasks.public import name_of_copy
+from arc_tasks.sources import Entry, Source, as_sources, entries_of, public_name
 from arc_tasks.task import Answers, Task, grid_at
 
 
@@ -30,14 +31,18 @@ def load_all(sources: Source | Iterable[Source]) -> list[Task]:
     return [task for task, _ in _distinct_tasks(entries).values()]
 
 
-def load_answers(sources: Source | Iterable[Source]) -> Answers:
+def load_answers(sources: Source | Iterable[Source], tasks: Collection[Task] = ()) -> Answers:
     """The test outputs of every task of the sources, from the tasks' own files or Kaggle's solutions.
 
-    >>> load_answers(["27a28665"])
+    A bare id whose two public copies have different answers is refused, unless it is that of one of `tasks`.
+
+    >>> load_answers(["arc1/27a28665"])
     {'27a28665': (((6,),), ((1,),), ((2,),))}
+    >>> load_answers(["27a28665"], [load("arc2/27a28665")]) == load_answers(["arc2/27a28665"])
+    True
     """
-    entries = _entries(sources, ("task", "challenges", "solutions"), "answers")
-    tasks = _distinct_tasks(entry for entry in entries if entry.layout != "solutions")
+    entries = _entries(_unambiguous(sources, tasks), ("task", "challenges", "solutions"), "answers")
+    distinct = _distinct_tasks(entry for entry in entries if entry.layout != "solutions")
     answers: Answers = {}
     places: dict[str, str] = {}
     for entry in entries:
@@ -47,7 +52,7 @@ def load_answers(sources: Source | Iterable[Source]) -> Answers:
             if answers.setdefault(entry.id, outputs) != outputs:
                 raise InputError(f"the id {describe(entry.id)} has other answers in {places[entry.id]}")
             places.setdefault(entry.id, entry.place)
-    for id, (task, entry) in tasks.items():
+    for id, (task, entry) in distinct.items():
         if id in answers and len(answers[id]) != len(task.test_inputs):
             given, needed = counted(len(answers[id]), "answer"), counted(len(task.test_inputs), "test input")
             raise InputError(f"{places[id]}: {given}, but {entry.place} has {needed}")
@@ -57,6 +62,13 @@ def load_answers(sources: Source | Iterable[Source]) -> Answers:
                 f'{entry.place}: test[0] is missing the key "output"; name a file that has the answers'
             )
     return answers
+
+
+def _unambiguous(sources: Source | Iterable[Source], tasks: Collection[Task]) -> list[Source]:
+    return [
+        name_of_copy(name, tasks) if (name := public_name(source)) else source
+        for source in as_sources(sources)
+    ]
 
 
 def _entries(sources: Source | Iterable[Source], layouts: tuple[str, ...], wanted: str) -> list[Entry]:
@@ -106,10 +118,10 @@ def _test_outputs(entry: Entry) -> tuple[Grid, ...]:
     return tuple(grid_at(test, "output", f"test[{i}]") for i, test in enumerate(tests))
 
 
-def known_answers(sources: Source | Iterable[Source]) -> Answers:
+def known_answers(sources: Source | Iterable[Source], tasks: Collection[Task] = ()) -> Answers:
     """Those that the sources hold. Unlike `load_answers`, it passes over whatever gives none."""
     answers: Answers = {}
-    for source in as_sources(sources):
+    for source in _unambiguous(sources, tasks):
         if Path(source).is_fifo():  # it has been read for its tasks, and can't be read again
             continue
         with suppress(InputError):

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import re
+from collections.abc import Collection
 from importlib.metadata import distribution
 from typing import Any
 
@@ -31,6 +32,7 @@ def _read_split(split: str) -> dict[str, Any]:
     return _read_set(name)[part]
 
 
+@functools.cache
 def find_public(name: str) -> dict[str, tuple[str, Any]]:
     """The split and JSON of each task that `name` stands for, by id; nothing if it is no public name."""
     if name in SPLITS:
@@ -48,6 +50,24 @@ def find_public(name: str) -> dict[str, tuple[str, Any]]:
             if f"{split}/".startswith(prefix) and id in _read_split(split):
                 return {id: (split, _read_split(split)[id])}
     return {}
+
+
+def name_of_copy(name: str, tasks: Collection[Task]) -> str:
+    """A name that has one answer. ARC-AGI-2 has some of ARC-AGI-1's tasks with their tests reordered."""
+    first = find_public(f"arc1/{name}").get(name)
+    if not first or len(first[1]["test"]) == 1:
+        return name
+    second = find_public(f"arc2/{name}").get(name)
+    if not second or second[1]["test"] == first[1]["test"]:
+        return name
+    copies = {Task.from_json(name, data).test_inputs: f"{split}/{name}" for split, data in (first, second)}
+    meant = {copies.get(task.test_inputs, "") for task in tasks if task.id == name}
+    if len(meant) == 1 and all(meant):
+        return meant.pop()
+    raise InputError(
+        f"{name}: ARC-AGI-1 and ARC-AGI-2 have its tests in different orders; write arc1/{name} "
+        f"(which the bare id loads) or arc2/{name}, whichever was solved"
+    )
 
 
 def sample(split: str, n: int, seed: int) -> list[Task]:

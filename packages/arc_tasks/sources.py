@@ -36,14 +36,10 @@ def entries_of(source: Source) -> Iterator[Entry]:
     name = os.fspath(source)
     if not name:
         raise InputError("an empty name is not a task id, a split, a file or a folder")
-    # Unlike pathlib's, these tests answer False for any name that the system rejects.
-    exists, is_folder = os.path.lexists(name), os.path.isdir(name)  # noqa: PTH112
-    # A folder that bears a public task's id is likely to be that task's output.
-    may_be_public = not exists or (is_folder and "/" not in name)
-    if may_be_public and (public := find_public(name.rstrip("/"))):
-        for id, (split, data) in public.items():
+    if public := public_name(name):
+        for id, (split, data) in find_public(public).items():
             yield Entry(id, data, "task", f"{split}/{id}")
-    elif exists:
+    elif os.path.lexists(name):
         for path, content in documents(Path(name)):
             yield from _entries_in(path, content, Path(name))
     else:
@@ -51,6 +47,16 @@ def entries_of(source: Source) -> Iterator[Entry]:
             f"{shorten(name, 500)}: no such file or folder, and an unknown task id or split "
             f"(the splits are {', '.join(SPLITS)})"
         )
+
+
+def public_name(source: Source) -> str | None:
+    """The public id or split that a source is, unless a path has that name."""
+    name = os.fspath(source)
+    # Unlike pathlib's, these tests answer False for any name that the system rejects.
+    exists, is_folder = os.path.lexists(name), os.path.isdir(name)  # noqa: PTH112
+    # A folder that bears a public task's id is likely to be that task's output.
+    may_be_public = not exists or (is_folder and "/" not in name)
+    return name.rstrip("/") if may_be_public and find_public(name.rstrip("/")) else None
 
 
 def as_sources(sources: Source | Iterable[Source]) -> Iterable[Source]:

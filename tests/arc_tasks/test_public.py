@@ -1,6 +1,6 @@
 import pytest
 
-from arc_tasks import InputError, load, load_all, load_answers, sample
+from arc_tasks import InputError, known_answers, load, load_all, load_answers, sample
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,26 @@ def test_a_bare_id_means_arc1():
     assert load("ac0c5833") == load("arc1/ac0c5833") != load("arc2/train/ac0c5833")
     with pytest.raises(InputError, match=r"arc2/train/ac0c5833: duplicate .* arc1/eval/ac0c5833"):
         load_all(["ac0c5833", "arc2/ac0c5833"])
+
+
+def test_a_bare_id_is_refused_exactly_where_its_copies_answers_differ():
+    first, second = load_answers(["arc1/train", "arc1/eval"]), load_answers(["arc2/train", "arc2/eval"])
+    differing = {id for id in first.keys() & second.keys() if first[id] != second[id]}
+    assert len(differing) == 33
+    others = (first.keys() | second.keys()) - differing
+    assert load_answers(others) == {id: (first | second)[id] for id in others}
+    for id in differing:
+        with pytest.raises(InputError, match=f"write arc1/{id} .* or arc2/{id},"):
+            load_answers(id)
+
+
+@pytest.mark.parametrize("read", [load_answers, known_answers])
+def test_the_task_that_was_solved_says_which_copy_a_bare_id_means(read):
+    id, names = "27a28665", ("arc1/27a28665", "arc2/27a28665")
+    assert [read(id, [load(name)]) for name in names] == [read(name) for name in names]
+    for tasks in ([], [load(name) for name in names], [load("0962bcdd")]):
+        with pytest.raises(InputError, match="different orders"):
+            read(id, tasks)
 
 
 def test_samples_are_nested_and_never_change():
