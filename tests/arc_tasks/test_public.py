@@ -27,8 +27,8 @@ def test_a_bare_id_is_refused_exactly_where_its_copies_answers_differ():
     first, second = load_answers(["arc1/train", "arc1/eval"]), load_answers(["arc2/train", "arc2/eval"])
     differing = {id for id in first.keys() & second.keys() if first[id] != second[id]}
     assert len(differing) == 33
-    others = (first.keys() | second.keys()) - differing
-    assert load_answers(others) == {id: (first | second)[id] for id in others}
+    others = {id: answer for id, answer in (first | second).items() if id not in differing}
+    assert load_answers(list(others)) == others
     for id in differing:
         with pytest.raises(InputError, match=f"write arc1/{id} .* or arc2/{id},"):
             load_answers(id)
