@@ -171,14 +171,31 @@ def test_settings_of_decoding_may_differ(saved):
 @pytest.mark.parametrize("name", KINDS)
 def test_a_checkpoint_without_settings_still_resumes(saved, name, tmp_path):
     path, end = saved(name)
-    (old := tmp_path / "old.ckpt").write_bytes(edited(path, lambda c: c.pop("arclab")).read())
+    absent = ["arclab", "losses"] if name == "adaptation" else ["arclab"]
+    (old := tmp_path / "old.ckpt").write_bytes(edited(path, lambda c: [c.pop(key) for key in absent]).read())
     torch.testing.assert_close(fit(KINDS[name].make(), ckpt_path=old).state_dict(), end, rtol=0, atol=0)
 
 
-def test_loading_a_checkpoint_without_settings_says_so(tmp_path, caplog):
-    fit(CompressARC(TASK), SaveHalfWay(path := tmp_path / "half.ckpt"))
-    assert CompressARC.load_from_checkpoint(edited(path, lambda c: c.pop("arclab")), task=TASK).updates == 2
-    assert "holds no settings" in caplog.text
+def test_a_checkpoint_without_settings_opens_only_when_they_are_given(saved):
+    def bare(name):
+        return edited(saved(name)[0], lambda c: c.pop("arclab"))
+
+    with pytest.raises(ValueError, match="holds no settings: pass the `settings`"):
+        CompressARC.load_from_checkpoint(bare("compressarc"), task=TASK)
+    given = {"task": TASK, "settings": compressing().settings, "decoder_shift": SHIFT}
+    assert CompressARC.load_from_checkpoint(bare("compressarc"), **given).updates == 2
+    model = KINDS["evolving_compressarc"].make().model
+    assert (
+        EvolvingCompressARC.load_from_checkpoint(bare("evolving_compressarc"), model=model).global_step == 2
+    )
+    assert Automaton.load_from_checkpoint(bare("automaton")).hparams["seed"] == 1
+    with pytest.raises(ValueError, match="seed is 1 in the checkpoint and 2 here"):
+        Automaton("shuffled_ring", seed=2).on_load_checkpoint(torch.load(bare("automaton")))
+
+
+def test_loading_into_an_instance_is_refused_since_it_would_change_nothing(saved):
+    with pytest.raises(TypeError, match="call it on the class"):
+        evolving().load_from_checkpoint(saved("evolution")[0], model=line(), loss=squares)
 
 
 def test_a_setting_newer_than_the_checkpoint_has_its_default(saved):

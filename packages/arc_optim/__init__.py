@@ -4,6 +4,7 @@
 """
 
 from arc_optim.evolution import Candidate, Evolution, EvolutionSettings, centred_ranks
+from arc_optim.packed_models import pack_model, unpack_model
 from arc_optim.packing import Unpacked, pack, unpack
 from arc_optim.quantisation import quantise
 from arc_optim.seeds import generator
@@ -19,7 +20,9 @@ __all__ = [
     "centred_ranks",
     "generator",
     "pack",
+    "pack_model",
     "quantise",
     "step_scale",
     "unpack",
+    "unpack_model",
 ]

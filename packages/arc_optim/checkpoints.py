@@ -1,14 +1,12 @@
 """Lightning checkpoints that say which run they hold, so that they can't be loaded into another."""
 
-import logging
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, fields, is_dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 import torch
 from lightning.pytorch import LightningModule
-from lightning.pytorch.core.saving import pl_load
-from lightning.pytorch.utilities.model_helpers import _restricted_classmethod
+from lightning.pytorch.plugins import TorchCheckpointIO
 from torch import Tensor
 
 __all__ = ["RestorableModule"]
@@ -18,10 +16,7 @@ FORMAT = 1
 
 
 class RestorableModule(LightningModule):
-    """Saves `describe_run()` in its checkpoints as plain data, and refuses a checkpoint of another run.
-
-    `load_from_checkpoint` takes from the checkpoint whichever arguments it holds and the caller leaves out.
-    """
+    """Saves `describe_run()` in its checkpoints as plain data, and refuses a checkpoint of another run."""
 
     run_kind: ClassVar[str]
     """Names the module in its checkpoints. A subclass that reads its parent's checkpoints keeps it."""
@@ -29,6 +24,10 @@ class RestorableModule(LightningModule):
     """The dataclass of the `settings` argument, if there is one."""
     free_settings: ClassVar[Collection[str]] = ()
     """Those of its fields that training doesn't depend on. They are restored, but may differ."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        vars(self)["load_from_checkpoint"] = _refuse_on_an_instance
 
     def describe_run(self) -> dict[str, Any]:
         """All that decides the run, by name: plain data, tensors, and the dataclass under `settings`."""
@@ -39,51 +38,36 @@ class RestorableModule(LightningModule):
         """The constructor's arguments, from a saved description and from those that the caller gave."""
         return {"settings": run["settings"], **given} if cls.settings_type else dict(given)
 
-    @_restricted_classmethod
-    def load_from_checkpoint(
-        cls,
-        checkpoint_path: Any,
-        map_location: Any = None,
-        hparams_file: Any = None,
-        strict: bool | None = None,
-        weights_only: bool | None = None,
-        **given: Any,
-    ) -> Any:
-        start = checkpoint_path.tell() if hasattr(checkpoint_path, "seek") else None
-        run = cls._saved_run(pl_load(checkpoint_path, map_location="cpu", weights_only=weights_only))
-        if start is not None:
-            checkpoint_path.seek(start)
-        if run is not None:
-            given = cls.restored_arguments(run, given)
-        elif cls.settings_type and "settings" not in given:
-            logging.getLogger("arc_optim").warning(
-                "%s holds no settings; unless it was trained with the defaults, pass them", checkpoint_path
-            )
-        return super().load_from_checkpoint(
-            checkpoint_path, map_location, hparams_file, strict, weights_only, **given
-        )
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, *options: Any, **given: Any) -> Any:
+        """Takes from the checkpoint whichever arguments it holds and the caller leaves out."""
+        if run := cls._saved_run(_read(checkpoint_path, given.get("weights_only"))):
+            named = ("map_location", "hparams_file", "strict", "weights_only")
+            lightnings = {name: given.pop(name) for name in named if name in given}
+            given = cls.restored_arguments(run, given) | lightnings
+        elif cls.settings_type and not any(
+            isinstance(argument, cls.settings_type | RestorableModule) for argument in given.values()
+        ):
+            raise ValueError("the checkpoint holds no settings: pass the `settings` that it was trained with")
+        return super().load_from_checkpoint(checkpoint_path, *options, **given)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint[KEY] = {"format": FORMAT, "kind": self.run_kind, "run": _plain(self.describe_run())}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        if (saved := self._saved_run(checkpoint)) is None:
-            return
-        theirs = dict(self._entries(saved))
-        differences = [
-            _difference(name, theirs.get(name), ours)
-            for name, ours in self._entries(self.describe_run())
-            if not _same(theirs.get(name), ours)
-        ]
-        if differences:
-            raise ValueError(f"the checkpoint is of another run: {'; '.join(differences)}")
+        here = self._entries(self.describe_run())
+        if run := self._saved_run(checkpoint):
+            saved = self._entries(run)
+        else:  # Lightning's hyperparameters are all that there is to compare
+            given = checkpoint.get("hyper_parameters", {})
+            saved = here | {name: _plain(given[name]) for name in self.hparams if name in given}
+        if faults := [fault for name in here if (fault := _difference(name, saved.get(name), here[name]))]:
+            raise ValueError(f"the checkpoint is of another run: {'; '.join(faults)}")
 
-    def _entries(self, run: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-        for name, value in _plain(run).items():
-            if name == "settings":
-                yield from ((f"settings.{k}", v) for k, v in value.items() if k not in self.free_settings)
-            else:
-                yield name, value
+    def _entries(self, run: Mapping[str, Any]) -> dict[str, Any]:
+        entries = _plain(run)
+        settings = entries.pop("settings", {})
+        return entries | {f"settings.{k}": v for k, v in settings.items() if k not in self.free_settings}
 
     @classmethod
     def _saved_run(cls, checkpoint: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -102,6 +86,18 @@ class RestorableModule(LightningModule):
         return run
 
 
+def _refuse_on_an_instance(*_: Any, **__: Any) -> NoReturn:
+    raise TypeError("load_from_checkpoint makes a new module: call it on the class, and use what it returns")
+
+
+def _read(source: Any, weights_only: bool | None) -> dict[str, Any]:
+    if not hasattr(source, "seek"):
+        return TorchCheckpointIO().load_checkpoint(source, weights_only=weights_only)
+    start, checkpoint = source.tell(), torch.load(source, "cpu", weights_only=weights_only)
+    source.seek(start)
+    return checkpoint
+
+
 def _plain(value: Any) -> Any:
     """What `torch.load` reads with `weights_only=True`, which NumPy's scalars are not."""
     if is_dataclass(value) and not isinstance(value, type):
@@ -115,13 +111,7 @@ def _plain(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else value
 
 
-def _same(one: Any, other: Any) -> bool:
-    if isinstance(one, Tensor) and isinstance(other, Tensor):
-        return torch.equal(one, other)
-    return not isinstance(one, Tensor) and not isinstance(other, Tensor) and one == other
-
-
-def _difference(name: str, theirs: Any, ours: Any) -> str:
-    if isinstance(theirs, Tensor) or isinstance(ours, Tensor):
-        return f"{name} differs"
-    return f"{name} is {theirs!r} in the checkpoint and {ours!r} here"
+def _difference(name: str, saved: Any, here: Any) -> str | None:
+    if not any(tensors := [isinstance(saved, Tensor), isinstance(here, Tensor)]):
+        return None if saved == here else f"{name} is {saved!r} in the checkpoint and {here!r} here"
+    return None if all(tensors) and torch.equal(saved, here) else f"{name} differs"

@@ -1,7 +1,7 @@
 """Evolution strategies with mirrored pairs and centred ranks (Salimans and others, 2017)."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import torch
@@ -9,8 +9,8 @@ from jaxtyping import Float
 from torch import Tensor
 
 from arc_optim.seeds import generator
-from arc_optim.settings import check_count, check_positive
-from arc_optim.vectors import widened
+from arc_optim.settings import as_whole, check_count, check_positive
+from arc_optim.vectors import Numbers, as_floats, as_vector, widened
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 
@@ -30,6 +30,7 @@ class EvolutionSettings:
             raise ValueError(f"population must be even, to form mirrored pairs, got {self.population}")
         check_positive("noise", self.noise)
         check_positive("learning_rate", self.learning_rate)
+        as_whole("seed", self.seed)
 
     @property
     def pairs(self) -> int:
@@ -51,7 +52,7 @@ class Candidate:
     draw: int
 
 
-def centred_ranks(losses: Float[Tensor, " population"]) -> Float[Tensor, " population"]:
+def centred_ranks(losses: Numbers) -> Float[Tensor, " population"]:
     """Ranks spread over [-0.5, 0.5], so that one wild loss can't dominate the estimate.
 
     Ties share their mean rank, and losses that aren't finite tie for the worst.
@@ -59,6 +60,7 @@ def centred_ranks(losses: Float[Tensor, " population"]) -> Float[Tensor, " popul
     >>> centred_ranks(torch.tensor([3.0, math.nan, 1.0, 1.0, 7.0])).tolist()
     [0.0, 0.5, -0.375, -0.375, 0.25]
     """
+    losses = as_vector("losses", losses, torch.float64)
     losses = torch.where(losses.isfinite(), losses, math.inf)
     ordered = losses.sort().values
     below = torch.searchsorted(ordered, losses)
@@ -97,7 +99,8 @@ def _direction(centre: Tensor, settings: EvolutionSettings, generation: int, pai
 class Evolution:
     """Minimises a function of a flat vector from its values alone, with Adam on the estimated gradient.
 
-    The centre and Adam's state are in float32 at least. Candidates have the type of `start`.
+    The centre and Adam's state are in float32 at least. Candidates have the type of `start`, or torch's
+    default if it has only whole numbers.
 
     >>> search = Evolution(torch.ones(5), EvolutionSettings(noise=0.1, learning_rate=0.05))
     >>> for _ in range(100):
@@ -106,7 +109,10 @@ class Evolution:
     (True, 1600)
     """
 
-    def __init__(self, start: Float[Tensor, " size"], settings: EvolutionSettings) -> None:
+    def __init__(self, start: Numbers, settings: EvolutionSettings) -> None:
+        start = as_floats("start", start)
+        if not start.isfinite().all():
+            raise ValueError("start must be finite")
         self.settings = settings
         self.centre = widened(start.detach()).clone()
         self._dtype = start.dtype
@@ -120,12 +126,16 @@ class Evolution:
     def ask(self) -> Iterator[Candidate]:
         """This generation's candidates, made one at a time. Asking again gives the same ones."""
         drawn = candidates(self.centre.clone(), self.settings, self.generation, range(self.settings.pairs))
+        if self._dtype == self.centre.dtype:
+            return drawn
         return (replace(candidate, vector=candidate.vector.to(self._dtype)) for candidate in drawn)
 
-    def tell(self, losses: Sequence[float | Tensor] | Tensor) -> None:
+    def tell(self, losses: Numbers) -> None:
         """Take one step, given a loss for each candidate in the order of `ask`."""
         with torch.no_grad():
-            values = torch.as_tensor(losses, dtype=torch.float64, device="cpu")
+            values = as_floats("losses", losses, torch.float64).cpu().double()
+        if values.shape[1:] == (1,):
+            values = values[:, 0]
         self.centre.grad = estimate_gradient(self.centre, self.settings, self.generation, values)
         self._adam.step()
         self.centre.grad = None

@@ -46,7 +46,6 @@ class EvolutionModule(RestorableModule):
         """What Adam moves: each parameter itself, or a float32 copy of one in half precision."""
 
     def describe_run(self) -> dict[str, Any]:
-        # A subspace's directions are in no state dict: they are drawn again from their seed.
         seeds = [module.seed for module in self.model.modules() if isinstance(module, Projection)]
         return {"settings": self.settings, "subspace seeds": seeds}
 
@@ -86,6 +85,7 @@ class EvolutionModule(RestorableModule):
     def training_step(self, batch: Any) -> dict[str, Tensor]:
         if not isinstance(batch, EndlessLoader):
             raise ValueError("EvolutionModule takes no data loader: let the loss choose its own data")
+        refuse_accumulation(self.trainer, "population")
         generation = self.global_step
         parameters = list(trainable(self.model).values())
         centre = torch.cat([piece.detach().flatten() for piece in self._moved()])
@@ -114,6 +114,15 @@ class EvolutionModule(RestorableModule):
             _assign(parameters, centre)
         # The other ranks hold zeros in these places, so the sum is exact.
         return self.trainer.strategy.reduce(losses, reduce_op="sum")
+
+
+def refuse_accumulation(trainer: Trainer, setting: str) -> None:
+    """For a module whose every step makes the data of one whole update. `setting` says how much that is."""
+    if trainer.accumulate_grad_batches != 1:
+        raise ValueError(
+            f"accumulate_grad_batches must be 1, got {trainer.accumulate_grad_batches}; "
+            f"for a larger update, raise the setting `{setting}`"
+        )
 
 
 def _unrounded(parameter: Tensor, earlier: Tensor | None) -> Tensor:
@@ -171,10 +180,7 @@ def quiet_trainer(device: torch.device, **options: Any) -> Iterator[Trainer]:
         ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
     )
     defaults: dict[str, Any] = silent | {"devices": 1 if device.index is None else [device.index]}
+    # Otherwise Lightning takes the independent processes of a SLURM job for the ranks of one fit.
+    defaults["plugins"] = [LightningEnvironment()]
     with quietly():
-        yield Trainer(
-            accelerator=device.type,
-            # Otherwise Lightning takes the independent processes of a SLURM job for the ranks of one fit.
-            plugins=[LightningEnvironment()],
-            **(defaults | options),
-        )
+        yield Trainer(accelerator=device.type, **(defaults | options))

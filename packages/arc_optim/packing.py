@@ -5,10 +5,11 @@ import zlib
 from typing import NamedTuple
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Int
 from torch import Tensor
 
 from arc_optim.quantisation import DOUBLING_BITS, SHORTEST, Codes, decode, encode
+from arc_optim.vectors import Numbers, as_vector
 
 _MAGIC = b"ARCQ"
 _VERSION = 1
@@ -23,7 +24,7 @@ class Unpacked(NamedTuple):
     note: bytes
 
 
-def pack(vector: Float[Tensor, " size"], bits: int, *, note: bytes = b"") -> bytes:
+def pack(vector: Numbers, bits: int, *, note: bytes = b"") -> bytes:
     """Round `vector` as `quantise` does, and store it with the caller's `note` (seeds, say).
 
     The size is 20 bytes, the note, 2 bytes for each segment, and `bits` bits for each number.
@@ -34,6 +35,7 @@ def pack(vector: Float[Tensor, " size"], bits: int, *, note: bytes = b"") -> byt
     >>> torch.equal(vector, quantise(torch.linspace(-1, 1, 1000), 6)), bits, note
     (True, 6, b'seed 3')
     """
+    vector, note = as_vector("vector", vector), _as_bytes("note", note)
     if len(note) > _LONGEST_NOTE:
         raise ValueError(f"note must be at most {_LONGEST_NOTE} bytes, got {len(note)}")
     codes = encode(vector, bits)
@@ -45,6 +47,7 @@ def pack(vector: Float[Tensor, " size"], bits: int, *, note: bytes = b"") -> byt
 
 def unpack(data: bytes) -> Unpacked:
     """Read what `pack` wrote: the rounded vector (float32, on the CPU), its bits and the note."""
+    data = _as_bytes("data", data)
     if not _MAGIC.startswith(data[: len(_MAGIC)]):
         raise ValueError(f"not a packed vector: it starts with {data[: len(_MAGIC)]!r}, not {_MAGIC!r}")
     if len(data) < _HEADER.size:
@@ -70,6 +73,12 @@ def unpack(data: bytes) -> Unpacked:
     levels = _from_bytes(data[segments_end:levels_end], bits, size)
     vector = decode(Codes(bits, doublings, segments >> DOUBLING_BITS, levels))
     return Unpacked(vector, bits, data[_HEADER.size : note_end])
+
+
+def _as_bytes(name: str, given: object) -> bytes:
+    if not isinstance(given, bytes | bytearray | memoryview):
+        raise ValueError(f"{name} must be bytes, got a {type(given).__name__}")
+    return bytes(given)
 
 
 def _to_bytes(numbers: Int[Tensor, " count"], bits: int) -> bytes:

@@ -9,7 +9,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from arc_optim.seeds import generator
-from arc_optim.settings import check_dimension
+from arc_optim.settings import as_whole, check_dimension
 
 _MOST_FREQUENCIES = 4
 _BATCH_ROWS = 2**17
@@ -37,7 +37,7 @@ class Projection(nn.Module):
     def __init__(self, size: int, dimension: int, *, seed: int, like: Tensor) -> None:
         super().__init__()
         check_dimension(size, dimension)
-        self.seed = seed
+        self.seed = as_whole("seed", seed)
         # Drawn on the CPU, so that a seed names the same matrix on every device.
         with torch.device("cpu"):
             tables = _draw_tables(size, dimension, generator(seed, "projection"))

@@ -12,6 +12,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from arc_optim.settings import check_count
+from arc_optim.vectors import Numbers, as_vector
 
 # A segment is described in 16 bits: 3 for how many times its length doubles the shortest, 13 for its unit.
 SHORTEST = 8
@@ -33,19 +34,18 @@ class Codes:
     levels: Int[Tensor, " size"]
 
 
-def quantise(vector: Float[Tensor, " size"], bits: int) -> Float[Tensor, " size"]:
+def quantise(vector: Numbers, bits: int) -> Float[Tensor, " size"]:
     """Round to `bits` bits a number, from 1 to 16. The result is float32, on the vector's device.
 
     >>> quantise(torch.tensor([0.5, -1.5, 1.25, -0.75]), 1).tolist()
     [1.0, -1.0, 1.0, -1.0]
     """
+    vector = as_vector("vector", vector)
     return decode(encode(vector, bits)).to(vector.device)
 
 
 def encode(vector: Float[Tensor, " size"], bits: int) -> Codes:
     check_count("bits", bits, 1, 16)
-    if vector.ndim != 1 or len(vector) == 0:
-        raise ValueError(f"vector must be flat and not empty, got shape {tuple(vector.shape)}")
     values = vector.detach().to("cpu", torch.float32).double()
     if not values.isfinite().all():
         place = int(values.isfinite().logical_not().nonzero()[0])

@@ -4,6 +4,8 @@ import hashlib
 
 import torch
 
+from arc_optim.settings import as_whole
+
 __all__ = ["generator"]
 
 
@@ -19,5 +21,6 @@ def generator(
     >>> torch.equal(first, again)
     True
     """
-    digest = hashlib.blake2b(f"{seed:d}/{step:d}/{purpose}".encode(), digest_size=8).digest()
+    key = f"{as_whole('seed', seed):d}/{as_whole('step', step):d}/{purpose}"
+    digest = hashlib.blake2b(key.encode(), digest_size=8).digest()
     return torch.Generator(device=device).manual_seed(int.from_bytes(digest, "little"))

@@ -1,17 +1,27 @@
 """Checks of settings, whose errors name the setting and its value."""
 
 import math
+import operator
+from numbers import Real
 from typing import Any
 
 
 def check_count(name: str, value: Any, low: int, high: int | None = None) -> None:
-    if isinstance(value, bool) or not isinstance(value, int) or not low <= value <= (high or value):
+    most = math.inf if high is None else high
+    if isinstance(value, bool) or not isinstance(value, int) or not low <= value <= most:
         limits = f"of at least {low}" if high is None else f"from {low} to {high}"
         raise ValueError(f"{name} must be a whole number {limits}, got {value!r}")
 
 
-def check_positive(name: str, value: int | float) -> None:
-    if not 0 < value < math.inf:
+def as_whole(name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise ValueError(f"{name} must be a whole number, got {value!r}") from None
+
+
+def check_positive(name: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise ValueError(f"{name} must be positive and finite, got {value!r}")
 
 

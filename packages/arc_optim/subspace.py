@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from arc_optim.projection import Projection
 from arc_optim.settings import check_dimension
 from arc_optim.substitution import call_with, own_parameter
-from arc_optim.vectors import split_like, trainable
+from arc_optim.vectors import Numbers, as_vector, split_like, trainable
 
 
 def step_scale(size: int, dimension: int) -> float:
@@ -26,34 +26,60 @@ def step_scale(size: int, dimension: int) -> float:
     return math.sqrt(size / dimension)
 
 
-class Subspace(nn.Module):
+class _Projected(nn.Module):
+    """Coordinates mean nothing in other directions, so a state dict of another seed is refused."""
+
+    projection: Projection
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_state_dict_post_hook(_save_seed)
+        self.register_load_state_dict_pre_hook(_check_seed)
+
+
+def _stored_seed(module: _Projected) -> int:
+    """A seed may be any whole number, and a tensor holds 64 bits."""
+    return (module.projection.seed + 2**63) % 2**64 - 2**63
+
+
+def _save_seed(module: _Projected, state: dict[str, Any], prefix: str, *_: Any) -> None:
+    state[f"{prefix}seed"] = torch.tensor(_stored_seed(module), device="cpu")
+
+
+def _check_seed(module: _Projected, state: dict[str, Any], prefix: str, *_: Any) -> None:
+    here = _stored_seed(module)
+    if (saved := int(state.pop(f"{prefix}seed", here))) != here:
+        raise ValueError(f"the subspace's seed is {saved} in the saved state and {here} here")
+
+
+class Subspace(_Projected):
     """The vector `origin + P·coordinates`, where P has orthonormal columns that depend only on the seed.
 
-    `coordinates` starts at zero, and is the only parameter and the only entry of the state dict.
+    `coordinates` starts at zero, and is the only parameter. The state dict holds it and the seed.
 
     >>> subspace = Subspace(torch.ones(1000), 10, seed=0)
     >>> torch.equal(subspace(), torch.ones(1000)), list(subspace.state_dict())
-    (True, ['coordinates'])
+    (True, ['coordinates', 'seed'])
     """
 
     origin: Tensor
 
-    def __init__(self, origin: Float[Tensor, " size"], dimension: int, *, seed: int) -> None:
+    def __init__(self, origin: Numbers, dimension: int, *, seed: int) -> None:
         super().__init__()
+        origin = as_vector("origin", origin)
         self.projection = Projection(len(origin), dimension, seed=seed, like=origin)
         self.register_buffer("origin", origin.detach().clone(), persistent=False)
         self.coordinates = nn.Parameter(origin.new_zeros(dimension))
 
-    def forward(self, coordinates: Float[Tensor, " dimension"] | None = None) -> Float[Tensor, " size"]:
+    def forward(self, coordinates: Numbers | None = None) -> Float[Tensor, " size"]:
         """The full vector at the module's own coordinates, or at the given ones."""
-        if coordinates is None:
-            coordinates = self.coordinates
-        elif coordinates.shape != self.coordinates.shape:
-            raise ValueError(f"expected {len(self.coordinates)} coordinates, got {len(coordinates)}")
-        return self.projection(coordinates).add_(self.origin)
+        vector = self.coordinates if coordinates is None else as_vector("coordinates", coordinates)
+        if vector.shape != self.coordinates.shape:
+            raise ValueError(f"expected {len(self.coordinates)} coordinates, got {len(vector)}")
+        return self.projection(vector.to(self.origin.device)).add_(self.origin)
 
 
-class SubspaceModel(nn.Module):
+class SubspaceModel(_Projected):
     """A copy of `model` whose trainable parameters can move only in `dimension` random directions.
 
     It is called like the model. `coordinates` is its only trainable parameter; the copy's own parameters are

@@ -75,6 +75,11 @@ def test_a_data_loader_is_refused():
         module.training_step(torch.ones(3))
 
 
+def test_accumulation_is_refused_since_it_would_repeat_a_generation():
+    with pytest.raises(ValueError, match=r"accumulate_grad_batches must be 1, got 2; .* `population`"):
+        fit(1, accumulate_grad_batches=2)
+
+
 def test_two_processes_share_the_pairs_and_equal_one(tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))

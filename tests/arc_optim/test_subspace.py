@@ -1,4 +1,7 @@
+import copy
+
 import pytest
+import safetensors.torch
 import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -152,3 +155,23 @@ def test_a_seed_names_the_same_matrix_for_ever():
     assert (normal(100) @ dense(100, 9, seed=3))[:3].tolist() == pytest.approx(
         [-0.066653928, 0.2342463059, 0.7362057623], abs=1e-9
     )
+
+
+@pytest.mark.parametrize("wrap", [Subspace, SubspaceModel])
+def test_a_state_loads_only_into_its_own_directions(wrap):
+    def make(seed):
+        return nn.ModuleList([wrap(normal(20) if wrap is Subspace else network(), 5, seed=seed)])
+
+    saved, other = make(1), make(2)
+    saved[0].coordinates.data.fill_(1)
+    state = safetensors.torch.load(
+        safetensors.torch.save({k: v.clone() for k, v in saved.state_dict().items()})
+    )
+    with pytest.raises(ValueError, match="seed is 1 in the saved state and 2 here"):
+        copy.deepcopy(other).load_state_dict(state)
+    with pytest.raises(ValueError, match="seed is 1"):
+        other.load_state_dict(state)
+    assert not other[0].coordinates.any()
+    for each in (state, {name: value for name, value in state.items() if name != "0.seed"}):
+        (same := make(1)).load_state_dict(each)
+        torch.testing.assert_close(same.state_dict(), saved.state_dict(), rtol=0, atol=0)
