@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from arc_losses import functional
 from arc_losses.functional._competitor import Competitor
 from arc_losses.functional._focal import Schedule
-from arc_losses.functional._positions import Reduction
+from arc_losses.functional._positions import Reduction, check_tensor
 
 
 class _Weighted(nn.Module):
@@ -14,6 +14,8 @@ class _Weighted(nn.Module):
 
     def __init__(self, weight: Real[Tensor, "..."] | None) -> None:
         super().__init__()
+        if weight is not None:
+            check_tensor("weight", weight)
         self.register_buffer("weight", weight)
 
 

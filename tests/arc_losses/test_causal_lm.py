@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import peft
 import pytest
 import torch
 from torch import nn
@@ -23,7 +24,7 @@ def folder(text_model):
     return text_model()
 
 
-def make_trainer(folder, output, compute_loss, *, batch, steps=2):
+def make_trainer(folder, output, compute_loss, *, batch, steps=2, prompt=False):
     arguments = TrainingArguments(
         output,
         per_device_train_batch_size=batch,
@@ -40,6 +41,14 @@ def make_trainer(folder, output, compute_loss, *, batch, steps=2):
     )
     rows = [{"input_ids": ids, "labels": labels} for ids, labels in zip(TOKENS, LABELS, strict=True)]
     model = AutoModelForCausalLM.from_pretrained(folder)
+    if prompt:
+        start = {
+            "prompt_tuning_init": "TEXT",
+            "prompt_tuning_init_text": "abc",
+            "tokenizer_name_or_path": folder,
+        }
+        config = peft.PromptTuningConfig(task_type="CAUSAL_LM", num_virtual_tokens=3, **start)
+        model = peft.get_peft_model(model, config)
     return Trainer(model, arguments, train_dataset=rows, eval_dataset=rows, compute_loss_func=compute_loss)
 
 
@@ -54,9 +63,17 @@ def by_hand(folder, *losses):
     return model.state_dict()
 
 
-def test_cross_entropy_trains_as_the_models_own_loss(folder, tmp_path):
-    losses = (None, for_causal_lm(nn.CrossEntropyLoss()))
-    own, ours = (make_trainer(folder, tmp_path, loss, batch=2) for loss in losses)
+EXPERTS = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 8}
+EXPERTS |= {"output_router_logits": True, "router_aux_loss_coef": 0.5}
+
+
+@pytest.mark.parametrize("kind", ["plain", "experts", "prompt tuning"])
+def test_cross_entropy_trains_as_the_models_own_loss(folder, text_model, tmp_path, kind):
+    folder = text_model("qwen3_moe", **EXPERTS) if kind == "experts" else folder
+    losses = (None, for_causal_lm(nn.CrossEntropyLoss(), router_aux_loss_coef=0.5))
+    own, ours = (
+        make_trainer(folder, tmp_path, loss, batch=2, prompt=kind == "prompt tuning") for loss in losses
+    )
     assert ours.train().training_loss == pytest.approx(own.train().training_loss)
     assert_close(ours.model.state_dict(), own.model.state_dict())
     assert ours.evaluate()["eval_loss"] == pytest.approx(own.evaluate()["eval_loss"])
@@ -105,12 +122,34 @@ def test_class_weights_give_one_loss_however_the_batch_is_split():
     assert module.reduction == "mean"
 
 
-def test_the_wrong_token_loss_weighs_each_part_by_its_tokens():
+@pytest.mark.parametrize("rows", [1, 2])
+def test_the_wrong_token_loss_refuses_a_part_of_an_update_but_is_evaluated_on_one(rows):
+    compute_loss = for_causal_lm(arc_losses.WrongTokenLoss(), progress=lambda: 0.5)
     logits = torch.randn(4, 8, 257, generator=torch.Generator().manual_seed(1))
-    logits[0, :3].scatter_(1, LABELS[0, 1:4, None], 9.0)
-    each = [F.wrong_token_loss(logits[row, :-1], LABELS[row, 1:], progress=0.5) for row in range(3)]
-    found = split_loss(for_causal_lm(arc_losses.WrongTokenLoss(), progress=lambda: 0.5), logits, 1)
-    assert_close(found, (7 * each[0] + 7 * each[1] + 3 * each[2]) / 17)
+    assert split_loss(compute_loss, logits, rows) > 0
+    with pytest.raises(ValueError, match="gradient_accumulation_steps=1"):
+        split_loss(compute_loss, logits.requires_grad_(), rows)
+
+
+@pytest.mark.parametrize("average", [True, False])
+@pytest.mark.parametrize("loss", [F.focal_loss, partial(F.wrong_token_loss, progress=0.5)])
+def test_data_parallel_gives_the_loss_of_one_device(folder, tmp_path, monkeypatch, loss, average):
+    """The Trainer counts and scales as on two GPUs. Its model sees the whole batch, as if gathered."""
+    trainer = make_trainer(folder, tmp_path, for_causal_lm(loss), batch=4)
+    trainer.args.average_tokens_across_devices = average
+    labels = LABELS.clone()
+    labels[3, -1] = 0  # an even count, which the Trainer halves without rounding
+
+    def first_loss():
+        batch = {"input_ids": TOKENS, "labels": labels}
+        _, count = trainer.get_batch_samples(iter([batch]), 1, torch.device("cpu"))
+        return trainer.training_step(trainer.model, batch, count), count.shape
+
+    expected, _ = first_loss()
+    monkeypatch.setattr(TrainingArguments, "n_gpu", 2)
+    found, shape = first_loss()
+    assert shape == (2, 1)
+    assert_close(found, expected)
 
 
 def test_an_update_without_labels_is_zero():
@@ -125,5 +164,7 @@ def test_mistakes_are_named():
         for_causal_lm(arc_losses.WrongTokenLoss())
     with pytest.raises(ValueError, match='no "labels"'):
         for_causal_lm(arc_losses.FocalLoss())({"logits": torch.ones(4, 8, 257)}, None)
-    with pytest.raises(ValueError, match=r"need labels of shape \(4, 9\), not \(4, 8\)"):
-        for_causal_lm(arc_losses.FocalLoss())({"logits": torch.ones(4, 9, 257)}, LABELS)
+    with pytest.raises(ValueError, match=r"need labels of shape \(4, 7\), not \(4, 8\)"):
+        for_causal_lm(arc_losses.FocalLoss())({"logits": torch.ones(4, 7, 257)}, LABELS)
+    with pytest.raises(ValueError, match="pass router_aux_loss_coef="):
+        for_causal_lm(arc_losses.FocalLoss())({"logits": torch.ones(4, 8, 257), "aux_loss": 1.0}, LABELS)

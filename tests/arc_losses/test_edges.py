@@ -161,5 +161,5 @@ def test_a_bad_setting_is_named(function, options, message):
 
 
 def test_soft_targets_are_refused():
-    with pytest.raises(TypeError, match=r"integer labels, not torch\.float32"):
+    with pytest.raises(ValueError, match=r"integer labels, not torch\.float32"):
         inspect.unwrap(F.focal_loss)(randn(2, 4), torch.zeros(2))

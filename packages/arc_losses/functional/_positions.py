@@ -1,7 +1,8 @@
 """The conventions of ``cross_entropy`` that every loss shares: shapes, ignored positions, reductions."""
 
 import math
-from typing import Literal
+from numbers import Real
+from typing import Any, Literal
 
 import torch
 from jaxtyping import Bool, Float, Int64, Shaped
@@ -10,10 +11,16 @@ from torch import Tensor
 Reduction = Literal["mean", "sum", "none"]
 
 
-def class_dim(logits: Shaped[Tensor, "..."]) -> int:
+def check_tensor(name: str, value: Any) -> None:
+    if not isinstance(value, Tensor):
+        raise ValueError(f"{name} must be a tensor, not a {type(value).__name__}; use torch.as_tensor")
+
+
+def class_dim(logits: Any) -> int:
     """Where the classes are: second, or first in a single position's logits."""
+    check_tensor("logits", logits)
     if not logits.is_floating_point():
-        raise TypeError(f"logits must be floating point, not {logits.dtype}")
+        raise ValueError(f"logits must be floating point, not {logits.dtype}")
     if logits.ndim == 0:
         raise ValueError("logits must have shape (N, classes, ...) or (classes,), not ()")
     return min(1, logits.ndim - 1)
@@ -23,7 +30,8 @@ def at_least_float32(dtype: torch.dtype) -> torch.dtype:
     return torch.float64 if dtype == torch.float64 else torch.float32
 
 
-def check_shapes(logits: Shaped[Tensor, "..."], target: Shaped[Tensor, "..."]) -> None:
+def check_shapes(logits: Any, target: Any) -> None:
+    check_tensor("target", target)
     dim = class_dim(logits)
     expected = (*logits.shape[:dim], *logits.shape[dim + 1 :])
     if tuple(target.shape) != expected:
@@ -33,17 +41,19 @@ def check_shapes(logits: Shaped[Tensor, "..."], target: Shaped[Tensor, "..."]) -
         )
 
 
-def check_non_negative(name: str, value: float) -> None:
-    if not 0 <= value < math.inf:
-        raise ValueError(f"{name} must be finite and at least 0, not {value}")
+def check_non_negative(name: str, value: Any) -> None:
+    is_number = isinstance(value, (Real, Tensor))
+    if not is_number or not 0 <= value < math.inf:
+        raise ValueError(f"{name} must be finite and at least 0, not {value!r}")
 
 
 def read_target(
     target: Shaped[Tensor, "*positions"], count: int, ignore_index: int
 ) -> tuple[Int64[Tensor, "*positions"], Bool[Tensor, "*positions"]]:
     """The labels, with 0 standing in at ignored positions, and which positions count."""
+    check_tensor("target", target)
     if target.is_floating_point() or target.is_complex():
-        raise TypeError(f"target must hold integer labels, not {target.dtype}")
+        raise ValueError(f"target must hold integer labels, not {target.dtype}")
     # Compared as uint8, an ignore_index of -100 would match the label 156.
     labels = target.long()
     valid = labels != ignore_index
@@ -59,11 +69,12 @@ def read_target(
 
 
 def read_weight(
-    weight: Shaped[Tensor, "..."] | None, labels: Int64[Tensor, "*positions"], count: int
+    weight: Any, labels: Int64[Tensor, "*positions"], count: int
 ) -> Shaped[Tensor, "*positions"] | None:
     """The weight of each position's label."""
     if weight is None:
         return None
+    check_tensor("weight", weight)
     if weight.shape != (count,):
         raise ValueError(
             f"weight must have shape ({count},), one for each value of the target, not {tuple(weight.shape)}"

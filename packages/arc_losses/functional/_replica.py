@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from numbers import Integral
+from typing import Any
 
 import torch
 from jaxtyping import Bool, Float, Int64, Integer, Real
@@ -95,7 +97,7 @@ def circular_targets(
     >>> circular_targets(torch.tensor(0), colours=4, replicas=1, spillover=0.1)
     tensor([0.9000, 0.0400, 0.0200, 0.0400])
     """
-    _check_blocks(colours, replicas)
+    _check_blocks(colours, replicas, dtype)
     rows = partial(_circular_rows, colours=colours, replicas=replicas, spillover=spillover, dtype=dtype)
     return _at_positions(rows, colours, *read_target(target, colours, ignore_index))
 
@@ -115,7 +117,7 @@ def ordinal_distances(
     >>> ordinal_distances(torch.tensor(1), colours=3, replicas=3)
     tensor([3., 3., 3., 1., 0., 1., 3., 3., 3.])
     """
-    _check_blocks(colours, replicas)
+    _check_blocks(colours, replicas, dtype)
     rows = partial(_ordinal_rows, colours=colours, replicas=replicas, dtype=dtype)
     return _at_positions(rows, colours, *read_target(target, colours, ignore_index))
 
@@ -131,19 +133,24 @@ def decode_colours(logits: Float[Tensor, "*logits"], *, replicas: int = 10) -> I
     return blocks.logsumexp(dim + 1).argmax(dim)
 
 
-def _count_colours(logits: Float[Tensor, "..."], replicas: int) -> int:
+def _count_colours(logits: Float[Tensor, "..."], replicas: Any) -> int:
     classes = logits.shape[class_dim(logits)]
-    if replicas < 1 or classes % replicas or classes < 2 * replicas:
+    if not isinstance(replicas, Integral) or replicas < 1 or classes % replicas or classes < 2 * replicas:
         raise ValueError(
-            f"{classes} classes don't make two or more colours of {replicas} replicas each: "
+            f"{classes} classes don't make two or more colours of {replicas!r} replicas each: "
             "the logits need colours × replicas classes"
         )
-    return classes // replicas
+    return classes // int(replicas)
 
 
-def _check_blocks(colours: int, replicas: int) -> None:
-    if colours < 2 or replicas < 1:
-        raise ValueError(f"colours must be at least 2 and replicas at least 1, not {colours} and {replicas}")
+def _check_blocks(colours: Any, replicas: Any, dtype: torch.dtype) -> None:
+    whole = isinstance(colours, Integral) and isinstance(replicas, Integral)
+    if not whole or colours < 2 or replicas < 1:
+        raise ValueError(
+            f"colours must be at least 2 and replicas at least 1, both whole, not {colours} and {replicas}"
+        )
+    if not dtype.is_floating_point:
+        raise ValueError(f"dtype must be floating point, not {dtype}")
 
 
 def _circular_rows(
