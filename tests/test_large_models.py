@@ -1,6 +1,7 @@
 """Real weights, and the real size. `make test-models` runs these: they download 270 MB and need 16 GB."""
 
 import json
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,7 @@ import torch
 
 import arc_tasks
 import qwen_adapter
-from arclab import Compute
-from arclab.adapting import AdaptationLab, AdaptationSpec
+from arclab import Compute, Lab, RunSpec
 from pipelines.__main__ import run_stage
 from pipelines.params.study import check, read_yaml
 from pipelines.profiles import PROFILES, overridden
@@ -41,9 +41,9 @@ def test_a_real_models_cut_logits_are_those_that_it_gives_the_grids_as_text():
 def test_a_real_model_learns_from_a_small_real_task(tmp_path):
     task, [truth] = arc_tasks.load("6150a2bd"), arc_tasks.load_answers(["6150a2bd"]).values()
     each = [qwen_adapter.Settings(steps=n, views=2, least_candidates=2, max_side=4) for n in (0, 16)]
-    with AdaptationLab(tmp_path, Compute(jobs=1)) as lab:
-        runs = lab.run_all([AdaptationSpec(task, SMALL, settings) for settings in each])
-        before, after = lab.rescore(runs, [truth, truth])
+    with Lab(tmp_path, Compute(jobs=1)) as lab:
+        runs = lab.run_all([RunSpec(task, settings, model=SMALL) for settings in each])
+        before, after = lab.map(methodcaller("rescore", truth), runs, memory=4 * 10**9)
     assert after > before
     assert np.shape(runs[1].prediction.attempts) == (1, 2, 3, 3)
 

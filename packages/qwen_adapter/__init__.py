@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import lazy_loader
 
-from arc_tasks import Prediction
 from qwen_adapter.settings import LOSSES, PretrainingSettings, Settings, Shape
 from qwen_adapter.source import DEFAULT_MODEL
 
@@ -37,7 +36,6 @@ __all__ = [
     "LOSSES",
     "Adaptation",
     "GridModel",
-    "Prediction",
     "Pretraining",
     "PretrainingSettings",
     "Settings",

@@ -1,23 +1,22 @@
 """A fresh LoRA, trained on one task's demonstrations."""
 
-import copy
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 from jaxtyping import Float
 from lightning.pytorch import Callback
-from peft import LoraConfig, get_peft_model
 from torch import Tensor, nn
-from transformers import Conv1D
 
 from arc_optim.checkpoints import RestorableModule
-from arc_optim.lightning import quiet_trainer
+from arc_optim.lightning import quiet_trainer, refuse_accumulation
 from arc_optim.vectors import split_like
 from arc_tasks import Task
+from qwen_adapter.arguments import expect
+from qwen_adapter.lora import with_lora
 from qwen_adapter.losses import apply_loss, describe_loss, make_loss
 from qwen_adapter.model import GridModel
-from qwen_adapter.seeding import seeded
 from qwen_adapter.settings import Settings
 from qwen_adapter.tokens import encode_examples
 from qwen_adapter.updates import CLIP, precision_for, set_learning_rate
@@ -41,26 +40,21 @@ class Adaptation(RestorableModule):
         self, model: GridModel, task: Task, settings: Settings, *, loss: nn.Module | None = None
     ) -> None:
         super().__init__()
+        expect(model=(model, GridModel), task=(task, Task), settings=(settings, Settings))
         model.check(task)
         self.task, self.settings, self.loss = task, settings, loss or make_loss(settings)
         self.losses: list[float] = []
         """Of each update so far."""
-        self.model = model.frozen_copy()
+        self.model = model.copy(frozen=True)
         self.model.plan_for(settings.batch * len(encode_examples(task.demonstrations)))
-        config = LoraConfig(
-            r=settings.rank,
-            lora_alpha=settings.rank,
-            target_modules="all-linear",
-            fan_in_fan_out=any(isinstance(module, Conv1D) for module in model.modules()),
-        )
-        with seeded(settings.seed, "qwen/lora"):
-            self.model.network = get_peft_model(self.model.network, config)
+        self.model.network = with_lora(self.model.network, rank=settings.rank, seed=settings.seed)
         self._lora = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
         self._adam = torch.optim.Adam(self._lora, settings.learning_rate, foreach=True)
         self._loss_scale: list[float] = []
         """In float16: the scale, and the steps since it last changed."""
 
     def training_step(self, step: int) -> Float[Tensor, ""]:
+        refuse_accumulation(self.trainer, "batch")
         task, settings = self.task, self.settings
         set_learning_rate(self._adam, settings.learning_rate, step=step, steps=settings.steps)
         views = (training_view(task, settings, step * settings.batch + i) for i in range(settings.batch))
@@ -97,7 +91,7 @@ class Adaptation(RestorableModule):
             saved = checkpoint["state_dict"].get(name, weight)
             if not weight.requires_grad and not torch.equal(saved.to(weight), weight):
                 raise ValueError(f"the checkpoint adapts another model: {name} differs")
-        self.losses = list(checkpoint.get("losses", self.losses))
+        self.losses = list(checkpoint.get("losses", [math.nan] * checkpoint["global_step"]))
 
     def on_train_epoch_end(self) -> None:
         self.trainer.should_stop = True
@@ -120,7 +114,7 @@ class Adaptation(RestorableModule):
 
     def adapted(self) -> GridModel:
         """A model with the LoRA merged into its weights, which decodes faster."""
-        merged = copy.deepcopy(self.model)  # merging writes into the weights, which the base model shares
+        merged = self.model.copy()  # merging writes into the weights, which the base model shares
         merged.network = merged.network.merge_and_unload().eval()
         return merged
 
@@ -128,7 +122,10 @@ class Adaptation(RestorableModule):
         """All that `restore` needs to go on. `losses` and `lora` alone restore a finished adaptation."""
         state = {"losses": torch.tensor(self.losses, dtype=torch.float64), "lora": _flat(self._lora)}
         if self._adam.state:
-            state |= {name: _flat([self._adam.state[p][name] for p in self._lora]) for name in _MOMENTS}
+            for name in _MOMENTS:  # a layer that the model never calls has none
+                state[name] = _flat(
+                    [self._adam.state.get(p, {}).get(name, torch.zeros_like(p)) for p in self._lora]
+                )
         if self._loss_scale:  # a step that overflows makes no update
             updates = self._adam.state.get(self._lora[0], {}).get("step", 0)
             state["loss_scale"] = torch.tensor([*self._loss_scale, float(updates)], dtype=torch.float64)

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, Qwen3Config
 
+from qwen_adapter.arguments import expect
 from qwen_adapter.model import GridModel
 from qwen_adapter.seeding import seeded
 from qwen_adapter.settings import Shape
@@ -24,6 +25,7 @@ _CONSTANT, _AMPLITUDE = 2.0, 3.0
 
 def create(shape: Shape, *, seed: int = 0) -> GridModel:
     """An untrained model with aligned positions. Only its initial weights differ from any other Qwen3's."""
+    expect(shape=(shape, Shape))
     config = Qwen3Config(
         vocab_size=VOCABULARY,
         hidden_size=shape.hidden,

@@ -1,12 +1,15 @@
 """From an adapted model to two attempts: search under every view, then rescore under every view."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from itertools import islice
 from statistics import fmean
 
+from arc_optim.settings import check_count
 from arc_tasks import Augmentation, Candidate, Grid, Prediction, Task
+from arc_tasks.checks import parse_grid
 from qwen_adapter.adaptation import Adaptation
+from qwen_adapter.arguments import expect
 from qwen_adapter.grammar import Grammar
 from qwen_adapter.model import GridModel
 from qwen_adapter.predictor import Predictor
@@ -31,6 +34,7 @@ def predict(model: GridModel, task: Task, settings: Settings) -> Prediction:
     A candidate's `score` is its mean log-probability over the views, and its weight is exp(score). It is
     `found` if a view has it as its greedy grid or above the cutoff, and otherwise is a runner-up.
     """
+    expect(model=(model, GridModel), task=(task, Task), settings=(settings, Settings))
     model.check(task)
     ranked = []
     for test in range(len(task.test_inputs)):
@@ -47,9 +51,12 @@ def predict(model: GridModel, task: Task, settings: Settings) -> Prediction:
 
 
 def rescore(
-    model: GridModel, task: Task, test: int, grids: Sequence[Grid], settings: Settings
+    model: GridModel, task: Task, test: int, grids: Iterable[Grid], settings: Settings
 ) -> list[float]:
     """The mean log-probability, over the views, of each grid as the answer to that test input."""
+    expect(model=(model, GridModel), task=(task, Task), settings=(settings, Settings))
+    check_count("test", test, 0, len(task.test_inputs) - 1)
+    grids = [parse_grid(grid, f"grids[{index}]") for index, grid in enumerate(grids)]
     columns = []
     for view in decoding_views(task, settings):
         prompt = _prompt(task, test, view)

@@ -66,10 +66,14 @@ class GridModel(nn.Module):
                 "use a model with a longer one, or fewer demonstrations"
             )
 
-    def frozen_copy(self) -> "GridModel":
-        """Other modules over the same memory, which can be wrapped and moved without touching this one."""
-        shared = {id(p): nn.Parameter(p.detach(), requires_grad=False) for p in self.parameters()}
-        return copy.deepcopy(self, shared)
+    def copy(self, *, frozen: bool = False) -> "GridModel":
+        """A frozen copy shares the weights' memory, yet can be wrapped and moved by itself."""
+        # A recurrent layer may keep its last state, which can't be copied while it is part of a graph.
+        kept = (value for module in self.modules() for value in vars(module).values())
+        ready = {id(state): state.detach() for state in kept if isinstance(state, Tensor) and state.grad_fn}
+        if frozen:
+            ready |= {id(p): nn.Parameter(p.detach(), requires_grad=False) for p in self.parameters()}
+        return copy.deepcopy(self, ready)
 
     def plan_for(self, tokens: int) -> None:
         """If a step on so many tokens would take much memory, has it recompute each layer: same numbers."""

@@ -45,6 +45,9 @@ class Predictor:
         chunk = self.chunk or len(tokens)
         firsts = range(start, len(tokens), chunk)
         read = [self._model(tokens[: first + chunk], cache=self._cache, start=first) for first in firsts]
+        if self._cache is not None and self._cache.get_seq_length() < len(tokens):
+            self._cache = self.chunk = None  # the model pays no heed to a cache
+            return self._read(answer)
         logits = torch.cat(read)[-len(answer) - 1 :]
         if not logits.isfinite().all():
             raise FloatingPointError("the model's logits aren't finite; try a lower learning rate")

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
@@ -17,38 +17,42 @@ from torch.nn.functional import cross_entropy
 from arc_optim import generator
 from arc_optim.checkpoints import RestorableModule
 from arc_optim.lightning import EndlessLoader, ignore_advice, quiet_trainer
+from arc_optim.settings import check_count
 from arc_tasks import SYMMETRIES, Augmentation, InputError, Task
+from qwen_adapter.arguments import expect
 from qwen_adapter.model import GridModel
 from qwen_adapter.settings import NUMERICS, PretrainingSettings
 from qwen_adapter.spawning import SentByValue, SpawnedDDP
 from qwen_adapter.tokens import Tokens, encode_examples
 from qwen_adapter.updates import CLIP, precision_for, set_learning_rate
 
-CHECKPOINT_FORMAT = 1
 WEIGHT_DECAY = 0.1
 
 
 class Pretraining(SentByValue, RestorableModule):
     """Learns the tasks' demonstrations. A step's data depends on its number alone, so `fit` needs no loader.
 
-    Under DDP each rank takes a share of the step's sequences, and the update is that of one process.
+    An update has `settings.batch` sequences. DDP's ranks and accumulated batches each take a share of them.
     """
 
     run_kind = "Pretraining"
     settings_type = PretrainingSettings
 
-    def __init__(self, model: GridModel, tasks: Sequence[Task], settings: PretrainingSettings) -> None:
+    def __init__(self, model: GridModel, tasks: Iterable[Task], settings: PretrainingSettings) -> None:
         super().__init__()
-        if not tasks:
+        expect(model=(model, GridModel), tasks=(tasks, Iterable), settings=(settings, PretrainingSettings))
+        if not (tasks := tuple(tasks)):
             raise ValueError("there are no tasks to pretrain on")
         for task in tasks:
+            expect(task=(task, Task))
             for example in task.demonstrations:
                 try:
                     model.check(Task(task.id, (example,), (((0,),),)))
                 except InputError as error:
                     raise InputError(f"task {task.id!r}: {error}") from None
-        self.model, self.tasks, self.settings = model, tuple(tasks), settings
+        self.model, self.tasks, self.settings = model, tasks, settings
         self.losses: list[float] = []
+        self._parts_done, self._loss = 0, 0.0
 
     def sequence(self, number: int) -> Tokens:
         """Each pass takes every task once, in an order and under a symmetry of its own."""
@@ -61,22 +65,35 @@ class Pretraining(SentByValue, RestorableModule):
             examples.pop()
         return encode_examples(examples)
 
-    def training_step(self, batch: Any) -> Float[Tensor, ""]:
-        settings, step, ranks = self.settings, self.global_step, self.trainer.world_size
-        set_learning_rate(self.trainer.optimizers[0], settings.learning_rate, step=step, steps=settings.steps)
+    def training_step(self, batch: Any, batch_idx: int) -> Float[Tensor, ""]:
+        settings, step, trainer = self.settings, self.global_step, self.trainer
+        ranks, parts = trainer.world_size, trainer.accumulate_grad_batches
+        if settings.batch < ranks * parts:
+            raise ValueError(
+                f"a batch of {settings.batch} can't be shared among {ranks} devices "
+                f"with accumulate_grad_batches={parts}"
+            )
+        set_learning_rate(trainer.optimizers[0], settings.learning_rate, step=step, steps=settings.steps)
         sequences = [self.sequence(step * settings.batch + place) for place in range(settings.batch)]
+        # Lightning updates early at an epoch's end, or after resuming among the parts. Several are then due.
+        due = parts if batch_idx + 1 == trainer.num_training_batches else batch_idx % parts + 1
+        hands = _deal(sequences, ranks * parts)[self.global_rank :: ranks][self._parts_done : due]
         # One at a time, so that nothing is padded. Every task weighs the same, whatever its length.
-        losses = [cross_entropy(*self.model.outputs(s)) for s in _deal(sequences, ranks)[self.global_rank]]
-        loss = torch.stack(losses).sum() * (ranks / settings.batch)
-        self.losses.append(float(self.trainer.strategy.reduce(loss.detach().clone(), reduce_op="mean")))
-        self.log("loss", self.losses[-1], prog_bar=True, batch_size=settings.batch)
+        losses = [cross_entropy(*self.model.outputs(tokens)) for hand in hands for tokens in hand]
+        loss = torch.stack(losses).sum() * (ranks * parts / settings.batch)
+        self._parts_done = due
+        self._loss += float(trainer.strategy.reduce(loss.detach().clone(), reduce_op="mean")) / parts
+        if due == parts:
+            self.losses.append(self._loss)
+            self.log("loss", self._loss, prog_bar=True, batch_size=settings.batch)
+            self._parts_done, self._loss = 0, 0.0
         return loss
 
     def setup(self, stage: str) -> None:
-        batch, ranks = self.settings.batch, self.trainer.world_size
-        if batch < ranks:
-            raise ValueError(f"a batch of {batch} can't be shared among {ranks} devices")
-        self.model.plan_for(self.settings.max_tokens * -(-batch // ranks))
+        shares = self.trainer.world_size * self.trainer.accumulate_grad_batches
+        self.model.plan_for(self.settings.max_tokens * -(-self.settings.batch // shares))
+        self._parts_done, self._loss = 0, 0.0
+        self.zero_grad()  # a fit that stopped among the parts has left theirs
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         groups: list[dict[str, Any]] = [
@@ -97,12 +114,10 @@ class Pretraining(SentByValue, RestorableModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)
-        checkpoint.update(format=CHECKPOINT_FORMAT, losses=self.losses)
+        checkpoint["losses"] = self.losses
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
-        if checkpoint["format"] > CHECKPOINT_FORMAT:
-            raise InputError(f"the checkpoint has format {checkpoint['format']}; upgrade arclab")
         self.losses = list(checkpoint["losses"])
 
     def _fits(self, tokens: Tokens) -> bool:
@@ -111,7 +126,7 @@ class Pretraining(SentByValue, RestorableModule):
 
 def pretrain(
     model: GridModel,
-    tasks: Sequence[Task],
+    tasks: Iterable[Task],
     settings: PretrainingSettings,
     folder: str | Path,
     *,
@@ -125,6 +140,12 @@ def pretrain(
     A checkpoint in `folder` is named for the starting weights, the tasks and the settings. So the same call
     goes on from where it was stopped, on any number of devices, and no other call can.
     """
+    check_count("devices", devices, 1)
+    check_count("save_every", save_every, 1)
+    if accelerator not in ("cpu", "cuda", "mps"):
+        raise InputError(f"accelerator must be 'cpu', 'cuda' or 'mps', not {accelerator!r}")
+    callbacks = options.pop("callbacks", None) or []
+    callbacks = [callbacks] if isinstance(callbacks, Callback) else callbacks
     module = Pretraining(model, tasks, settings)
     path = Path(folder, f"{_key(module)}.ckpt")
 
@@ -143,8 +164,8 @@ def pretrain(
             "max_steps": settings.steps,
             "gradient_clip_val": CLIP,
             "default_root_dir": folder,
+            "callbacks": [_Saver(path, save_every), *callbacks],
             **options,
-            "callbacks": [_Saver(path, save_every), *options.get("callbacks", ())],
         }
         with quiet_trainer(torch.device(accelerator), **chosen) as trainer:
             trainer.fit(module, ckpt_path=path if path.exists() else None)
@@ -154,26 +175,26 @@ def pretrain(
 
 class _Saver(Callback):
     def __init__(self, path: Path, every: int) -> None:
-        self.path, self.every = path, every
+        self.path, self.every, self.saved = path, every, 0
 
     def setup(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         if trainer.world_size > 1:  # a spawned rank doesn't inherit its parent's filters
             ignore_advice()
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
-        if trainer.global_step % self.every == 0:
+        if trainer.global_step % self.every == 0 and trainer.global_step > self.saved:
             self.on_train_end(trainer)
 
     def on_train_end(self, trainer: Trainer, *_: Any) -> None:
-        draft = self.path.with_suffix(".draft")
+        draft, self.saved = self.path.with_suffix(".draft"), trainer.global_step
         trainer.save_checkpoint(draft, weights_only=False)
         if trainer.is_global_zero:
             draft.replace(self.path)
 
 
-def _deal(sequences: list[Tokens], ranks: int) -> list[list[Tokens]]:
-    """The longest first, each to the rank that has least, since a step waits for the slowest."""
-    hands: list[list[Tokens]] = [[] for _ in range(ranks)]
+def _deal(sequences: list[Tokens], shares: int) -> list[list[Tokens]]:
+    """The longest first, each to the share that has least, since a step waits for the slowest rank."""
+    hands: list[list[Tokens]] = [[] for _ in range(shares)]
     for tokens in sorted(sequences, key=len, reverse=True):
         min(hands, key=lambda hand: sum(map(len, hand))).append(tokens)
     return hands

@@ -1,11 +1,11 @@
 """DDP from any program: a script or a notebook, in a container or outside one."""
 
 import pickle
+from types import SimpleNamespace
 from typing import Any
 
 from lightning.pytorch import LightningModule
 from lightning.pytorch.strategies import DDPStrategy
-from lightning.pytorch.strategies.launchers import _MultiProcessingLauncher
 
 
 class SentByValue(LightningModule):
@@ -15,17 +15,15 @@ class SentByValue(LightningModule):
         return {"pickled": pickle.dumps(super().__getstate__())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(pickle.loads(state["pickled"]) if "pickled" in state else state)
-
-
-class _Launcher(_MultiProcessingLauncher):
-    is_interactive_compatible = True
-    """Lightning refuses a notebook because a rank can't import its classes. Ours are in a package."""
+        super().__setstate__(pickle.loads(state["pickled"]))
 
 
 class SpawnedDDP(DDPStrategy):
     def __init__(self) -> None:
         super().__init__(start_method="spawn")
 
-    def _configure_launcher(self) -> None:
-        self._launcher = _Launcher(self, start_method="spawn")
+    @property
+    def launcher(self) -> Any:
+        """Lightning refuses a notebook because a rank can't import its classes. Ours are in a package."""
+        own = super().launcher
+        return own and SimpleNamespace(launch=own.launch, kill=own.kill, is_interactive_compatible=True)

@@ -9,7 +9,7 @@ from lightning.pytorch.plugins import MixedPrecision
 
 import arc_losses
 import qwen_adapter
-from arc_optim.lightning import quietly
+from arc_optim.lightning import quiet_trainer, quietly
 from arc_tasks import Example, Task
 from qwen_adapter import LOSSES, Adaptation, Settings
 from qwen_adapter.tokens import encode_examples
@@ -121,6 +121,20 @@ def test_a_plain_trainer_makes_the_same_updates(model, task):
         max_epochs=3,
     ).fit(adaptation)
     assert adaptation.losses == adapted(model, task).losses
+
+
+def test_accumulation_is_refused_for_the_setting_that_does_its_work(model, task):
+    with (
+        quiet_trainer(torch.device("cpu"), accumulate_grad_batches=2) as trainer,
+        pytest.raises(ValueError, match=r"accumulate_grad_batches must be 1, got 2; .* `batch`"),
+    ):
+        trainer.fit(Adaptation(model, task, SETTINGS))
+
+
+def test_a_layer_that_the_model_never_calls_does_not_stop_a_run_from_being_saved(model, task):
+    model.network.model.unused = torch.nn.Linear(2, 2)
+    state = adapted(model, task).progress()
+    assert state["exp_avg"].shape == state["lora"].shape
 
 
 @pytest.mark.gpu

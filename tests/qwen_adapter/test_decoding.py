@@ -23,15 +23,15 @@ ALL_SMALL = [
 ]
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def prompt(task):
     return encode_prompt(task.demonstrations, task.test_inputs[0])
 
 
-@pytest.fixture
-def trained(model, task):
+@pytest.fixture(scope="module")
+def trained(shape, task):
     """Far enough that some answers are much likelier than others."""
-    (adaptation := Adaptation(model, task, SETTINGS)).advance()
+    (adaptation := Adaptation(qwen_adapter.create(shape), task, SETTINGS)).advance()
     return adaptation.adapted()
 
 
@@ -41,8 +41,12 @@ def plainly(model, prompt, answer):
     return log_p[range(len(answer)), list(answer)].sum().item()
 
 
-def test_the_search_finds_exactly_what_brute_force_finds(trained, prompt):
-    everything = {answer: plainly(trained, prompt, answer) for answer in map(encode_grid, ALL_SMALL)}
+@pytest.fixture(scope="module")
+def everything(trained, prompt):
+    return {answer: plainly(trained, prompt, answer) for answer in map(encode_grid, ALL_SMALL)}
+
+
+def test_the_search_finds_exactly_what_brute_force_finds(trained, prompt, everything):
     ordered, predictor = sorted(everything.values(), reverse=True), Predictor(trained, prompt)
     for count in (1, 2, 7, 40, 209):
         floor = (ordered[count - 1] + ordered[count]) / 2
@@ -52,14 +56,14 @@ def test_the_search_finds_exactly_what_brute_force_finds(trained, prompt):
     assert list(above(1.0, predictor, SMALL)) == []
 
 
-def test_after_the_greedy_answer_every_other_comes_once(trained, prompt):
+def test_after_the_greedy_answer_every_other_comes_once(trained, prompt, everything):
     found = list(greedy_first(Predictor(trained, prompt), SMALL))
     assert sorted(map(decode_grid, found)) == sorted(ALL_SMALL)
     greedy = ()
     while allowed := SMALL.allowed(greedy):
         greedy += (max(allowed, key=trained(prompt + greedy)[-1].tolist().__getitem__),)
     assert found[0] == greedy
-    log_p = [plainly(trained, prompt, answer) for answer in found]
+    log_p = [everything[answer] for answer in found]
     assert max(log_p[:10]) == max(log_p)
 
 
@@ -78,6 +82,14 @@ def test_cached_and_uncached_decoding_agree(request, text_model, prompt, kind):
     with model.register_forward_hook(lambda _, __, logits: lengths.append(len(logits))):
         assert chunked.log_probability(answer) == pytest.approx(cached.log_probability(answer), rel=1e-4)
     assert max(lengths) == 4
+
+
+@pytest.mark.parametrize("kind", ["rwkv", "openai-gpt"])
+def test_a_model_that_ignores_the_cache_is_read_without_one(text_model, prompt, kind):
+    model = qwen_adapter.load(text_model(kind))
+    predictor = Predictor(model, prompt)
+    for answer in map(encode_grid, (((1, 2),), ((1, 3),))):
+        assert predictor.log_probability(answer) == pytest.approx(plainly(model, prompt, answer), rel=1e-4)
 
 
 def test_candidates_are_what_the_views_find_ranked_by_all_the_views(trained, task):

@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import peft
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -10,6 +11,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import qwen_adapter
 from arc_tasks import Example, InputError, Task
 from qwen_adapter import Settings, Shape
+from qwen_adapter.loading import token_ids
+from qwen_adapter.seeding import seeded
 from qwen_adapter.source import find_model
 from qwen_adapter.tokens import VOCABULARY, aligned_positions, encode_examples
 
@@ -20,6 +23,14 @@ ARCHITECTURES = {
     "gemma2, with scaled embeddings and a sliding window": ("gemma2", {"sliding_window": 5}),
     "phi, with a bias on its head": ("phi", {}),
     "lfm2, with a recurrent layer": ("lfm2", {"layer_types": ["conv", "full_attention"]}),
+    "gemma4, with embeddings for each layer": (
+        "gemma4_text",
+        {"vocab_size_per_layer_input": 257, "hidden_size_per_layer_input": 4, "global_head_dim": 8}
+        | {"layer_types": ["sliding_attention", "full_attention"]},
+    ),
+    "mamba, whose kernels read some weights directly": ("mamba", {}),
+    "recurrent gemma, which keeps a state": ("recurrent_gemma", {"num_hidden_layers": 3}),
+    "bert, whose head has its bias twice": ("bert", {"is_decoder": True}),
 }
 
 
@@ -40,6 +51,45 @@ def test_cut_logits_equal_the_full_models_on_the_kept_tokens(text_model, task, t
 
     settings = Settings(steps=2, rank=2, views=1, least_candidates=2, max_side=3)
     assert qwen_adapter.solve(task, model, settings) == qwen_adapter.solve(task, model, settings)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "changes", "cause"),
+    [
+        ("roberta", {"is_decoder": True, "pad_token_id": 1}, "changes their logits"),
+        ("bert", {}, "depend on later tokens"),
+    ],
+)
+def test_a_model_that_would_give_wrong_logits_is_refused(text_model, architecture, changes, cause):
+    with pytest.raises(InputError, match=cause):
+        qwen_adapter.load(text_model(architecture, **changes))
+
+
+def test_an_adapter_beside_the_model_is_merged_into_it(text_model, task, tmp_path):
+    folder, tokens = text_model(), encode_examples(task.demonstrations)
+    kept, plain = token_ids(AutoTokenizer.from_pretrained(folder)), qwen_adapter.load(folder)
+    config = peft.LoraConfig(r=2, target_modules="all-linear", init_lora_weights=False)
+    with seeded(0, "adapter"):
+        adapted = peft.get_peft_model(AutoModelForCausalLM.from_pretrained(folder), config)
+    adapted.save_pretrained(folder)
+    expected = adapted(torch.tensor([[kept[token] for token in tokens]])).logits[0][:, kept]
+
+    model = qwen_adapter.load(folder)
+    torch.testing.assert_close(model(tokens), expected, rtol=1e-4, atol=1e-4)
+    assert not torch.allclose(plain(tokens), expected, atol=0.01)
+    assert all(parameter.requires_grad for parameter in model.parameters())
+    qwen_adapter.save(model, tmp_path)
+    assert torch.equal(qwen_adapter.load(tmp_path)(tokens), model(tokens))
+    with pytest.raises(InputError, match="holds an adapter"):
+        qwen_adapter.save(model, folder)
+    with pytest.raises(InputError, match="is a file"):
+        qwen_adapter.save(model, tmp_path / "config.json")
+
+
+def test_a_model_that_is_being_adapted_is_saved_whole(model, task, tmp_path):
+    (adaptation := qwen_adapter.Adaptation(model, task, Settings(steps=1, rank=2))).advance()
+    qwen_adapter.save(adaptation.model, tmp_path)
+    assert torch.equal(qwen_adapter.load(tmp_path)((1, 2)), adaptation.adapted()((1, 2)))
 
 
 def test_a_saved_model_keeps_its_aligned_positions(model, task, tmp_path):

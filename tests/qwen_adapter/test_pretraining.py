@@ -14,7 +14,7 @@ from qwen_adapter import Pretraining, PretrainingSettings, create, load, pretrai
 from qwen_adapter.source import find_model
 from qwen_adapter.tokens import INPUT, encode_examples
 
-SETTINGS = PretrainingSettings(steps=6, batch=3, learning_rate=0.001)
+SETTINGS = PretrainingSettings(steps=6, batch=5, learning_rate=0.001)
 TASKS = arc_tasks.load_all(["6f8cd79b", "d037b0a7", "0d3d703e", "27a28665"])
 
 
@@ -32,8 +32,21 @@ def trained(shape, folder, settings=SETTINGS, **options):
     return losses, parameters_to_vector(model.parameters()).detach()
 
 
-def test_a_resumed_run_equals_an_unbroken_one_and_a_finished_one_is_not_trained_again(shape, tmp_path):
-    losses, weights = trained(shape, tmp_path / "unbroken")
+@pytest.fixture(scope="module")
+def unbroken(shape, tmp_path_factory):
+    return trained(shape, tmp_path_factory.mktemp("unbroken"))
+
+
+def assert_same_up_to_rounding(found, expected, shape):
+    assert found[0] == pytest.approx(expected[0], rel=1e-5)
+    moved = (expected[1] - parameters_to_vector(create(shape).parameters())).norm()
+    assert (found[1] - expected[1]).norm() < 1e-3 * moved
+
+
+def test_a_resumed_run_equals_an_unbroken_one_and_a_finished_one_is_not_trained_again(
+    shape, tmp_path, unbroken
+):
+    losses, weights = unbroken
     assert len(losses) == 6
     with pytest.raises(RuntimeError, match="a crash"):
         trained(shape, tmp_path, callbacks=[CrashAfter(3)])
@@ -44,20 +57,37 @@ def test_a_resumed_run_equals_an_unbroken_one_and_a_finished_one_is_not_trained_
     assert trained(shape, tmp_path, replace(SETTINGS, seed=1))[0] != losses
 
 
-def test_two_processes_make_the_updates_of_one_even_from_its_checkpoint(shape, tmp_path, monkeypatch):
-    """A batch of three can't be halved, and its sequences differ in length. Lightning sees a notebook."""
+def test_two_processes_make_the_updates_of_one_even_from_its_checkpoint(
+    shape, tmp_path, monkeypatch, unbroken
+):
+    """A batch of five can't be halved, and its sequences differ in length. Lightning sees a notebook."""
     monkeypatch.setattr("lightning.pytorch.trainer.connectors.accelerator_connector._IS_INTERACTIVE", True)
-    losses, weights = trained(shape, tmp_path / "one")
     with pytest.raises(RuntimeError, match="a crash"):
         trained(shape, tmp_path, callbacks=[CrashAfter(2)])
-    shared_losses, shared_weights = trained(shape, tmp_path, devices=2)
-    assert shared_losses == pytest.approx(losses, rel=1e-5)
-    moved = (weights - parameters_to_vector(create(shape).parameters())).norm()
-    assert (shared_weights - weights).norm() < 1e-3 * moved
+    found = trained(shape, tmp_path, devices=2, accumulate_grad_batches=2)
+    assert_same_up_to_rounding(found, unbroken, shape)
 
 
-def test_mixed_precision_follows_full_precision(shape, tmp_path):
-    full, _ = trained(shape, tmp_path / "full")
+def test_accumulation_makes_the_same_updates_wherever_it_is_stopped(shape, tmp_path, unbroken):
+    """It is resumed with other numbers of parts, and at last in epochs that end among an update's parts."""
+
+    class StopAt(Callback):
+        def __init__(self, batch):
+            self.batch = batch
+
+        def on_train_batch_end(self, trainer, module, outputs, batch, batch_idx):
+            trainer.should_stop |= batch_idx + 1 == self.batch
+
+    assert len(trained(shape, tmp_path, accumulate_grad_batches=2, callbacks=StopAt(3))[0]) == 1
+    assert len(trained(shape, tmp_path, accumulate_grad_batches=3, callbacks=StopAt(7))[0]) > 1
+    found = trained(shape, tmp_path, accumulate_grad_batches=2, limit_train_batches=3)
+    assert_same_up_to_rounding(found, unbroken, shape)
+    with pytest.raises(ValueError, match=r"a batch of 5 can't be shared .* accumulate_grad_batches=6"):
+        trained(shape, tmp_path / "other", accumulate_grad_batches=6)
+
+
+def test_mixed_precision_follows_full_precision(shape, tmp_path, unbroken):
+    full, _ = unbroken
     mixed, weights = trained(shape, tmp_path, precision="bf16-mixed")
     assert mixed != full
     assert mixed == pytest.approx(full, rel=0.02)
