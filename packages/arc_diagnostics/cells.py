@@ -24,7 +24,7 @@ def cell_accuracy(guess: Answer | None, truth: Answer) -> float:
 
 def cell_accuracies(guesses: Iterable[Answer | None], truth: Answer) -> Float[np.ndarray, " steps"]:
     """The cell accuracy of each step's guess."""
-    keys = _hashable(guesses)
+    keys, truth = _hashable(guesses), frozen(truth)
     accuracy = {guess: cell_accuracy(guess, truth) for guess in set(keys)}
     return np.array([accuracy[guess] for guess in keys], dtype=float)
 
@@ -35,7 +35,7 @@ def error_rates(guesses: Iterable[Answer | None], truth: Answer) -> tuple[np.nda
     >>> error_rates([(((0, 0),),), (((1, 0),),)], (((1, 2),),))
     (array([[0.5, 1. ]]),)
     """
-    counts = Counter(_hashable(guesses))
+    counts, truth = Counter(_hashable(guesses)), frozen(truth)
     if not counts:
         raise ValueError("guesses must hold at least one guess, got none")
     totals = [np.zeros(np.shape(grid)) for grid in truth]
@@ -51,15 +51,14 @@ def stuck_share(rates: Iterable[Column], *, threshold: float = 0.99) -> float:
     >>> stuck_share([[[1.0, 0.25, 0.0]]])
     0.8
     """
-    cells = np.concatenate([np.empty(0), *(np.ravel(grid) for grid in rates)])
+    cells = np.concatenate([np.empty(0), *(np.asarray(grid).ravel() for grid in rates)])
     return float(cells[cells >= threshold].sum() / cells.sum()) if cells.any() else math.nan
 
 
 def wrong_cells(guess: Answer | None, truth: Answer) -> list[np.ndarray]:
-    if not truth:
+    if not (truth := frozen(truth)):
         raise ValueError("truth must hold at least one grid, got none")
-    if guess is None:
-        guess = ((),) * len(truth)
+    guess = ((),) * len(truth) if guess is None else frozen(guess)
     if len(guess) != len(truth):
         raise ValueError(f"a guess must hold a grid for each of {len(truth)} test outputs, got {len(guess)}")
     return [_wrong_in_grid(mine, true) for mine, true in zip(guess, truth, strict=True)]

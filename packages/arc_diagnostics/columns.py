@@ -1,17 +1,19 @@
 """Columns of a table of runs, and the seeded generators that resample them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, ValuesView
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-Column = Sequence[Any] | ArrayLike
+Column = Iterable[Any] | ArrayLike
 
 
 def as_columns(*given: Column) -> list[np.ndarray]:
-    columns = [np.asarray(column) for column in given]
+    columns = [
+        np.asarray(list(column) if isinstance(column, Iterator | ValuesView) else column) for column in given
+    ]
     shapes = [column.shape for column in columns]
     if len(set(shapes)) > 1 or any(len(shape) != 1 for shape in shapes):
         raise ValueError(f"columns must be flat and of one length, got shapes {shapes}")
@@ -34,10 +36,14 @@ def as_flags(name: str, column: np.ndarray) -> np.ndarray:
 
 
 def rows_by_task(tasks: np.ndarray) -> list[np.ndarray]:
+    if any(task is None or task != task for task in tasks.tolist()):
+        raise ValueError("every run must have a task, got an empty cell")
     return [np.flatnonzero(tasks == task) for task in np.unique(tasks)]
 
 
 def random_stream(seed: int, purpose: str) -> np.random.Generator:
+    if not isinstance(seed, int | np.integer):
+        raise ValueError(f"seed must be a whole number, got {seed!r}")
     return np.random.default_rng(
         list(hashlib.blake2b(f"{seed:d}/{purpose}".encode(), digest_size=16).digest())
     )

@@ -57,6 +57,8 @@ def paired_difference(gains: Column, *, confidence: float = 0.95) -> Estimate:
     [values] = as_columns(gains)
     if not len(values):
         return Estimate(math.nan, math.nan, math.nan, 0)
+    if not (np.abs(values := values.astype(float)) <= 1).all():
+        raise ValueError(f"gains must be from -1 to 1, got {values.min()} to {values.max()}")
     padded = np.append(values, [1.0, -1.0])
     margin = scipy.stats.norm.ppf((1 + confidence) / 2) * padded.std() / math.sqrt(len(padded))
     low, high = np.clip([padded.mean() - margin, padded.mean() + margin], -1, 1).tolist()
@@ -125,9 +127,8 @@ def permutation_p_value(
     0.25
     """
     _check_resamples(resamples)
-    scores, outcomes, tasks = as_columns(
-        scores, outcomes, np.zeros(np.shape(scores)) if within is None else within
-    )
+    scores, outcomes = as_columns(scores, outcomes)
+    tasks, _ = as_columns(np.zeros(len(scores)) if within is None else within, scores)
     if len(scores) < 2 or math.isnan(statistic(scores, outcomes)):
         return math.nan
     tasks = np.unique(tasks, return_inverse=True)[1]
@@ -157,5 +158,5 @@ def _check_confidence(confidence: float) -> None:
 
 
 def _check_resamples(resamples: int) -> None:
-    if resamples < 1:
-        raise ValueError(f"resamples must be at least 1, got {resamples}")
+    if not isinstance(resamples, int | np.integer) or resamples < 1:
+        raise ValueError(f"resamples must be at least 1, and whole, got {resamples}")

@@ -6,8 +6,10 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from arc_optim.vectors import Numbers, as_floats
 
-def cosines(vectors: Float[Tensor, "count size"]) -> Float[Tensor, "count count"]:
+
+def cosines(vectors: Numbers) -> Float[Tensor, "count count"]:
     """The cosine of every pair of rows, in float64. A row that is zero or not finite gives NaN.
 
     >>> cosines(torch.tensor([[1.0, 0.0], [3.0, 4.0]]))[0].tolist()
@@ -17,7 +19,7 @@ def cosines(vectors: Float[Tensor, "count size"]) -> Float[Tensor, "count count"
     return (units @ units.T).clamp(-1, 1)
 
 
-def mean_cosine(vectors: Float[Tensor, "count size"], *, absolute: bool = False) -> float:
+def mean_cosine(vectors: Numbers, *, absolute: bool = False) -> float:
     """The mean, over pairs of different rows, of the cosine or of its absolute value."""
     matrix = cosines(vectors)
     return pair_mean(matrix.abs() if absolute else matrix)
@@ -30,7 +32,8 @@ def isotropic_chance(size: int) -> float:
     return 1 / math.sqrt(size)
 
 
-def as_rows(vectors: Tensor) -> Float[Tensor, "count size"]:
+def as_rows(given: Numbers) -> Float[Tensor, "count size"]:
+    vectors = as_floats("vectors", given, torch.float64)
     if vectors.ndim != 2 or len(vectors) < 2 or not vectors.shape[1]:
         raise ValueError(
             f"vectors must be the rows of a matrix, two or more, got shape {tuple(vectors.shape)}"
@@ -38,7 +41,7 @@ def as_rows(vectors: Tensor) -> Float[Tensor, "count size"]:
     return vectors.detach().to("cpu", torch.float64)
 
 
-def unit_rows(vectors: Tensor) -> Float[Tensor, "count size"]:
+def unit_rows(vectors: Numbers) -> Float[Tensor, "count size"]:
     rows = as_rows(vectors)
     return rows / rows.norm(dim=1, keepdim=True)
 

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import torch
-from jaxtyping import Float
 from torch import Tensor
 
 from arc_optim import generator
+from arc_optim.settings import as_whole
+from arc_optim.vectors import Numbers, as_vector
 from decoder_alignment.angles import as_rows
 
 
@@ -16,9 +17,7 @@ class Starts(NamedTuple):
     unchanged: Tensor
 
 
-def leave_one_out(
-    start: Float[Tensor, " size"], trained: Float[Tensor, "count size"], index: int, *, seed: int
-) -> Starts:
+def leave_one_out(start: Numbers, trained: Numbers, index: int, *, seed: int) -> Starts:
     """Three starts for model `index`, none of which depends on its own row of `trained`.
 
     `consensus` adds the others' mean displacement to `start`, and `random` a uniformly random direction of
@@ -28,7 +27,7 @@ def leave_one_out(
     >>> leave_one_out(torch.zeros(2), trained, 0, seed=0).consensus.tolist()
     [2.0, 1.0]
     """
-    rows = as_rows(trained)
+    start, rows, index = as_vector("start", start), as_rows(trained), as_whole("index", index)
     if start.shape != rows.shape[1:]:
         raise ValueError(f"start must hold {rows.shape[1]} numbers, got shape {tuple(start.shape)}")
     if not 0 <= index < len(rows):

@@ -1,7 +1,7 @@
 """How far displacements from one start agree, against a null that keeps their scales."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -9,6 +9,8 @@ from jaxtyping import Float
 from torch import Tensor
 
 from arc_optim import generator
+from arc_optim.settings import as_whole
+from arc_optim.vectors import Numbers
 from decoder_alignment.angles import as_rows, mean_cosine, pair_mean, unit_rows
 
 
@@ -29,10 +31,10 @@ class Alignment:
 
 
 def align(
-    displacements: Float[Tensor, "count size"],
+    displacements: Numbers,
     *,
     seed: int,
-    parts: Sequence[int] | None = None,
+    parts: Iterable[int] | None = None,
     draws: int = 999,
     percentile: int | float = 99,
 ) -> Alignment:
@@ -46,12 +48,12 @@ def align(
     >>> found.mean_cosine > found.threshold, round(found.shared_part, 1)
     (True, 0.2)
     """
-    if draws < 1:
+    if as_whole("draws", draws) < 1:
         raise ValueError(f"draws must be at least 1, got {draws}")
     if not 0 <= percentile <= 100:
         raise ValueError(f"percentile must be from 0 to 100, got {percentile}")
     rows = as_rows(displacements)
-    terms = _cosine_terms(unit_rows(rows), parts)
+    terms = _cosine_terms(unit_rows(rows), None if parts is None else [as_whole("a part", n) for n in parts])
     observed = mean_cosine(rows)
     if math.isnan(observed):
         return Alignment(*[math.nan] * 6)

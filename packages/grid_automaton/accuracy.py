@@ -1,12 +1,13 @@
 """Accuracy on whole grids, on cells, and on the cells that the task changes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from arc_tasks import Grid
+from arc_tasks.checks import parse_grid
 from grid_automaton.grids import shape
 
 
@@ -19,12 +20,16 @@ class Accuracies:
     changed_cells: float
 
 
-def accuracies(*, inputs: Sequence[Grid], predictions: Sequence[Grid], answers: Sequence[Grid]) -> Accuracies:
+def accuracies(*, inputs: Iterable[Grid], predictions: Iterable[Grid], answers: Iterable[Grid]) -> Accuracies:
     """Score predictions. Copying the input gets most cells of a typical task, but none that change.
 
     >>> accuracies(inputs=[((0, 0, 0, 0),)], predictions=[((0, 0, 1, 0),)], answers=[((0, 0, 1, 1),)])
     Accuracies(grids=0.0, cells=0.75, changed_cells=0.5)
     """
+    inputs, predictions, answers = (
+        [parse_grid(grid, f"{name}[{index}]") for index, grid in enumerate(grids)]
+        for name, grids in (("inputs", inputs), ("predictions", predictions), ("answers", answers))
+    )
     if not 0 < len(inputs) == len(predictions) == len(answers):
         raise ValueError(
             "inputs, predictions and answers need the same number of grids, at least one, "

@@ -18,8 +18,14 @@ def shape(grid: Grid) -> tuple[int, int]:
     return len(grid), len(grid[0])
 
 
+def check_task(task: object) -> None:
+    if not isinstance(task, Task):
+        raise ValueError(f"task must be a Task, such as arc_tasks.load gives, not a {type(task).__name__}")
+
+
 def is_eligible(task: Task) -> bool:
     """Whether every demonstration keeps its size, and no input, test inputs included, exceeds 12×12."""
+    check_task(task)
     inputs = [*(example.input for example in task.demonstrations), *task.test_inputs]
     return all(max(shape(grid)) <= MAX_SIDE for grid in inputs) and all(
         shape(example.input) == shape(example.output) for example in task.demonstrations

@@ -1,6 +1,5 @@
 """The automaton with one arm's head and loss, as a LightningModule."""
 
-import math
 from functools import partial
 from typing import Any
 
@@ -13,7 +12,9 @@ from torch.nn.functional import linear
 from arc_losses.functional import decode_colours
 from arc_optim.checkpoints import RestorableModule
 from arc_optim.seeds import generator
+from arc_optim.settings import check_positive
 from arc_tasks import Grid
+from arc_tasks.checks import parse_grid
 from grid_automaton.arms import make_arm
 from grid_automaton.body import CHANNELS, Body
 from grid_automaton.grids import COLOURS
@@ -32,8 +33,7 @@ class GridAutomaton(RestorableModule):
 
     def __init__(self, arm: str, *, seed: int = 0, learning_rate: float = 0.02) -> None:
         super().__init__()
-        if not 0 < learning_rate < math.inf:
-            raise ValueError(f"learning_rate must be positive and finite, not {learning_rate}")
+        check_positive("learning_rate", learning_rate)
         self.save_hyperparameters({"arm": arm, "seed": seed, "learning_rate": learning_rate})
         self.arm = make_arm(arm, seed)
         self.body = Body(seed)
@@ -50,9 +50,13 @@ class GridAutomaton(RestorableModule):
     ) -> Float[Tensor, "grids classes height width"]:
         return linear(self.body(grids, noise), self.head, self.head_bias).movedim(-1, 1)
 
-    def training_step(self, batch: tuple[Tensor, Tensor] | list[Tensor]) -> Float[Tensor, ""]:
+    def training_step(
+        self, batch: tuple[Tensor, Tensor] | list[Tensor], batch_idx: int = 0
+    ) -> Float[Tensor, ""]:
         inputs, outputs = batch
-        noise = generator(self.hparams["seed"], "automaton/noise", self.global_step, device=self.device)
+        part = batch_idx % self.trainer.accumulate_grad_batches
+        purpose = f"automaton/noise/{part}" if part else "automaton/noise"
+        noise = generator(self.hparams["seed"], purpose, self.global_step, device=self.device)
         loss = self.arm.loss(self(inputs, noise), outputs)
         self.log("loss", loss, batch_size=len(inputs))
         return loss
@@ -71,7 +75,7 @@ class GridAutomaton(RestorableModule):
 
     @torch.no_grad()
     def predict_grid(self, grid: Grid) -> Grid:
-        logits = self(torch.tensor([grid], device=self.device))
+        logits = self(torch.tensor([parse_grid(grid, "grid")], device=self.device))
         return tuple(map(tuple, decode_colours(logits, replicas=self.arm.replicas)[0].tolist()))
 
 

@@ -1,7 +1,7 @@
 """Train one arm on one task's demonstrations."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,9 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.loggers import Logger
 
 from arc_optim.lightning import quiet_trainer
+from arc_optim.settings import as_whole, check_count
 from arc_tasks import Grid, Task
-from grid_automaton.grids import pad, shape
+from grid_automaton.grids import check_task, pad, shape
 from grid_automaton.module import GridAutomaton
 
 
@@ -32,12 +33,13 @@ def fit(
     seed: int = 0,
     learning_rate: float = 0.02,
     steps: int = 400,
-    callbacks: Sequence[Callback] = (),
+    callbacks: Iterable[Callback] | Callback = (),
     logger: Logger | bool = False,
 ) -> Fit:
     """Train on all of the demonstrations at every step, on the CPU, and predict."""
-    if steps < 1:
-        raise ValueError(f"steps must be at least 1, not {steps}")
+    check_task(task)
+    check_count("steps", steps := as_whole("steps", steps), 1)
+    callbacks = [callbacks] if isinstance(callbacks, Callback) else list(callbacks)
     for index, example in enumerate(task.demonstrations):
         if shape(example.input) != shape(example.output):
             raise ValueError(

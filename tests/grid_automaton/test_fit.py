@@ -10,7 +10,9 @@ import torch
 from lightning.pytorch import Callback
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
+from torch.utils.data import DataLoader
 
+from arc_optim.lightning import quiet_trainer
 from arc_tasks import Example, Task
 from grid_automaton import ARMS, GridAutomaton, accuracies, fit
 
@@ -41,10 +43,10 @@ def puzzle(rule, shapes=((8, 8), (7, 9), (9, 8), (8, 8), (10, 11))):
 SMALL, SMALL_ANSWER = puzzle(recolour, [(5, 6), (6, 4), (3, 3)])
 
 
-@pytest.mark.parametrize("rule", [halo, slide])
-def test_one_hot_learns_a_local_rule_and_carries_it_to_a_larger_grid(rule):
+@pytest.mark.parametrize(("rule", "steps"), [(halo, 150), (slide, 400)])
+def test_one_hot_learns_a_local_rule_and_carries_it_to_a_larger_grid(rule, steps):
     task, answer = puzzle(rule)
-    result = fit(task, "one_hot")
+    result = fit(task, "one_hot", steps=steps)
     assert result.demonstration_predictions == tuple(example.output for example in task.demonstrations)
     scores = accuracies(inputs=task.test_inputs, predictions=result.test_predictions, answers=[answer])
     assert min(scores.cells, scores.changed_cells) > 0.95
@@ -63,6 +65,14 @@ def test_a_fit_depends_on_its_seed_and_leaves_the_global_generator_alone():
     assert first == again
     assert first.losses != other.losses
     assert torch.equal(before, torch.get_rng_state())
+
+
+def test_accumulated_batches_have_noise_of_their_own_and_the_schedule_counts_updates():
+    model, seen = GridAutomaton("one_hot"), []
+    model.body.register_forward_pre_hook(lambda _, given: seen.append(given[1].initial_seed()))
+    with quiet_trainer(torch.device("cpu"), max_epochs=1, accumulate_grad_batches=2) as trainer:
+        trainer.fit(model, DataLoader([(torch.ones(2, 2, dtype=torch.int64),) * 2] * 6))
+    assert (len(set(seen)), trainer.global_step, trainer.optimizers[0].param_groups[0]["lr"]) == (6, 3, 0)
 
 
 def test_test_inputs_take_no_part_in_training():
