@@ -28,6 +28,7 @@ def choose_backend(
     """
     if backend not in get_args(Backend):
         raise ValueError(f"backend must be one of {', '.join(get_args(Backend))}, not {backend!r}")
+    device = device.partition(":")[0]
     if backend == "triton" or (backend, device) == ("auto", "cuda"):
         fault = _triton_fault(device, settings or Settings(), float32)
         if fault and backend == "triton":

@@ -62,7 +62,7 @@ def restore(optimizer: torch.optim.Optimizer, tensors: Mapping[str, Tensor]) -> 
     state = decoded(json.loads(bytes(tensors[KEY].tolist())))
     [group], [fresh], kept = state["param_groups"], optimizer.param_groups, state["state"]
     # torch would cast the parameter's state to the parameter's precision, and garble any text in it.
-    emptied = {key: {} if key == 0 else value for key, value in kept.items()}
+    emptied: dict[Any, Any] = {key: {} if key == 0 else value for key, value in kept.items()}
     optimizer.load_state_dict(state | {"state": emptied, "param_groups": [fresh | group]})
     if 0 in kept:
         optimizer.state[fresh["params"][0]] = kept[0]

@@ -103,7 +103,7 @@ def test_wrong_sizes_never_reach_the_kernels(task):
 def test_auto_takes_the_fastest_back_end_that_fits(monkeypatch, tmp_path):
     monkeypatch.setenv("TRITON_INTERPRET", "0")
     monkeypatch.setattr("compressarc.builds.has_triton", lambda: True)
-    assert (choose_backend(), choose_backend("auto", "cuda")) == ("fused", "triton")
+    assert (choose_backend(), choose_backend("auto", "cuda:1")) == ("fused", "triton")
     assert choose_backend(float32=False) == choose_backend("auto", "cuda", float32=False) == "torch"
     (path := tmp_path / "own.py").write_text(
         "from compressarc import layer_step\nstep = layer_step(max)(max)"

@@ -31,6 +31,7 @@ class HintedTask(Task):
     """Of the test outputs."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         tests = len(self.test_inputs)
         if any(len(hint) != len(self.demonstrations) + tests for hint in self.hints):
             raise ValueError("a hint needs a grid for each demonstration and each test input")
