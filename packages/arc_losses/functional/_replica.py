@@ -135,7 +135,8 @@ def decode_colours(logits: Float[Tensor, "*logits"], *, replicas: int = 10) -> I
 
 def _count_colours(logits: Float[Tensor, "..."], replicas: Any) -> int:
     classes = logits.shape[class_dim(logits)]
-    if not isinstance(replicas, Integral) or replicas < 1 or classes % replicas or classes < 2 * replicas:
+    whole = isinstance(replicas, Integral)
+    if not whole or replicas < 1 or classes % replicas or classes < 2 * replicas:
         raise ValueError(
             f"{classes} classes don't make two or more colours of {replicas!r} replicas each: "
             "the logits need colours × replicas classes"
