@@ -18,7 +18,7 @@ from arclab.execution.machine import gpu_memories
 REPORT = Path("runs/gpu-check.md")
 PYTEST = "-m pytest -q --tb=short -p no:cacheprovider"
 KERNELS = "tests/compressarc/test_triton.py"
-COMMANDS = "tests/arclab/test_lanes.py tests/arclab/test_documented_commands.py"
+COMMANDS = "tests/arclab/test_threads.py tests/arclab/test_documented_commands.py"
 PARTS = {
     "The reference outputs": ("-m arclab verify tests/reference/compressarc --backend triton", 65),
     "Each kernel": (f"{PYTEST} {KERNELS} -m= -k=agree", 40),

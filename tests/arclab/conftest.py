@@ -1,13 +1,13 @@
 import json
-import threading
+from concurrent.futures import Executor, Future
 from types import SimpleNamespace
 
 import pytest
 
 from arc_tasks import Task
 from arclab.cli import main
-from arclab.execution.records import Save
-from arclab.execution.workers import LocalWorker
+from arclab.execution import training
+from arclab.execution.executors import Process
 
 TINY = {
     "train": [
@@ -30,38 +30,49 @@ def tiny_file(tmp_path):
     return path
 
 
+class AtOnce(Executor):
+    def submit(self, call):
+        future = Future()
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+        return future
+
+
+@pytest.fixture(scope="session")
+def at_once():
+    return AtOnce()
+
+
 @pytest.fixture(scope="session")
 def _worker():
-    yield (worker := LocalWorker())
-    worker.stop()
+    with Process() as worker:
+        yield worker
 
 
 @pytest.fixture
 def saves(_worker, monkeypatch):
     """Lends every lab one real worker, whose imports are paid once. Lists the steps between saves."""
-    made, guard = [], threading.Lock()
+    made, store = [], training._store
 
-    def call(function, *arguments):
-        with guard:
-            result = _worker.call(function, *arguments)
-        if isinstance(result, Save):
-            made.append((arguments[2], result.steps))
-        return result
+    def note(records, save, start):
+        made.append((start, save.steps))
+        store(records, save, start)
 
-    monkeypatch.setattr(
-        "arclab.execution.workers.LocalWorker",
-        lambda: SimpleNamespace(call=call, stop=lambda: None, stopped=False),
-    )
+    worker = SimpleNamespace(submit=_worker.submit, shutdown=lambda wait=True: None)
+    monkeypatch.setattr("arclab.execution.workers.Process", lambda: worker)
+    monkeypatch.setattr(training, "_store", note)
     return made
 
 
 @pytest.fixture
-def in_process(monkeypatch):
+def in_process(saves, monkeypatch):
     """Makes this process the worker, so that a test can reach into what it runs."""
-    worker = SimpleNamespace(call=lambda function, *a: function(*a), stop=lambda: None, stopped=False)
-    monkeypatch.setattr("arclab.execution.workers.LocalWorker", lambda: worker)
+    worker = AtOnce()
+    monkeypatch.setattr("arclab.execution.workers.Process", lambda: worker)
     monkeypatch.setattr("gc.freeze", lambda: None)
-    monkeypatch.setattr("arclab.execution.job._live", {})
+    monkeypatch.setattr(training, "_live", SimpleNamespace())
     return worker
 
 

@@ -3,17 +3,16 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import BrokenExecutor
 from dataclasses import fields, replace
 from pathlib import Path
 
 import pytest
 
 import qwen_adapter
-from arclab import Compute
-from arclab.adapting import AdaptationLab, AdaptationSpec
-from arclab.execution.job import Job
+from arc_tasks import Prediction
+from arclab import Compute, Lab, RunSpec
 from arclab.execution.machine import Machine
-from arclab.execution.workers import WorkerDied
 from arclab.methods.qwen import QwenLearner, QwenMethod
 from qwen_adapter import PretrainingSettings, Settings, Shape
 from qwen_adapter.settings import NUMERICS
@@ -32,7 +31,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture
 def lab(saves, tmp_path):
-    with AdaptationLab(tmp_path / "store", Compute(accelerator="cpu", jobs=1)) as lab:
+    with Lab(tmp_path / "store", Compute(accelerator="cpu", jobs=1)) as lab:
         yield lab
 
 
@@ -45,16 +44,14 @@ def as_submitted(prediction):
 
 
 def test_the_command_writes_what_the_library_gives(arclab, folder, tiny, tiny_file):
-    done = arclab("solve", tiny_file, *OPTIONS, "--model", folder, "--loss", "wrong-token", "--seeds", 2)
+    done = arclab("solve", tiny_file, *OPTIONS, "--model", folder, "--loss", "wrong_token", "--seeds", 2)
     assert (done.status, done.err) == (0, "")
     each = [replace(SETTINGS, loss="wrong_token", seed=seed) for seed in (0, 1)]
-    pooled = qwen_adapter.Prediction.pool(
-        [qwen_adapter.solve(tiny, qwen_adapter.load(folder), s) for s in each]
-    )
+    pooled = Prediction.pool([qwen_adapter.solve(tiny, qwen_adapter.load(folder), s) for s in each])
     assert submission() == {"tiny": as_submitted(pooled)}
     assert ["tiny", "done", "3"] in [line.split()[:3] for line in done.out.split("\n")]
     [[best, *_]] = json.loads(Path("out/results.json").read_bytes())["tasks"]["tiny"]["candidates"]
-    assert best["weight"] == pytest.approx(pooled.probabilities[0][0])
+    assert best["weight"] == pytest.approx(pooled.candidates[0][0].weight)
     assert Path("out/tiny.png").read_bytes().startswith(b"\x89PNG")
     assert {path.stem for path in Path("out/.runs").glob("*/*.safetensors")} == {"prediction"}
 
@@ -63,7 +60,7 @@ def test_a_process_of_its_own_says_nothing_on_stderr(folder, tiny_file, tmp_path
     arguments = map(str, ("solve", tiny_file, *OPTIONS, "--model", folder, "--out", tmp_path))
     done = subprocess.run([sys.executable, "-m", "arclab", *arguments], capture_output=True, text=True)
     assert done.returncode == 0
-    assert [line for line in done.stderr.splitlines() if " runs " not in line] == []  # but its progress
+    assert [line for line in done.stderr.splitlines() if " done " not in line] == []  # but its progress
 
 
 def test_a_test_output_changes_nothing(arclab, folder, tiny_file):
@@ -86,7 +83,7 @@ def test_a_task_that_does_not_fit_fails_alone(arclab, text_model, tiny_file):
 
 
 def test_a_task_too_large_for_the_memory_fails_alone(arclab, folder, tiny, tiny_file, monkeypatch):
-    memory = QwenMethod(_source=find_model(folder)).cost(tiny).memory
+    memory = QwenMethod(source=find_model(folder)).cost(tiny).memory
     machine = Machine(cores=1, memory=memory, free_memory=memory)
     monkeypatch.setattr("arclab.execution.workers.this_machine", lambda: machine)
     done = arclab("solve", "0962bcdd", tiny_file, *OPTIONS, "--model", folder)
@@ -101,10 +98,10 @@ def test_a_task_too_large_for_the_memory_fails_alone(arclab, folder, tiny, tiny_
         (("--method", "qwen", "--model", "./nowhere"), "model ./nowhere: no such folder"),
         (("--method", "qwen", "--model", ""), "model : no such folder"),
         (("--method", "qwen", "--model", "damaged"), "can't be used as a causal language model"),
-        (("--method", "qwen", "--loss", "hinge"), "loss must be one of cross_entropy, "),
-        (("--method", "qwen", "--learning-rate", 0), "learning_rate must be positive"),
+        (("--method", "qwen", "--loss", "hinge"), "loss must be 'cross_entropy', "),
+        (("--method", "qwen", "--learning-rate", 0), "learning_rate must be greater than 0"),
         (("--method", "qwen", "--bits", 6), "--bits is an option of --method compressarc, not of qwen"),
-        (("--model", "damaged"), "--model is an option of --method qwen, not of compressarc"),
+        (("--model", "damaged"), "--model is an option of --method qwen, not of ensemble"),
     ],
 )
 def test_a_refusal_is_one_line_and_leaves_earlier_output(arclab, folder, tiny_file, options, cause):
@@ -121,9 +118,9 @@ def test_a_refusal_is_one_line_and_leaves_earlier_output(arclab, folder, tiny_fi
 
 def test_a_model_that_kills_its_worker_is_refused(arclab, in_process, folder, tiny_file, monkeypatch):
     def die(*_):
-        raise WorkerDied("its worker process died (signal 9)")
+        raise BrokenExecutor("{SIGKILL(-9)}")
 
-    in_process.call = die
+    monkeypatch.setattr("arclab.methods.qwen._check_model", die)
     done = arclab("solve", tiny_file, *OPTIONS, "--model", folder)
     assert (done.status, "too large for the memory" in done.err) == (2, True)
 
@@ -133,24 +130,20 @@ def test_without_the_extra_the_command_says_what_to_install(arclab, tiny_file, m
     assert "its qwen extra" in arclab("solve", tiny_file, "--method", "qwen").err
 
 
-@pytest.mark.parametrize("name", ["state-2", "state"])  # release 0.1 wrote the second
 def test_a_run_goes_on_from_its_last_save_and_is_then_not_computed_again(
-    lab, in_process, folder, tiny, monkeypatch, name
+    lab, in_process, folder, tiny, monkeypatch
 ):
     def advance(learner, *limits):
         starts.append(learner.steps)
         return 1 / 0 if starts == [0, 1, 2] else real(learner, *limits)
 
     expected = qwen_adapter.solve(tiny, qwen_adapter.load(folder), SETTINGS)
-    spec, starts, real = AdaptationSpec(tiny, folder, SETTINGS), [], QwenLearner.advance
+    spec, starts, real = RunSpec(tiny, SETTINGS, model=folder), [], QwenLearner.advance
     monkeypatch.setattr(QwenMethod, "save_seconds", 0)
     monkeypatch.setattr(QwenLearner, "advance", advance)
     with pytest.raises(RuntimeError, match="ZeroDivisionError"):
         lab.run_all([spec])
     [stored] = lab.store.runs()
-    state = stored.read("state-2")
-    stored.remove("state-2")
-    stored.write(name, state)
     [run] = lab.run_all([spec])
     assert (run.prediction, len(run.losses)) == (expected, 3)
     assert lab.run_all([replace(spec, task=replace(tiny, id="renamed"))])[0].prediction == expected
@@ -159,10 +152,12 @@ def test_a_run_goes_on_from_its_last_save_and_is_then_not_computed_again(
 
 
 def test_rescoring_afterwards_gives_a_candidate_its_own_score(lab, folder, tiny):
-    runs = lab.run_all([AdaptationSpec(tiny, folder, replace(SETTINGS, steps=steps)) for steps in (0, 3)])
+    runs = lab.run_all([RunSpec(tiny, SETTINGS, model=folder, steps=steps) for steps in (0, 3)])
     chosen = [run.prediction.candidates[0][-1] for run in runs]
-    scores = lab.rescore(runs, [[candidate.grid] for candidate in chosen])
-    assert [score for [score] in scores] == pytest.approx([candidate.score for candidate in chosen], rel=1e-5)
+    scores = lab.map(lambda run: run.rescore([run.prediction.candidates[0][-1].grid]), runs)
+    assert [score for [score] in scores] == pytest.approx(
+        [candidate.evidence["score"] for candidate in chosen], rel=1e-5
+    )
     unadapted = qwen_adapter.predict(qwen_adapter.load(folder), tiny, SETTINGS)
     assert runs[0].prediction == unadapted != runs[1].prediction
 
@@ -170,26 +165,28 @@ def test_rescoring_afterwards_gives_a_candidate_its_own_score(lab, folder, tiny)
 def test_all_that_decides_a_run_is_in_its_key(folder, tiny, monkeypatch):
     source = find_model(folder)
 
-    def key(settings=SETTINGS, task=tiny, source=source, device="cpu"):
-        return Job(QwenMethod(**vars(settings), model="any name", _source=source), task, device).key
+    focal = replace(SETTINGS, loss="focal")
+
+    def key(settings=focal, task=tiny, source=source, device="cpu"):
+        return RunSpec(task, settings, model="any name", source=source, device=device).key
 
     changes = {
         "steps": 4,
         "batch": 2,
         "learning_rate": 0.1,
         "rank": 1,
-        "loss": "focal",
+        "loss": "dual_focal",
         "gamma": 1,
         "seed": 1,
     }
     changes |= {"symmetries": False, "recolour": False, "views": 1, "cutoff": 1}
     changes |= {"least_candidates": 1, "max_side": 1}
     assert changes.keys() == {field.name for field in fields(Settings)}
-    keys = [key(replace(SETTINGS, **{name: value})) for name, value in changes.items()]
+    keys = [key(replace(focal, **{name: value})) for name, value in changes.items()]
     keys += [key(), key(device="cuda"), key(source=replace(source, digest="other"))]
     keys += [key(task=replace(tiny, test_inputs=(((1,),),)))]
-    assert key() == key(replace(SETTINGS, gamma=2), source=replace(source, name="moved"))
-    monkeypatch.setattr("arclab.methods.qwen.NUMERICS", NUMERICS + 1)
+    assert key() == key(replace(focal, gamma=2), source=replace(source, name="moved"))
+    monkeypatch.setattr(QwenMethod, "version", (NUMERICS + 1,))
     assert len({*keys, key()}) == len(keys) + 1
 
 
@@ -200,10 +197,11 @@ FINGERPRINTS = {
 
 @pytest.mark.parametrize("learning_rate", [0.01, 0.0105])
 def test_fingerprint(tiny, tmp_path, learning_rate):
-    """A stored run is reused while `NUMERICS` stands. If this moves, raise it and record a new one."""
     model = qwen_adapter.create(SHAPE)
     found = qwen_adapter.pretrain(model, [tiny], PretrainingSettings(steps=2, learning_rate=0.01), tmp_path)
     for loss in qwen_adapter.LOSSES:
         settings = replace(SETTINGS, loss=loss, learning_rate=learning_rate)
-        found.append(qwen_adapter.solve(tiny, model, settings).candidates[0][0].score)
-    assert (found == pytest.approx(FINGERPRINTS[NUMERICS], rel=1e-4)) == (learning_rate == 0.01), found
+        found.append(qwen_adapter.solve(tiny, model, settings).candidates[0][0].evidence["score"])
+    assert (found == pytest.approx(FINGERPRINTS[NUMERICS], rel=1e-4)) == (learning_rate == 0.01), (
+        f"raise the version (`NUMERICS`), and record {found}"
+    )

@@ -12,11 +12,11 @@ from arclab import bench
 def test_a_measurement_covers_every_step_of_a_layer(backend):
     task = Task("tiny", (Example(((1, 0),), ((0, 1),)),), (((1, 1),),))
     measurement = bench.measure(task, backend, "cpu", seconds=0.0)
-    assert " ".join(measurement.breakdown_seconds) == (
+    assert " ".join(measurement["breakdown_seconds"]) == (
         "decode share_up softmax cummax shift direction_share nonlinear share_down norm heads reconstruction"
     )
-    assert measurement.gflops == pytest.approx(
-        measurement.steps_per_second * compressarc.step_flops(task) / 1e9
+    assert measurement["gflops"] == pytest.approx(
+        measurement["steps_per_second"] * compressarc.step_flops(task) / 1e9
     )
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from arclab.methods.chance import FIT
+from arclab.methods.compressarc_records import FIT
 
 
 @pytest.fixture(autouse=True)
@@ -11,7 +11,7 @@ def fit(tmp_path, monkeypatch):
     """Odds of 3 to 1, whatever the evidence, for runs of two steps."""
     coefficients = {"intercept": 1.0986, "confidence": 0.0, "distinct": 0.0}
     (path := tmp_path / "fit.json").write_text(json.dumps({"steps": 2, "coefficients": coefficients}))
-    monkeypatch.setattr("arclab.methods.chance.FIT", path)
+    monkeypatch.setattr("arclab.methods.compressarc_records.FIT", path)
 
 
 def test_the_command_has_the_fit_that_the_study_made():
@@ -20,7 +20,7 @@ def test_the_command_has_the_fit_that_the_study_made():
 
 
 def test_a_run_like_those_of_the_fit_is_given_its_chance_on_any_seed(arclab, tiny_file):
-    lines = arclab("solve", tiny_file, "--steps", 2, "--seed", 5).out.splitlines()
+    lines = arclab("solve", tiny_file, "--method", "compressarc", "--steps", 2, "--seed", 5).out.splitlines()
     assert (lines[0].split()[-1], lines[3].split()[-2]) == ("chance", "75%")
 
 
@@ -36,6 +36,6 @@ def test_a_run_like_those_of_the_fit_is_given_its_chance_on_any_seed(arclab, tin
     ],
 )
 def test_no_other_run_is(arclab, tiny_file, other):
-    done = arclab("solve", tiny_file, "--steps", 2, *other)
+    done = arclab("solve", tiny_file, "--method", "compressarc", "--steps", 2, *other)
     assert done.status == 0
     assert "chance" not in done.out

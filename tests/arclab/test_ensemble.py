@@ -13,8 +13,6 @@ from hypothesis import strategies as st
 import arc_tasks
 from arc_tasks import Candidate, Prediction, Task
 from arclab import Compute, Lab
-from arclab.execution.job import Advanced, Job
-from arclab.execution.records import Progress
 from arclab.execution.scheduling import Entry
 from arclab.methods import EnsembleMethod
 from arclab.methods.ensemble import chance
@@ -39,7 +37,7 @@ def searched(grid=ONE, vote=1.0, **evidence):
 
 
 def test_a_short_program_ends_the_task_and_is_explained(arclab):
-    options = ("3c9b0459", "--method", "ensemble")
+    options = ("3c9b0459",)
     assert "turn(input, half)" in arclab("solve", *options).out
     task = json.loads(Path("out/results.json").read_bytes())["tasks"]["3c9b0459"]
     [run], [[best, *_]] = task["runs"], task["candidates"]
@@ -59,7 +57,7 @@ def test_an_unexplained_task_gets_the_networks_budget_and_no_more(saves, tmp_pat
 
 def test_a_run_that_is_saved_and_loaded_on_the_way_equals_an_unbroken_one(monkeypatch):
     monkeypatch.setattr("compressarc.conditioned.STEPS", 25)  # so that runs end, and others start
-    monkeypatch.setattr("arclab.methods.ensemble.method._MOST_RUNS", 1000)
+    monkeypatch.setattr("arclab.methods.ensemble.settings._MOST_RUNS", 1000)
     unbroken, state = SHORT.start(noise(0), "cpu"), None
     unbroken.advance(SHORT.steps, math.inf)
     for steps, stop in pairwise([0, 1, 3, 8, 15, SHORT.steps]):
@@ -87,21 +85,9 @@ def test_every_task_has_each_search_before_any_is_trained(saves, tmp_path):
     assert [start for start, _ in saves[:7]] == [0, 0, 1, 1, 2, 2, 3]
 
 
-def test_the_time_left_counts_work_and_not_the_steps_that_a_sure_task_skips(tiny):
-    job, blank = Job(SHORT, tiny), Prediction.blank(tiny)
-    whole = job.cost.work * SHORT.steps
-    searched = Progress(2, "stopped", blank, work=0.01 * whole)
-    assert Advanced(searched, 2, 2).shares(job, Progress(0, "not started", blank)) == pytest.approx(
-        (0.01, 0.01)
-    )
-    ended = Progress(SHORT.steps, "done", blank, work=0.1 * whole)
-    assert Advanced(ended, SHORT.steps, SHORT.steps - 2).shares(job, searched) == pytest.approx((1, 0.09))
-
-
 def test_under_a_time_limit_the_least_sure_task_is_trained_next():
     def entry(steps, solved):
-        progress = Progress(steps, "stopped", Prediction([], {"chance": solved}))
-        return Entry(None, latest=SimpleNamespace(progress=progress))
+        return Entry(None, latest=SimpleNamespace(steps=steps, prediction=Prediction([], {"chance": solved})))
 
     sure, unsure, well_trained = entry(len(SEARCHES), 0.8), entry(len(SEARCHES), 0.1), entry(12, 0.0)
     assert cheap_answers_first([sure, well_trained, unsure], 2, 100) == (unsure, 0)
@@ -179,9 +165,9 @@ def test_the_fit_recovers_the_chances_that_made_its_data():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (("--effort", 0), "effort must be a positive number"),
-        (("--effort", "nan"), "effort must be a positive number"),
-        (("--set", "hints=-1"), "hints must be 0 or more"),
+        (("--effort", 0), "effort must be greater than 0"),
+        (("--effort", "nan"), "effort must be a finite number"),
+        (("--set", "hints=-1"), "hints must be greater than or equal to 0"),
         (("--steps", 5), "--steps is an option of"),
         (("--set", "primitives=absent.py"), "absent.py"),
     ],

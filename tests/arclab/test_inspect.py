@@ -22,6 +22,7 @@ from arclab.pages import timeline
 from compressarc import Settings
 
 SEARCH = ("--method", "search", "--effort", 0.05)
+NETWORK = ("--method", "compressarc")
 TRAINING, LATENTS, PROGRAMS = "Through training", "What the latents hold", "Programs, step by step"
 EACH_KL = "KL of each latent"
 
@@ -43,8 +44,11 @@ def stored():
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        (("--steps", 3), [TRAINING, EACH_KL, LATENTS]),
-        (("--steps", 2, "--subspace", 8, "--bits", 4, "--optimizer", "es"), [TRAINING, EACH_KL, LATENTS]),
+        ((*NETWORK, "--steps", 3), [TRAINING, EACH_KL, LATENTS]),
+        (
+            (*NETWORK, "--steps", 2, "--subspace", 8, "--bits", 4, "--optimizer", "es"),
+            [TRAINING, EACH_KL, LATENTS],
+        ),
         (("--method", "conditioned", "--steps", 3), [TRAINING, EACH_KL, LATENTS]),
         (SEARCH, [PROGRAMS]),
         (("--method", "recolour.py:Recolour", "--steps", 5), [TRAINING]),
@@ -102,8 +106,8 @@ def test_a_freed_run_says_what_is_missing(arclab, tiny_file, method):
 
 
 def test_a_run_of_release_0_1_is_shown_and_gains_each_latent_s_kl_as_it_goes_on(arclab, saves, tiny_file):
-    shutil.copytree(Path(__file__).parent / "store_format_1", "out/.runs")
-    options = (tiny_file, "--subspace", 8, "--backend", "torch", "--steps")
+    shutil.copytree(Path(__file__).parent / "earlier/store_0.1", "out/.runs")
+    options = (tiny_file, *NETWORK, "--subspace", 8, "--backend", "torch", "--steps")
     assert arclab("inspect", *options, 3).status == 0
     assert (sections(words()), "KL isn't known up to step 3" in words()) == ([TRAINING, LATENTS], True)
     shutil.rmtree("out/pages")
@@ -114,8 +118,8 @@ def test_a_run_of_release_0_1_is_shown_and_gains_each_latent_s_kl_as_it_goes_on(
 
 
 def test_unfinished_runs_and_absent_seeds_are_named(arclab, tiny_file):
-    arclab("solve", tiny_file, "--steps", 2)
-    assert arclab("inspect", tiny_file, "--seeds", 2).status == 0
+    arclab("solve", tiny_file, *NETWORK, "--steps", 2)
+    assert arclab("inspect", tiny_file, *NETWORK, "--seeds", 2).status == 0
     for part in ("status: stopped", "steps: 2 of 2,000", "Only 1 of the 2 seeds", LATENTS):
         assert part in words()
 
@@ -124,7 +128,7 @@ def test_a_diverged_run_and_an_all_black_task_have_pages(arclab, tiny_file):
     Path("black.json").write_text(
         json.dumps({"train": [{"input": [[0]], "output": [[0]]}], "test": [{"input": [[0]]}]})
     )
-    options = (tiny_file, "black.json", "--steps", 30, "--learning-rate", 1e6)
+    options = (tiny_file, "black.json", *NETWORK, "--steps", 30, "--learning-rate", 1e6)
     arclab("solve", *options)
     assert arclab("inspect", *options).status == 0
     assert ("status: diverged" in words("*/tiny.html"), TRAINING in words("*/tiny.html")) == (True, True)
@@ -149,7 +153,7 @@ def test_a_search_stores_its_programs_steps_beside_its_answer(saves, tmp_path):
     task = arc_tasks.load("00d62c1b")
     with Lab(tmp_path) as lab:
         [result] = lab.solve(SearchMethod(effort=0.1), [task])
-    records, attempt = result.jobs[0].records(lab.store), result.prediction.candidates[0][0]
+    records, attempt = lab.records(result.runs[0].spec), result.prediction.candidates[0][0]
     best, *others = records.details().programs
     assert ("\n".join(best.lines), len(others)) == (attempt.evidence["program"], 2)
     assert [len(grids) for grids in best.grids] == [len(best.lines)] * 6
@@ -158,7 +162,7 @@ def test_a_search_stores_its_programs_steps_beside_its_answer(saves, tmp_path):
     assert result._repr_html_().count("<svg") == len(task.grids) + 4
 
     records.folder.remove("programs")
-    assert (records.progress().finished, len(records.details().missing)) == (True, 1)
+    assert (records.run().finished, len(records.details().missing)) == (True, 1)
 
 
 def test_a_program_that_stops_early_says_where(arclab, tiny_file, monkeypatch):
@@ -173,7 +177,7 @@ def test_a_shorter_conditioned_run_keeps_the_longer_one_s_history(saves, tmp_pat
     with Lab(tmp_path) as lab:
         results = [lab.solve(ConditionedMethod(steps=steps), [tiny])[0] for steps in (6, 3)]
     for steps, result in zip((6, 3), results, strict=True):
-        details = result.jobs[0].records(lab.store).details()
+        details = lab.records(result.runs[0].spec).details()
         assert {len(curve) for curves in details.charts.values() for curve in curves.values()} == {steps}
         assert details.answers["Leader of the vote"][steps] == (result.prediction.attempts[0][0],)
 
@@ -184,10 +188,10 @@ def test_a_settled_run_is_done_and_costs_only_the_steps_that_it_made(tmp_path):
             lab.solve(ConditionedMethod(layers=1, steps=steps), [arc_tasks.load("3c9b0459")])
             for steps in (400, 900)
         )
-    [run], [job] = result.runs, result.jobs
-    assert (run.status, run.prediction.evidence["settled"], longer.runs) == ("done", True, [run])
-    assert result.work == job.cost.work * run.steps < job.cost.work * 150
-    assert job.records(lab.store).predictions()[run.steps] == run.prediction
+    [run], [same] = result.runs, longer.runs
+    assert (run.status, run.prediction.evidence["settled"], same.prediction) == ("done", True, run.prediction)
+    assert result.work == run.spec.cost.work * run.steps < run.spec.cost.work * 150
+    assert lab.records(run.spec).predictions()[run.steps] == run.prediction
 
 
 def test_a_latent_s_slices_are_named_by_their_places_and_cut_to_their_grids(tiny):

@@ -9,11 +9,11 @@ import torch
 
 import arc_optim
 import compressarc
+import program_search
 from arc_tasks import Task, write_atomically
-from arclab import Compute, Lab, RunsFailed, RunSpec, rebuild
-from arclab.compressing.packed import pack_run, unpack_run
+from arclab import Compute, Lab, Run, RunsFailed, RunSpec, rebuild
 from arclab.execution.store import RunFolder, Store
-from compressarc import DECODER_SIZE, Settings
+from compressarc import DECODER_SIZE, Settings, conditioned
 
 BLACK = Task.from_json("black", {"train": [{"input": [[0]], "output": [[0]]}], "test": [{"input": [[0, 0]]}]})
 
@@ -41,7 +41,9 @@ def test_a_run_is_what_the_library_computes(run, tiny):
     shift = np.full(DECODER_SIZE, 0.01, dtype=np.float32)
     spec = RunSpec(tiny, Settings(seed=3, subspace=40), decoder_shift=shift)
     result = run(spec, 6)
-    training = compressarc.Training(tiny, spec.settings, device="cpu", decoder_shift=torch.tensor(shift))
+    training = compressarc.Training(
+        tiny, spec.settings.model_settings, device="cpu", decoder_shift=torch.tensor(shift)
+    )
     training.advance(6)
     np.testing.assert_allclose(result.history.loss, training.history.loss, rtol=1e-5)
     model, weights = rebuild(spec)
@@ -67,31 +69,36 @@ def test_more_steps_continue_and_fewer_lose_nothing(run, tiny, saves, tmp_path, 
 
 
 def test_state_is_saved_every_100_steps(run, tiny, saves):
-    run(RunSpec(tiny), 101)
+    run(RunSpec(tiny, Settings()), 101)
     assert saves[-1][1] == 101
     assert max(end - start for start, end in saves) <= 100
 
 
 def test_checkpoints_are_the_samples_of_shorter_runs(run, tiny, saves):
-    plain = run(RunSpec(tiny), 5)
-    sampled = run(RunSpec(tiny), 5, sample_every=2)
+    plain = run(RunSpec(tiny, Settings()), 5)
+    sampled = run(RunSpec(tiny, Settings()), 5, sample_every=2)
     assert list(sampled.checkpoints) == [2, 4, 5]
     assert sampled.samples == plain.samples
-    assert sampled.checkpoints[4] == run(RunSpec(tiny), 4, store="other").samples != plain.samples
+    assert sampled.checkpoints[4] == run(RunSpec(tiny, Settings()), 4, store="other").samples != plain.samples
     saves.clear()
-    assert list(run(RunSpec(tiny), 6, sample_every=2).checkpoints) == [2, 4, 6]
+    assert list(run(RunSpec(tiny, Settings()), 6, sample_every=2).checkpoints) == [2, 4, 6]
     assert saves == [(5, 6)]
 
 
 def test_order_twins_black_and_diverged_runs(tmp_path, saves, tiny):
     wild = RunSpec(tiny, Settings(learning_rate=1e30))
-    specs = [RunSpec(tiny), RunSpec(BLACK), wild, RunSpec(replace(tiny, id="twin"))]
+    specs = [
+        RunSpec(tiny, Settings()),
+        RunSpec(BLACK, Settings()),
+        wild,
+        RunSpec(replace(tiny, id="twin"), Settings()),
+    ]
     with Lab(tmp_path, Compute(accelerator="cpu")) as lab:
         first, black, diverged, twin = runs = lab.run_all(specs, steps=4)
         assert len(saves) == 2
         [longer] = lab.run_all([wild], steps=300, sample_every=100)
         [before] = lab.run_all([wild], steps=1)
-    assert [run.spec for run in runs] == specs
+    assert [run.spec.task for run in runs] == [spec.task for spec in specs]
     assert_same(first, twin)
     assert (len(black.history), black.solution.attempts) == (0, ((((0, 0),), ((0, 0),)),))
     assert (diverged.history.diverged, longer.history.diverged, before.history.diverged) == (
@@ -106,18 +113,18 @@ def test_order_twins_black_and_diverged_runs(tmp_path, saves, tiny):
 
 @pytest.mark.parametrize("record", ["history", "samples-3", "weights-3", "*"])
 def test_a_damaged_record_is_reported_and_computed_again(run, tiny, tmp_path, caplog, record):
-    whole = run(RunSpec(tiny), 3)
+    whole = run(RunSpec(tiny, Settings()), 3)
     for path in (tmp_path / "store" / whole.key).glob(f"{record}.safetensors"):
         path.write_bytes(path.read_bytes()[:-9] + b"scribbled")
-    assert_same(run(RunSpec(tiny), 3), whole)
+    assert_same(run(RunSpec(tiny, Settings()), 3), whole)
     assert "is damaged, so it is computed again" in caplog.text
     caplog.clear()
-    run(RunSpec(tiny), 3)
+    run(RunSpec(tiny, Settings()), 3)
     assert not caplog.text
 
 
 def test_a_full_disk_at_any_write_loses_only_the_steps_since_the_last_save(run, tiny, saves, monkeypatch):
-    whole = run(RunSpec(tiny), 4, sample_every=2)
+    whole = run(RunSpec(tiny, Settings()), 4, sample_every=2)
     for room in range(9):
         left = iter(range(room + 1))
 
@@ -130,8 +137,8 @@ def test_a_full_disk_at_any_write_loses_only_the_steps_since_the_last_save(run, 
         with monkeypatch.context() as patch:
             patch.setattr("arclab.execution.store.write_atomically", write)
             with pytest.raises(RunsFailed, match="No space"):
-                run(RunSpec(tiny), 4, store=f"full{room}", sample_every=2)
-        assert_same(run(RunSpec(tiny), 4, store=f"full{room}", sample_every=2), whole)
+                run(RunSpec(tiny, Settings()), 4, store=f"full{room}", sample_every=2)
+        assert_same(run(RunSpec(tiny, Settings()), 4, store=f"full{room}", sample_every=2), whole)
         assert sum(end - start for start, end in saves) <= 6
 
 
@@ -157,10 +164,10 @@ def test_a_failure_leaves_the_others_to_finish(tmp_path, saves, tiny):
 def test_bad_settings_are_refused_before_any_run(tmp_path, saves, tiny):
     with Lab(tmp_path / "store") as lab:
         with pytest.raises(ValueError, match="subspace is 1000000000"):
-            lab.run_all([RunSpec(tiny), RunSpec(tiny, Settings(subspace=10**9))])
+            lab.run_all([RunSpec(tiny, Settings()), RunSpec(tiny, Settings(subspace=10**9))])
         for name in ("steps", "sample_every"):
             with pytest.raises(ValueError, match=name):
-                lab.run_all([RunSpec(tiny)], **{name: 0})
+                lab.run_all([RunSpec(tiny, Settings())], **{name: 0})
     assert not saves
     assert not (tmp_path / "store").exists()
 
@@ -170,12 +177,14 @@ def test_bad_settings_are_refused_before_any_run(tmp_path, saves, tiny):
 )
 def test_a_packed_file_and_its_task_give_the_rounded_weights(run, tiny, more):
     result = run(RunSpec(tiny, Settings(seed=-5, decoder_seed=7, **more)), 3)
-    data = pack_run(result, 6)
+    data = result.pack(6)
     rounded = arc_optim.quantise(torch.tensor(result.coordinates), 6)
-    assert torch.equal(unpack_run(data, replace(tiny, id="renamed"))[1], rebuild(result.spec)[1](rounded))
+    assert torch.equal(
+        compressarc.unpack(data, replace(tiny, id="renamed"))[1], rebuild(result.spec)[1](rounded)
+    )
     assert 1 < len(data) / (len(rounded) * 6 / 8) < 1.1
     with pytest.raises(ValueError, match="another task"):
-        unpack_run(data, replace(tiny, test_inputs=(((1, 1), (1, 0)),)))
+        compressarc.unpack(data, replace(tiny, test_inputs=(((1, 1), (1, 0)),)))
 
 
 @pytest.mark.parametrize(
@@ -192,16 +201,30 @@ def test_a_foreign_packed_file_is_refused(tiny, note, cause, monkeypatch):
     monkeypatch.setattr("compressarc.packing.NUMERICS", 1)
     data = arc_optim.pack(torch.ones(8), 4, note=note.replace(b"DIGEST", tiny.digest[:8].encode()))
     with pytest.raises(ValueError, match=cause):
-        unpack_run(data, tiny)
+        compressarc.unpack(data, tiny)
 
 
 def test_training_again_with_other_numbers_is_reported(run, tiny, tmp_path, caplog):
     """As when a store was filled on another kind of CPU."""
-    stored = run(RunSpec(tiny), 4)
-    run(RunSpec(tiny), 2)
+    stored = run(RunSpec(tiny, Settings()), 4)
+    run(RunSpec(tiny, Settings()), 2)
     assert not caplog.text
 
     folder = tmp_path / "store" / stored.key
     RunFolder(folder).write("history", stored.history.to_arrays() | {"kl": stored.history.kl + 1e-3})
-    run(RunSpec(tiny), 3)
+    run(RunSpec(tiny, Settings()), 3)
     assert caplog.text.count("gives other numbers than the stored run's") == 1
+
+
+def test_any_method_s_runs_come_from_one_call(tmp_path, saves, tiny):
+    specs = [
+        RunSpec(tiny, program_search.Settings(effort=0.01)),
+        RunSpec(tiny, conditioned.Settings(), steps=2, seed=3),
+    ]
+    with Lab(tmp_path) as lab:
+        searched, trained = lab.run_all(specs)
+        with pytest.raises(ValueError, match="settings must be a Method"):
+            RunSpec(tiny, {"steps": 2})
+    assert all(isinstance(run, Run) and run.status == "done" for run in (searched, trained))
+    assert (trained.steps, trained.spec.settings.seed, searched.primitives(((9,),))) == (2, 3, [])
+    assert searched.prediction.attempts == program_search.search(tiny, specs[0].settings).prediction.attempts

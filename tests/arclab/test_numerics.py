@@ -1,12 +1,16 @@
-"""A stored run is reused while `NUMERICS` stands. If a fingerprint moves, raise it and record new ones."""
+"""A stored run is reused while its method's version stands, so each version is held to a few numbers."""
 
+import math
 from dataclasses import fields, replace
 
 import numpy as np
 import pytest
 
+import arc_tasks
+from arc_tasks import Candidate, Prediction
 from arclab import RunSpec
-from arclab.execution.job import Job
+from arclab.methods import METHODS, CompressARCMethod, EnsembleMethod
+from arclab.methods.ensemble import chance, run
 from compressarc import DECODER_SIZE, Settings, Training
 from compressarc.settings import NUMERICS
 
@@ -30,6 +34,9 @@ FINGERPRINTS = {
 TOLERANCE = 1e-4
 
 
+RAISE = "the method's numbers have moved: raise the version (`NUMERICS`), and record its new numbers here"
+
+
 def fingerprint(task, settings, backend):
     training = Training(task, settings, backend=backend, device="cpu")
     untrained = training.sample(2)
@@ -45,7 +52,7 @@ def fingerprint(task, settings, backend):
 def test_fingerprint(tiny, kind, backend):
     assert fingerprint(tiny, KINDS[kind], backend) == pytest.approx(
         FINGERPRINTS[NUMERICS][kind], rel=TOLERANCE
-    )
+    ), RAISE
 
 
 @pytest.mark.parametrize("change", [{"learning_rate": 0.0105}, {"seed": 9}])
@@ -57,7 +64,7 @@ def test_a_fingerprint_sees_a_small_change(tiny, kind, change):
 
 def test_all_that_decides_a_run_is_in_its_key(tiny, monkeypatch):
     def key(spec, backend="torch", device="cpu"):
-        return Job(replace(spec, backend=backend).method(steps=1), spec.task, device).key
+        return RunSpec(spec.task, spec.settings, backend=backend, device=device).key
 
     base = RunSpec(tiny, Settings(optimizer="es", subspace=5))
     changes = {"seed": 1, "decoder_seed": 1, "optimizer": "adam", "learning_rate": 0.1, "subspace": 6}
@@ -67,12 +74,72 @@ def test_all_that_decides_a_run_is_in_its_key(tiny, monkeypatch):
     others = [Settings(betas=(0.5, 0.5)), *(Settings(schedule="linear", schedule_steps=n) for n in (8, 9))]
     assert {*changes, "betas", "schedule_steps"} == {field.name for field in fields(Settings)}
     specs = [replace(base, settings=replace(base.settings, **{name: v})) for name, v in changes.items()]
-    specs += [replace(base, decoder_shift=np.full(DECODER_SIZE, value)) for value in (0, 1)]
+    specs += [RunSpec(tiny, base.settings, decoder_shift=np.full(DECODER_SIZE, value)) for value in (0, 1)]
     specs += [RunSpec(tiny, settings) for settings in (Settings(), *others)]
     specs += [base, replace(base, task=replace(tiny, test_inputs=(((1,),),)))]
     keys = [*map(key, specs), key(base, backend="fused"), key(base, device="cuda")]
-    assert key(RunSpec(tiny)) == key(RunSpec(replace(tiny, id="x"), Settings(decoder_seed=0, population=2)))
-    assert key(RunSpec(tiny)) == key(RunSpec(tiny, Settings(layer_steps=("published",))))
-    monkeypatch.setattr("arclab.methods.compressarc.NUMERICS", NUMERICS + 1)
+    assert key(RunSpec(tiny, Settings())) == key(
+        RunSpec(replace(tiny, id="x"), Settings(decoder_seed=0, population=2))
+    )
+    assert key(RunSpec(tiny, Settings())) == key(RunSpec(tiny, Settings(layer_steps=("published",))))
+    monkeypatch.setattr(CompressARCMethod, "version", (NUMERICS + 1,))
     assert len({*keys, key(base)}) == len(keys) + 1
     assert len(set(specs + specs)) == len(specs)
+
+
+def searched(method):
+    """The work, and the leaders' weights and lengths, on a task that is solved and on one that isn't."""
+    for task in arc_tasks.load_all(["00d62c1b", "8e5a5113"]):
+        (learner := method.start(task, "cpu")).advance(method.steps, math.inf)
+        prediction = learner.prediction()
+        ranked = chance.ranked(prediction) if isinstance(method, EnsembleMethod) else prediction
+        yield sum(value for name, value in prediction.evidence.items() if "work" in name)
+        yield from (x for c in ranked.candidates[0][:2] for x in (c.weight, c.evidence["bits"]))
+
+
+def numbers_of(name, tiny):
+    if name == "search":
+        return list(searched(METHODS[name](effort=0.02)))
+    if name == "ensemble":
+        budgets = [EnsembleMethod().training_steps(work, share) for work, share in ((0.01, 1), (0.1, 0.3))]
+        doubt = run.doubt(
+            Prediction([[Candidate(((0,),), 1, {"exact": True, "bits": 12, "habits_broken": 1})]])
+        )
+        return [*searched(EnsembleMethod(effort=0.01, network_work=0)), *budgets, doubt, run.ROUNDS]
+    (learner := METHODS[name]().start(tiny, "cpu")).advance(2, math.inf)
+    history = learner.training.history
+    return [*history.kl, history.loss[0], history.scores[0, 0]]
+
+
+NUMBERS = {
+    ("conditioned", (1, 1)): [3305.703, 2708.043, 3550.589, -11.18819],
+    ("search", (1,)): [139024, 0.8799234, 12, 0.06232071, 19, 153478, 0.9999756, 111, 1.0326e-05, 161],
+    ("ensemble", (1, 1, 1, 1)): [
+        0.158211,
+        0.960401,
+        12,
+        0.005397,
+        17,
+        0.176851,
+        0.013296,
+        111,
+        1e-06,
+        187,
+        2400,
+        240,
+        0.25,
+        17,
+    ],
+}
+
+
+@pytest.mark.parametrize("name", ["conditioned", "search", "ensemble"])
+def test_a_version_s_numbers(tiny, name):
+    assert numbers_of(name, tiny) == pytest.approx(NUMBERS[name, METHODS[name].version], rel=TOLERANCE), RAISE
+
+
+def test_the_ensemble_s_fitted_weights_and_its_solvers_versions_are_in_its_key(tiny, monkeypatch):
+    before = RunSpec(tiny, EnsembleMethod()).key
+    monkeypatch.setattr(chance, "fitted", lambda weights=chance.fitted(): weights | {"exact": 1.0})  # noqa: B008
+    assert RunSpec(tiny, EnsembleMethod()).key != before
+    assert EnsembleMethod.version[1:] == (*METHODS["search"].version, *METHODS["conditioned"].version)

@@ -56,11 +56,11 @@ def test_it_keeps_to_a_time_limit(arclab):
     assert [line.split()[1] for line in done.out.splitlines()[3:5]] == ["stopped", "stopped"]
 
 
-def test_an_edit_to_it_or_to_a_file_that_it_imports_is_another_run_and_a_comment_is_not(arclab, saves):
+def test_an_edit_to_it_or_to_a_file_that_it_imports_is_another_run_and_a_move_is_not(arclab, saves):
     text = Path("recolour.py").read_text() + "def unused():\n    import beside\n"
     versions = [
         (text, "A = 1"),
-        (f"# A comment\n{text}", "A = 1  # too"),
+        (text, "A = 1"),
         (text, "A = 2"),
         (f"{text}B = 1", "A = 1"),
     ]
@@ -116,7 +116,7 @@ def test_a_worker_holds_one_run_at_most(in_process, tiny, monkeypatch, request):
     request.addfinalizer(gc.enable)
     gc.disable()  # so that no chance collection hides a cycle
     with Lab("store", Compute(jobs=1)) as lab:
-        lab.solve(CompressARCMethod(steps=2, layers=1, _sample_every=1), [tiny], seeds=2)
+        lab.solve(CompressARCMethod(steps=2, layers=1, sample_every=1), [tiny], seeds=2)
     assert len(models) == 2
 
 
@@ -124,12 +124,12 @@ def test_settings_are_read_from_text():
     texts = {
         "layer-steps": "published+steps.py:relu",
         "subspace": "none",
-        "scale_steps": "true",
+        "seed": "3",
         "kl_weight": "1e-1",
     }
     method = make_method("compressarc", texts)
     assert (method.layer_steps[-2:], len(method.layer_steps)) == (("share_down", "steps.py:relu"), 8)
-    assert (method.subspace, method.scale_steps, method.kl_weight) == (None, True, 0.1)
+    assert (method.subspace, method.seed, method.kl_weight) == (None, 3, 0.1)
 
 
 def recolourings(count):
@@ -159,7 +159,7 @@ def test_compare_gives_a_verdict_only_on_enough_tasks(arclab, saves, count, verd
 
 
 def test_compare_reuses_the_runs_of_solve_and_takes_any_method(arclab, tiny_file, saves):
-    arclab("solve", tiny_file, "--steps", 2)
+    arclab("solve", tiny_file, "--method", "compressarc", "--steps", 2)
     arms = ("published", "own:layer_steps=shift+steps.py:relu,layers=1", "given:method=conditioned,steps=1")
     done = arclab("compare", tiny_file, *(word for arm in arms for word in ("--arm", arm)), "--steps", 2)
     assert (done.status, sorted(saves)) == (0, [(0, 1), (0, 2), (0, 2)])

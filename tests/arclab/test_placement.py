@@ -4,9 +4,8 @@ import re
 import shlex
 import subprocess
 import sys
-import threading
-import time
 from collections import Counter
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -16,15 +15,15 @@ from hypothesis import strategies as st
 import arc_tasks
 from arclab import Compute, Lab, RunsFailed, RunSpec
 from arclab.execution.gpu_probe import probe
-from arclab.execution.machine import Machine, cgroup_memory, gpu_memories, usable
-from arclab.execution.progress import BatchProgress
+from arclab.execution.machine import Machine, cgroups, gpu_memories, least, usable
+from arclab.execution.progress import progress_bar
 from arclab.execution.workers import Workers
 from arclab.methods import CompressARCMethod
 from compressarc import Settings
-from compressarc.builds import Kernels
 
 GB = 10**9
-UNBUILT = Kernels(built=False, fault="no build")
+OWN_STEP = f"{Path(__file__).parent}/earlier/own.py:step"
+UNBUILT = {"ARCLAB_KERNELS": "no build"}
 
 
 def machine(**changes):
@@ -33,12 +32,13 @@ def machine(**changes):
 
 @pytest.fixture
 def resolve(monkeypatch):
-    def resolve(backend, compute, gpus=(), kernels=None):
+    def resolve(backend, compute, gpus=(), kernels=None, triton=True, **settings):
         monkeypatch.setattr("arclab.execution.workers.gpu_memories", lambda: gpus)
-        monkeypatch.setattr(Kernels, "here", lambda: kernels or Kernels(triton_fault=None))
-        monkeypatch.setenv("TRITON_INTERPRET", "0")
-        method, device = CompressARCMethod(backend=backend).place(Workers(compute))
-        return method.backend, device
+        monkeypatch.setattr("compressarc.builds.has_triton", lambda: triton)
+        for name, value in {"TRITON_INTERPRET": "0", **(kernels or {})}.items():
+            monkeypatch.setenv(name, value)
+        changes, device = CompressARCMethod(backend=backend, **settings).place(Workers(compute))
+        return changes["backend"], device
 
     return resolve
 
@@ -49,7 +49,10 @@ def resolve(monkeypatch):
         ("auto", "auto", {}, ("fused", "cpu")),
         ("auto", "auto", {"kernels": UNBUILT}, ("torch", "cpu")),
         ("auto", "auto", {"gpus": (GB,)}, ("fused", "cpu")),
-        ("auto", "cuda", {"gpus": (GB,)}, ("torch", "cuda")),
+        ("auto", "cuda", {"gpus": (GB,)}, ("triton", "cuda")),
+        ("auto", "cuda", {"gpus": (GB,), "triton": False}, ("torch", "cuda")),
+        ("auto", "cuda", {"gpus": (GB,), "layer_steps": (OWN_STEP,)}, ("torch", "cuda")),
+        ("torch", "cuda", {"gpus": (GB,)}, ("torch", "cuda")),
         ("auto", "cpu", {"gpus": (GB,)}, ("fused", "cpu")),
         ("fused", "auto", {"gpus": (GB,)}, ("fused", "cpu")),
         ("torch", "auto", {"gpus": (GB,)}, ("torch", "cpu")),
@@ -64,12 +67,12 @@ def test_back_end_and_device(resolve, backend, accelerator, has, expected):
     ("backend", "compute", "has", "cause"),
     [
         ("auto", {"accelerator": "cuda"}, {}, "no CUDA GPU"),
-        ("fused", {"accelerator": "cuda"}, {"gpus": (GB,)}, "runs on a CPU"),
+        ("fused", {"accelerator": "cuda"}, {"gpus": (GB,)}, "on a CPU"),
         ("fused", {}, {"kernels": UNBUILT}, "no build"),
         ("triton", {}, {}, "needs a CUDA GPU"),
         ("triton", {"accelerator": "cpu"}, {"gpus": (GB,)}, "needs a CUDA GPU"),
-        ("triton", {}, {"gpus": (GB,), "kernels": Kernels(triton_fault="no Triton")}, "no Triton"),
-        ("auto", {}, {"kernels": Kernels(fault="wrong path")}, "wrong path"),
+        ("triton", {}, {"gpus": (GB,), "triton": False}, "needs Triton"),
+        ("auto", {}, {"kernels": {"ARCLAB_VECTOR_PATH": "wrong path"}}, "wrong path"),
         ("auto", {"devices": 2}, {"gpus": (GB,)}, "devices is 2"),
         ("auto", {"accelerator": "tpu"}, {}, "accelerator"),
         ("auto", {"jobs": 0}, {}, "jobs"),
@@ -82,21 +85,20 @@ def test_what_cannot_run_is_refused(resolve, backend, compute, has, cause):
         resolve(backend, Compute(**compute), **has)
 
 
-def test_default_jobs():
-    assert machine().default_jobs([GB] * 99) == 16
-    assert machine().default_jobs([GB] * 99 + [55 * GB]) == 6
-    assert machine(free_memory=1).default_jobs([GB] * 99) == 1
-    assert machine().default_jobs([GB] * 99, gpus=[80 * GB] * 2) == 8
-    assert machine().default_jobs([3 * GB] * 99, gpus=[80 * GB, 7 * GB]) == 4
-    assert machine().default_jobs([7 * GB] * 99, gpus=[6 * GB], on_gpu=[3 * GB] * 99) == 2
+def test_default_jobs(monkeypatch):
+    def take(needs, gpus=(), on_gpu=None, threads=False, **changes):
+        monkeypatch.setattr("arclab.execution.workers.gpu_memories", lambda: gpus)
+        monkeypatch.setattr("arclab.execution.workers.this_machine", lambda: machine(**changes))
+        return Workers(Compute()).take(needs, (on_gpu or needs) if gpus else (), threads=threads)
 
-
-def test_lanes_are_dealt_to_one_process_for_each_gpu(monkeypatch):
-    monkeypatch.setattr("arclab.execution.workers.gpu_memories", lambda: (80 * GB, 3 * GB))
-    monkeypatch.setattr("arclab.execution.workers.LocalWorker", lambda: SimpleNamespace(stopped=False))
-    lanes = Workers(Compute()).take_lanes([GB] * 99, "cuda")
-    assert sorted(Counter((id(lane._process), lane._device) for lane in lanes).values()) == [3, 3]
-    assert {lane._device for lane in lanes} == {"cuda:0", "cuda:1"}
+    assert len(take([GB] * 99)) == 16
+    assert len(take([GB] * 99 + [55 * GB])) == 6
+    assert len(take([GB] * 99, free_memory=1)) == 1
+    assert len(take([GB] * 99, gpus=[80 * GB] * 2)) == 8
+    assert len(take([3 * GB] * 99, gpus=[80 * GB, 7 * GB])) == 4
+    assert len(take([7 * GB] * 99, gpus=[6 * GB], on_gpu=[3 * GB] * 99)) == 2
+    threads = take([GB] * 99, gpus=(80 * GB, 3 * GB), threads=True, cores=1)
+    assert Counter(thread.device for thread in threads) == {"cuda:0": 3, "cuda:1": 3}
 
 
 def test_a_gpu_counts_by_its_free_memory_and_not_at_all_if_torch_has_no_code_for_it(monkeypatch, caplog):
@@ -131,80 +133,86 @@ def test_a_need_never_looks_equal_to_the_limit_that_it_passes(limit, excess):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems don't enforce the limit")
 def test_the_memory_check_follows_ulimit(tmp_path):
-    command = (
-        f"ulimit -v 2000000; exec {shlex.quote(sys.executable)} -m arclab solve 3631a71a --backend torch"
-    )
+    command = f"ulimit -v 2000000; exec {shlex.quote(sys.executable)} -m arclab solve 3631a71a --method compressarc --backend torch"
     env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "but ulimit allows a process 2.0 GB" in done.stderr
 
 
+V1, V2 = "4:cpu,cpuacct:/docker/a\n3:memory:/docker/a\n", "0::/job/step\n"
+
+
 @pytest.mark.parametrize(
-    ("files", "limits"),
+    ("groups", "files", "limits"),
     [
-        ({}, math.inf),
+        (None, {}, {}),
+        (V2, {"job/memory.max": "max", "job/cpu.max": "max 100000"}, {}),
         (
-            {
-                "../../../proc/self/cgroup": "0::/job/step\n",
-                "job/memory.max": "5000",
-                "job/step/memory.max": "max",
-            },
-            5000,
+            V2,
+            {"job/memory.max": "5000", "job/memory.current": "4000", "job/step/memory.max": "max"}
+            | {"job/memory.stat": "anon 3000\nactive_file 300\ninactive_file 700\n"},
+            {"memory": 5000, "free_memory": 2000},
         ),
+        (V2, {"job/cpu.max": "250000 100000", "job/step/cpu.max": "max 100000"}, {"cores": 3}),
         (
-            {
-                "../../../proc/self/cgroup": "4:cpu,cpuacct:/docker/a\n3:memory:/docker/a\n",
-                "memory/memory.limit_in_bytes": "7000",
+            V1,
+            {"memory/memory.limit_in_bytes": "7000", "memory/memory.usage_in_bytes": "900"}
+            | {"memory/memory.stat": "inactive_file 1\ntotal_inactive_file 400\n"}
+            | {"cpu,cpuacct/docker/cpu.cfs_quota_us": "200", "cpu,cpuacct/docker/cpu.cfs_period_us": "100"}
+            | {
+                "cpu,cpuacct/docker/a/cpu.cfs_quota_us": "-1",
+                "cpu,cpuacct/docker/a/cpu.cfs_period_us": "100",
             },
-            7000,
+            {"memory": 7000, "free_memory": 6500, "cores": 2},
         ),
     ],
 )
-def test_cgroup_memory(tmp_path, files, limits):
+def test_the_limits_of_cgroups(tmp_path, groups, files, limits):
+    if groups:
+        arc_tasks.write_atomically(tmp_path / "proc/self/cgroup", groups.encode())
     for name, text in files.items():
         arc_tasks.write_atomically(tmp_path / "sys/fs/cgroup" / name, text.encode())
-    assert cgroup_memory(tmp_path) == limits
+    assert least([machine(), *cgroups(tmp_path)]) == machine(**limits)
 
 
-def placed(monkeypatch, tmp_path, specs, compute, together, gpus=()):
-    """The task and device of each run, in the order in which they reach the workers."""
-    seen, barrier = [], threading.Barrier(together, timeout=30)
+@pytest.fixture
+def placed(monkeypatch, tmp_path, in_process):
+    def placed(specs, compute, gpus=()):
+        """The task and device of each run, in the order in which they reach the workers."""
 
-    def call(function, job, device, *_):
-        seen.append((job.task.id, device))
-        barrier.wait()
-        raise arc_tasks.InputError("only placed")
+        def advance(spec, device, *_):
+            seen.append((spec.task.id, device))
+            raise arc_tasks.InputError("only placed")
 
-    monkeypatch.setattr("arclab.execution.workers.this_machine", machine)
-    monkeypatch.setattr("arclab.execution.workers.gpu_memories", lambda: gpus)
-    monkeypatch.setattr(
-        "arclab.execution.workers.LocalWorker", lambda: SimpleNamespace(call=call, stop=lambda: None)
-    )
-    with Lab(tmp_path, compute) as lab, pytest.raises(RunsFailed, match="only placed"):
-        lab.run_all(specs)
-    return seen
+        seen = []
+        monkeypatch.setattr("arclab.execution.workers.this_machine", machine)
+        monkeypatch.setattr("arclab.execution.workers.gpu_memories", lambda: gpus)
+        monkeypatch.setattr("arclab.execution.training.advance", advance)
+        with Lab(tmp_path, compute) as lab, pytest.raises(RunsFailed, match="only placed"):
+            lab.run_all(specs, backend="torch")
+        return seen
+
+    return placed
 
 
-def test_several_runs_to_a_gpu_over_the_gpus_asked_for(monkeypatch, tmp_path, tiny):
+def test_several_runs_to_a_gpu_over_the_gpus_asked_for(placed, tiny):
     specs = [RunSpec(tiny, Settings(seed=seed)) for seed in range(8)]
-    seen = placed(monkeypatch, tmp_path, specs, Compute(devices=2), 8, gpus=(80 * GB,) * 3)
+    seen = placed(specs, Compute(devices=2), gpus=(80 * GB,) * 3)
     assert Counter(device for _, device in seen) == {"cuda:0": 4, "cuda:1": 4}
 
 
-def test_the_largest_task_goes_first(monkeypatch, tmp_path):
-    specs = [RunSpec(task) for task in arc_tasks.load_all(["0962bcdd", "0d3d703e", "3631a71a"])]
-    seen = placed(monkeypatch, tmp_path, specs, Compute(jobs=1), 1)
+def test_the_largest_task_goes_first(placed):
+    specs = [RunSpec(task, Settings()) for task in arc_tasks.load_all(["0962bcdd", "0d3d703e", "3631a71a"])]
+    seen = placed(specs, Compute(jobs=1))
     assert [id for id, _ in seen] == ["3631a71a", "0962bcdd", "0d3d703e"]
 
 
-def test_time_left_is_by_cost_and_ignores_stored_work_and_start_up(monkeypatch, capsys):
-    clock = [time.monotonic()]
+def test_time_left_follows_the_work_that_was_done_and_not_what_was_stored_or_skipped(monkeypatch, capsys):
+    clock = [0]
     monkeypatch.setattr("arclab.execution.progress.time", SimpleNamespace(monotonic=lambda: clock[0]))
-    with BatchProgress({"stored": 10, "small": 1, "large": 9}, "runs") as progress:
-        progress.update("stored", 1, finished=True)
-        assert progress.seconds_left is None
-        clock[0] += 60
-        progress.update("small", 1, worked=1, took=20, finished=True)
-        progress.show()
-    assert capsys.readouterr().err == " 55%  2/3 runs  0:01:00 gone, about 0:03:00 left\n"
+    with progress_bar(20, 3, math.inf) as show:
+        show(1, 10, 0)
+        clock[0] += 40
+        show(2, 9, 2)
+    assert capsys.readouterr().err == " 55%  2/3 done  0:00:40 gone, about 0:03:00 left\n"

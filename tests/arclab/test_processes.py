@@ -1,8 +1,8 @@
 """Real commands, workers and signals. However a batch is broken, it must end as an unbroken one does."""
 
 import json
-import multiprocessing.connection
 import os
+import select
 import shlex
 import signal
 import subprocess
@@ -10,6 +10,7 @@ import sys
 import textwrap
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -17,9 +18,10 @@ import pytest
 
 import arc_tasks
 from arclab import Compute, Lab, RunsFailed
-from arclab.execution.workers import LocalWorker, WorkerDied
+from arclab.execution.executors import Process
+from arclab.methods import SearchMethod
 
-STEPS = 150
+STEPS, NETWORK = 150, ("--method", "compressarc")
 SLURM = {"SLURM_NTASKS": "4", "SLURM_PROCID": "2", "SLURM_JOB_ID": "1", "SLURM_JOB_NAME": "solve"}
 
 
@@ -52,7 +54,19 @@ def start(tmp_path):
 
 @pytest.fixture
 def solve(tiny_file):
-    return ("solve", tiny_file, "--seeds", 2, "--steps", STEPS, "--device", "cpu")
+    return (
+        "solve",
+        tiny_file,
+        *NETWORK,
+        "--set",
+        "layers=2",
+        "--seeds",
+        2,
+        "--steps",
+        STEPS,
+        "--device",
+        "cpu",
+    )
 
 
 @pytest.fixture
@@ -134,7 +148,7 @@ def test_kill_ctrl_c_and_a_dead_worker_in_a_slurm_job(start, solve, assert_as_un
     wait_for(lambda: workers_of(command), command)[0].kill()
     _, err = command.communicate()
     assert command.returncode == 0
-    assert "its worker process died (signal 9)" in err
+    assert "its worker process died: SIGKILL" in err
     assert_as_unbroken()
 
 
@@ -147,21 +161,27 @@ def test_an_ensemble_that_is_killed_while_it_trains(start, arclab, assert_as_an_
     assert_as_an_unbroken_ensemble("out")
 
 
-def test_a_worker_that_dies_while_it_sends_its_result_is_noticed():
-    def die_while_sending():
-        def send_half(connection, data):
-            os.write(connection.fileno(), (10**6).to_bytes(4, "big") + b"the start")
-            os.kill(os.getpid(), signal.SIGKILL)
+def test_a_result_is_one_short_message_so_that_a_death_cannot_cut_it():
+    def largest_message():
+        from multiprocessing.connection import Connection
 
-        multiprocessing.connection.Connection._send_bytes = send_half
+        def send(connection, data, real=Connection._send_bytes):
+            Connection.largest = max(getattr(Connection, "largest", 0), len(data))
+            real(connection, data)
 
-    worker = LocalWorker()
-    try:
-        with pytest.raises(WorkerDied, match="signal 9"):
-            worker.call(die_while_sending)
-        assert worker.call(abs, -1) == 1
-    finally:
-        worker.stop()
+        Connection._send_bytes = send
+        return getattr(Connection, "largest", 0)
+
+    with Process() as worker:
+        worker.submit(largest_message).result()
+        assert worker.submit(partial(bytes, 10**6)).result() == bytes(10**6)
+        assert 0 < worker.submit(largest_message).result() < select.PIPE_BUF
+
+
+def test_ctrl_c_while_the_command_loads_is_no_traceback(start, tmp_path):
+    (tmp_path / "typer.py").write_text("import os, signal\nos.kill(os.getpid(), signal.SIGINT)")
+    command = start("arclab", "solve", "0d3d703e")
+    assert (command.communicate(), command.returncode) == (("", ""), 130)
 
 
 @pytest.mark.parametrize("streams", ["2>&1 | true", ">&- 2>&-", "<&- >&- 2>&-"])
@@ -181,11 +201,10 @@ def test_closed_streams_cost_no_training(tmp_path, monkeypatch, manual_files, st
 
 
 def test_a_worker_is_deaf_to_ctrl_c_and_the_thread_that_starts_it_is_not():
-    worker = LocalWorker()
-    try:
-        assert worker.call(signal.pthread_sigmask, signal.SIG_BLOCK, ()) == {signal.SIGINT}
-    finally:
-        worker.stop()
+    with Process() as worker:
+        assert worker.submit(partial(signal.pthread_sigmask, signal.SIG_BLOCK, ())).result() == {
+            signal.SIGINT
+        }
     assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, ())
 
 
@@ -198,9 +217,20 @@ def test_two_commands_share_a_store(start, solve, assert_as_unbroken):
 
 
 def test_a_time_limit_leaves_every_task_its_answer_so_far(arclab, tiny_file, tiny):
-    arclab("solve", tiny_file, "--steps", 1, "--seed", 9, "--device", "cpu")  # the worker's imports
+    arclab("solve", tiny_file, *NETWORK, "--steps", 1, "--seed", 9, "--device", "cpu")  # the worker's imports
     result = arclab(
-        "solve", tiny_file, "0d3d703e", "--steps", 10**6, "--time-limit", 5, "--jobs", 1, "--device", "cpu"
+        "solve",
+        tiny_file,
+        "0d3d703e",
+        *NETWORK,
+        "--steps",
+        10**6,
+        "--time-limit",
+        5,
+        "--jobs",
+        1,
+        "--device",
+        "cpu",
     )
     assert result.status == 0
     assert [line.split()[1] for line in result.out.splitlines()[3:5]] == ["stopped", "stopped"]
@@ -210,9 +240,15 @@ def test_a_time_limit_leaves_every_task_its_answer_so_far(arclab, tiny_file, tin
     assert submission["tiny"][0][0] != submission["tiny"][0][1]
 
 
+def test_a_task_that_is_cut_short_before_its_first_save_is_stopped(tmp_path, tiny):
+    with Lab(tmp_path, Compute(jobs=1)) as lab:
+        results = lab.solve(SearchMethod(effort=100), [tiny, arc_tasks.load("3631a71a")], time_limit=0.2)
+    assert sorted(result.status for result in results) == ["not started", "stopped"]
+
+
 def test_a_call_that_kills_its_worker_fails_alone(tmp_path):
     harmless = signal.SIGCHLD
-    with Lab(tmp_path, Compute(jobs=1)) as lab, pytest.raises(RunsFailed, match="signal 9") as failure:
+    with Lab(tmp_path, Compute(jobs=1)) as lab, pytest.raises(RunsFailed, match="SIGKILL") as failure:
         lab.map(signal.raise_signal, [signal.SIGKILL, harmless])
     assert list(failure.value.errors) == [0]
 
@@ -261,7 +297,7 @@ main()
 
 
 def test_help_and_refusals_import_neither_torch_nor_matplotlib(start):
-    for arguments in (["--help"], ["solve", "0d3d703e", "--subspace", 10**9, "--backend", "fused"]):
+    for arguments in (["--help"], ["solve", "0d3d703e", *NETWORK, "--subspace", 10**9, "--backend", "fused"]):
         _, err = start("arclab", *arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).communicate()
         imported = {line.split("|")[-1].strip() for line in err.splitlines()}
         assert "typer" in imported

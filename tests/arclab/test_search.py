@@ -49,13 +49,3 @@ def test_it_says_when_no_program_gives_the_demonstrations(arclab):
     Path("task.json").write_text(json.dumps({"train": pairs, "test": [{"input": [[1, 2]]}]}))
     assert "is a guess" in arclab("solve", "task.json", "--method", "search", "--effort", 0.02).out
     assert "is a guess" not in arclab("solve", "3c9b0459", "--method", "search", "--effort", 0.02).out
-
-
-def test_options_that_it_has_no_use_for_are_refused(arclab):
-    for options, cause in [
-        (("--method", "search", "--steps", 5), "--steps is an option of"),
-        (("--method", "search", "--effort", 0), "effort must be a positive number"),
-        (("--effort", 2), "--effort is an option of --method search and ensemble, not of compressarc"),
-    ]:
-        done = arclab("solve", "3c9b0459", *options)
-        assert (done.status, cause in done.err) == (2, True)

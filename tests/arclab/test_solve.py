@@ -2,7 +2,7 @@ import json
 import os
 import subprocess
 import sys
-from itertools import chain
+from collections import Counter
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -12,9 +12,10 @@ import pytest
 import arc_tasks
 from arclab import Lab, RunSpec
 from arclab.execution.machine import Machine
-from compressarc import Settings, Solution
+from compressarc import Settings
 
-QUICK = ("--steps", 2, "--jobs", 1, "--device", "cpu")
+NETWORK = ("--method", "compressarc")
+QUICK = (*NETWORK, "--steps", 2, "--jobs", 1, "--device", "cpu")
 BLACK = json.dumps({part: [{"input": [[0]], "output": [[0]]}] for part in ("train", "test")})
 
 
@@ -60,12 +61,16 @@ def test_seeds_pool_their_votes_and_a_second_command_computes_nothing(arclab, ti
     command = ("solve", tiny_file, *QUICK, "--seed", 4, "--seeds", 3)
     first = arclab(*command)
     with Lab("out/.runs") as lab:
-        runs = lab.run_all([RunSpec(tiny, Settings(seed=seed), "fused") for seed in (4, 5, 6)], steps=2)
-    pooled = Solution.from_ballots(tiny, chain(*(run.history.ballots() for run in runs)))
-    assert arc_tasks.read_submission("out/submission.json") == {"tiny": pooled.attempts}
+        runs = lab.run_all([RunSpec(tiny, Settings(seed=seed)) for seed in (4, 5, 6)], steps=2)
+    votes = Counter()
+    for history in (run.history for run in runs):
+        for kind, scores in zip(("sample", "average"), history.scores.T, strict=True):
+            for (grid,), score in zip(history.guesses(kind), scores, strict=True):
+                votes[grid] += np.exp(score)
+    (leader, most), (runner_up, _) = votes.most_common(2)
+    assert arc_tasks.read_submission("out/submission.json") == {"tiny": ((leader, runner_up),)}
     [[best, *_]] = json.loads(Path("out/results.json").read_bytes())["tasks"]["tiny"]["candidates"]
-    votes = sum(np.exp(run.history.scores).sum() for run in runs)
-    assert best["weight"] == pytest.approx(pooled.confidence * votes / (votes + 3))
+    assert best["weight"] == pytest.approx(most / (votes.total() + 3))
     (draft := Path(f"out/.{'a' * 32}.tmp")).touch()
     assert arclab(*command) == first
     assert len(saves) == 3
@@ -91,16 +96,22 @@ def test_bits_give_the_answer_of_the_packed_file(arclab, tiny_file):
 
 def test_rounding_a_shorter_stored_run_needs_no_training(arclab, tiny_file, saves):
     for options in (("--steps", 2), ("--steps", 3), ("--steps", 2, "--bits", 4)):
-        assert arclab("solve", tiny_file, *options).status == 0
+        assert arclab("solve", tiny_file, *NETWORK, *options).status == 0
     assert saves == [(0, 2), (2, 3), (2, 2)]
-    arclab("solve", tiny_file, "--steps", 2, "--bits", 4, "--out", "fresh")
+    arclab("solve", tiny_file, *NETWORK, "--steps", 2, "--bits", 4, "--out", "fresh")
     assert Path("out/tiny.seed0.arcq").read_bytes() == Path("fresh/tiny.seed0.arcq").read_bytes()
-    assert arclab("solve", tiny_file, "--steps", 4).status == 0
+    assert arclab("solve", tiny_file, *NETWORK, "--steps", 4).status == 0
     assert saves[-1] == (3, 4)
 
 
+def test_the_conditioned_solver_gives_a_black_task_the_size_of_its_rule(arclab):
+    pairs = [{"input": [[0] * n] * n, "output": [[0] * 2 * n] * 2 * n} for n in (2, 3, 4)]
+    Path("black.json").write_text(json.dumps({"train": pairs[:2], "test": pairs[2:]}))
+    assert "Solved 1 of 1" in arclab("solve", "black.json", "--method", "conditioned").out
+
+
 def test_one_step_gives_no_confidence(arclab, tiny_file):
-    assert arclab("solve", tiny_file, "--steps", 1).out.splitlines()[3].split()[3] == "<0.1%"
+    assert arclab("solve", tiny_file, *NETWORK, "--steps", 1).out.splitlines()[3].split()[3] == "<0.1%"
 
 
 def test_results_say_what_was_right_where_answers_are_known(arclab, tiny_file):
@@ -184,16 +195,16 @@ def test_a_failed_task_is_reported_and_the_others_finish(arclab, tiny_file):
         ("--steps many", "--steps"),
         ("--seeds 0", "--seeds"),
         ("--jobs -1", "--jobs"),
-        ("--bits 0", "--bits"),
-        ("--bits 17", "--bits"),
-        ("--subspace 0", "--subspace"),
+        ("--bits 0", "bits must"),
+        ("--bits 17", "bits must"),
+        ("--subspace 0", "subspace must"),
         ("--subspace 99999999", "subspace is 99999999"),
         ("--optimizer sgd", "optimizer must be"),
         ("--set layer=6", "no setting 'layer'; the nearest is 'layers'"),
         ("--set layers", "write KEY=VALUE"),
-        ("--set layers=many", "layers should be a valid integer"),
-        ("--set layers=1000000", "layers must be from 1 to 64"),
-        ("--set bits=40", "bits must be from 1 to 16"),
+        ("--set layers=many", "layers must be a valid integer"),
+        ("--set layers=1000000", "layers must be less than or equal to 64"),
+        ("--set bits=40", "bits must be less than or equal to 16"),
         ("--set steps=0", "steps must be"),
         ("--set steps=2 --steps 3", "steps is given twice"),
         ("--set layer_steps=softmax+relu", "layer_steps has 'relu'"),
@@ -221,7 +232,7 @@ def test_bad_input_is_one_line_and_changes_nothing(arclab, tiny_file, saves, mon
     arc_tasks.write_atomically("out/submission.json", b"earlier")
     arc_tasks.write_atomically("later/.runs/format", b"99\n")
     before = contents(".")
-    result = arclab("solve", tiny_file, *arguments.split())
+    result = arclab("solve", tiny_file, *NETWORK, *arguments.split())
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
     assert cause in result.err
     assert contents(".") == before
@@ -260,7 +271,9 @@ def test_a_huge_time_limit_is_no_limit(arclab, tiny_file):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-@pytest.mark.parametrize("command", ["solve black.json", "score s.json --answers black.json"])
+@pytest.mark.parametrize(
+    "command", ["solve black.json --method compressarc", "score s.json --answers black.json"]
+)
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 def test_output_that_nobody_reads_or_that_has_no_room(tmp_path, command, unbuffered):
     (tmp_path / "black.json").write_text(BLACK)

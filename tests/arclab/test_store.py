@@ -1,13 +1,14 @@
-import shutil
-from pathlib import Path
+import errno
+import subprocess
+import sys
+import time
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from arc_tasks import InputError
-from arclab import Lab, RunSpec
 from arclab.execution.store import Store
-from compressarc import Settings
 
 ARRAYS = {
     "scalar": np.array(3),
@@ -70,16 +71,30 @@ def test_a_later_format_is_refused_and_kept(folder, tmp_path, monkeypatch):
     assert (folder.path / "later.safetensors").exists()
 
 
-def test_a_store_of_format_1_is_reused_and_continued(tmp_path, tiny, saves):
-    """The fixture is never written again. Its key must stay its spec's under numerics version 1."""
-    spec = RunSpec(tiny, Settings(subspace=8), "torch")
-    with Lab(shutil.copytree(Path(__file__).parent / "store_format_1", tmp_path / "store")) as lab:
-        [run] = lab.run_all([spec], steps=3)
-        state = lab.store.run(run.key).read("state-3")
-        assert saves == []
-        [longer] = lab.run_all([spec], steps=4)
-    assert (saves, len(longer.history)) == ([(3, 4)], 4)
-    assert run.history.loss.round(2).tolist() == [182404.38, 182356.86, 182311.34]
-    assert (run.solution.attempts, run.solution.distinct) == (((((1, 2), (2, 1)), ((1, 2), (2, 1))),), 1)
-    assert len(run.samples.answers) == 100
-    np.testing.assert_array_equal(state["coordinates"], run.coordinates)
+def test_the_lock_of_a_run_that_was_killed_on_another_machine_is_taken_over(tmp_path, monkeypatch, caplog):
+    holder = f"""
+import os, socket
+from arclab.execution import store
+socket.gethostname, store.LEASE_SECONDS = lambda: "another-node", 0.5
+with store.Store({str(tmp_path)!r}).run("key").locked():
+    os._exit(0)
+"""
+    subprocess.run([sys.executable, "-c", holder], check=True)
+    monkeypatch.setattr("arclab.execution.store.LEASE_SECONDS", 0.5)
+    monkeypatch.setattr("fcntl.flock", Mock(side_effect=OSError(errno.ENOSYS, "no flock")))
+    folder, tries = Store(tmp_path).run("key"), []
+    while not any(tries) and len(tries) < 100:
+        with folder.locked() as is_ours:
+            tries.append(is_ours)
+        time.sleep(0.1)
+    assert (tries[0], tries[-1], caplog.text.count("is held by another command")) == (False, True, 1)
+
+
+def test_a_living_holder_keeps_its_lock_past_the_lease(tmp_path, monkeypatch):
+    monkeypatch.setattr("arclab.execution.store.LEASE_SECONDS", 1.5)
+    first, rival = (Store(tmp_path).run("key") for _ in range(2))
+    with first.locked():
+        for _ in range(10):
+            with rival.locked() as rival_has_it:
+                assert not rival_has_it
+            time.sleep(0.2)

@@ -94,6 +94,7 @@ def test_an_offline_run_holds_what_was_logged(tmp_path, record):
     logged = list(messages(folder))
     [run] = [message.run for message in logged if message.HasField("run")]
     assert (run.project, run.run_group, run.display_name) == ("arclab", "baseline", "run")
+    assert not run.host
     assert values(run.config.update)["seed"] == 3
     points = [values(message.history.item) for message in logged if message.HasField("history")]
     assert [(p["_step"], p["loss"], p["kl"]) for p in points] == [
@@ -114,12 +115,15 @@ def test_a_table_is_logged_with_its_rows(tmp_path):
     assert (table["columns"], table["data"][0][::3]) == (list(frame), ["05269061", True])
 
 
-def test_a_run_is_logged_once_whoever_asks(tmp_path, record):
+def test_a_run_is_logged_once_whoever_asks_and_under_an_id_of_its_own(tmp_path, record, monkeypatch):
+    monkeypatch.setenv("WANDB_RUN_ID", "parent01")
+    monkeypatch.setenv("WANDB_SWEEP_ID", "sweep01")
     Tracker(tmp_path, group="baseline").log(record)
     later = Tracker(tmp_path, group="checkpoints")
     later.log(record)
     later.log(replace(record, key="diverged at once", curves={"loss": []}, summary={"score": np.inf}))
-    assert len(list(tmp_path.glob("wandb/offline-run-*"))) == 2
+    assert len({path.stem for path in tmp_path.glob("wandb/offline-run-*/*.wandb")} - {"run-parent01"}) == 2
+    assert wandb.setup().settings.run_id == "parent01"
 
 
 @pytest.mark.parametrize(
@@ -139,15 +143,23 @@ def test_it_goes_online_only_with_a_key(
     (tmp_path / "netrc").write_text(netrc.format(server=address(server)))
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
-    Tracker(tmp_path, group="baseline").log(record)
+    Tracker(tmp_path, group="baseline", upload=True).log(record)
     assert [settings.mode for settings in attempts] == modes
+
+
+@pytest.mark.parametrize("environment", [{}, {"WANDB_MODE": "online"}])
+def test_a_key_alone_uploads_nothing(tmp_path, monkeypatch, record, attempts, environment):
+    for name, value in {"WANDB_API_KEY": "made-up", **environment}.items():
+        monkeypatch.setenv(name, value)
+    Tracker(tmp_path, group="baseline").log(record)
+    assert [settings.mode for settings in attempts] == ["offline"]
 
 
 @pytest.mark.parametrize(("command", "modes"), [("offline", ["offline"]), ("disabled", [])])
 def test_the_users_own_command_decides(tmp_path, monkeypatch, record, attempts, command, modes):
     subprocess.run([sys.executable, "-m", "wandb", command], check=True, capture_output=True)
     monkeypatch.setenv("WANDB_API_KEY", "made-up")
-    Tracker(tmp_path / "runs", group="baseline").log(record)
+    Tracker(tmp_path / "runs", group="baseline", upload=True).log(record)
     assert [settings.mode for settings in attempts] == modes
 
 
@@ -155,7 +167,7 @@ def test_no_wait_is_endless_and_the_users_settings_come_first(tmp_path, monkeypa
     monkeypatch.setenv("WANDB_API_KEY", "made-up")
     (tmp_path / "wandb").mkdir()
     (tmp_path / "wandb" / "settings").write_text("[default]\nproject = mine\ninit_timeout = 300\n")
-    Tracker(tmp_path / "runs", group="baseline").log(record)
+    Tracker(tmp_path / "runs", group="baseline", upload=True).log(record)
     [settings] = attempts
     assert (settings.project, settings.init_timeout, settings.finish_timeout) == ("mine", 300, 120)
 
@@ -168,7 +180,7 @@ def test_with_a_key_and_no_server_runs_are_kept_offline(
         server.listen()
     monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
     monkeypatch.setenv("WANDB_INIT_TIMEOUT", "1")
-    tracker = Tracker(tmp_path, group="baseline")
+    tracker = Tracker(tmp_path, group="baseline", upload=True)
     tracker.log(record)
     tracker.log(replace(record, key="another"))
     [warning] = [entry.message for entry in caplog.records if entry.name == "arclab.tracking"]

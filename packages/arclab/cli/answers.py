@@ -105,7 +105,7 @@ class AnswerFiles:
         made_by = {"method": self.method.name(), "settings": self.method.settings()}
         ours = {r.task.id: made_by | _describe(r, answers.get(r.task.id)) for r in self.results}
         with self.out.lock:
-            earlier, unknown = self._earlier_results(), {"method": None, "status": "unknown"}
+            earlier, unknown = self._earlier_results(), {"method": None, "settings": None, "status": "unknown"}
             tasks = {id: ours.get(id) or earlier.get(id, unknown) for id in self._write_submission()}
             self.out.write_json(RESULTS, made_by | {"tasks": tasks})
         return len(tasks) - len(ours)

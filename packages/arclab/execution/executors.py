@@ -7,6 +7,7 @@ import signal
 import sys
 import tempfile
 import threading
+import uuid
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -63,7 +64,7 @@ class _Filed(str):
 
     @classmethod
     def result_of(cls, call: Callable[[], Any], folder: str) -> "_Filed":
-        (path := Path(folder, "result")).write_bytes(cloudpickle.dumps(call()))
+        (path := Path(folder, uuid.uuid4().hex)).write_bytes(cloudpickle.dumps(call()))
         return cls(path)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -71,7 +72,9 @@ class _Filed(str):
 
 
 def _load(path: str) -> Any:
-    return pickle.loads(Path(path).read_bytes())
+    data = Path(path).read_bytes()
+    Path(path).unlink()
+    return pickle.loads(data)
 
 
 def _prepare(parent: int, folder: str) -> None:
