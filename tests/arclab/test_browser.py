@@ -146,7 +146,7 @@ def test_the_slider_shows_the_answer_forming_with_its_wrong_cells(page, inspecte
 
 
 def test_a_network_s_page_reads_its_history_and_fits_a_narrow_window(page, inspected):
-    inspected("0d3d703e", "--steps", 4)
+    inspected("0d3d703e", "--method", "compressarc", "--steps", 4)
     page.set_viewport_size({"width": 320, "height": 600})
     assert page.evaluate("document.documentElement.scrollWidth") == 320
     follow(page, "0d3d703e")

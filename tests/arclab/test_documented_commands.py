@@ -37,6 +37,6 @@ def test_a_page_runs(page, arclab, manual_files):
     manual_files()
     Path("results").symlink_to(ROOT / "results")
     for command in commands(page):
-        has_steps = not {"search", "ensemble"} & set(command)
+        has_steps = command[0] == "compare" or re.search("--method (?!search|ensemble)", shlex.join(command))
         done = arclab(*command, *(SHORTER.get(command[0], ()) if has_steps else ()))
         assert done.status == 0, done.err
