@@ -132,6 +132,7 @@ def test_kill_ctrl_c_and_a_dead_worker_in_a_slurm_job(start, solve, assert_as_un
     wait_for(states, command)
     [worker] = workers_of(command)
     command.kill()
+    command.wait()
     wait_for(lambda: is_gone(worker))
     assert arc_tasks.read_submission("out/submission.json").keys() == {"tiny"}
 
@@ -156,6 +157,7 @@ def test_an_ensemble_that_is_killed_while_it_trains(start, arclab, assert_as_an_
     command = start("arclab", *ENSEMBLE, "--jobs", 1)
     wait_for(lambda: any(int(path.stem.removeprefix("state-")) > 3 for path in states()), command)
     command.kill()
+    command.wait()
     assert len(arc_tasks.read_submission("out/submission.json")) == 2
     assert arclab(*ENSEMBLE).status == 0
     assert_as_an_unbroken_ensemble("out")

@@ -128,3 +128,11 @@ def test_bench_hands_its_tasks_on(arclab, monkeypatch):
     )
     assert arclab("bench").status == arclab("bench", "0d3d703e", "--backend", "torch", "--json").status == 0
     assert calls == [(4, {"backend": "auto", "as_json": False}), (1, {"backend": "torch", "as_json": True})]
+
+
+def test_an_id_with_two_sets_of_answers_is_refused_with_both_spellings(arclab):
+    [answer] = arc_tasks.load_answers(["arc2/12997ef3"]).values()
+    arc_tasks.write_submission("s.json", {"12997ef3": [(grid, grid) for grid in answer]})
+    done = arclab("score", "s.json", "--answers", "12997ef3")
+    assert (done.status, "arc1/" in done.err, "arc2/" in done.err) == (2, True, True)
+    assert "100.00%" in arclab("score", "s.json", "--answers", "arc2/12997ef3").out

@@ -105,7 +105,10 @@ class AnswerFiles:
         made_by = {"method": self.method.name(), "settings": self.method.settings()}
         ours = {r.task.id: made_by | _describe(r, answers.get(r.task.id)) for r in self.results}
         with self.out.lock:
-            earlier, unknown = self._earlier_results(), {"method": None, "settings": None, "status": "unknown"}
+            earlier, unknown = (
+                self._earlier_results(),
+                {"method": None, "settings": None, "status": "unknown"},
+            )
             tasks = {id: ours.get(id) or earlier.get(id, unknown) for id in self._write_submission()}
             self.out.write_json(RESULTS, made_by | {"tasks": tasks})
         return len(tasks) - len(ours)
@@ -136,9 +139,8 @@ class AnswerFiles:
 
 def answers_for(results: Sequence[Result], sources: list[str]) -> arc_tasks.Answers:
     tests = {result.task.id: len(result.task.test_inputs) for result in results}
-    return {
-        id: grids for id, grids in arc_tasks.known_answers(sources).items() if len(grids) == tests.get(id)
-    }
+    known = arc_tasks.known_answers(sources, [result.task for result in results])
+    return {id: grids for id, grids in known.items() if len(grids) == tests.get(id)}
 
 
 def _files(result: Result) -> dict[str, bytes]:

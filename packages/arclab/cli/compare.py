@@ -46,7 +46,8 @@ def compare(
     methods, folder = _arms(arms, steps), OutputFolder(out)
     if seeds > 1 and not any("seed" in method.setting_names() for method in methods.values()):
         raise InputError("--seeds has no effect, since no arm has a seed")
-    tasks, answers = arc_tasks.load_all(sources), arc_tasks.load_answers(sources)
+    tasks = arc_tasks.load_all(sources)
+    answers = arc_tasks.load_answers(sources, tasks)
     tasks = arc_tasks.smallest((task for task in tasks if task.id in answers), smallest)
 
     with folder.lab(accelerator=device.value, jobs=jobs, scheduler=scheduler) as lab:
