@@ -95,6 +95,7 @@ def test_a_trainer_s_gradient_clipping_takes_effect(task):
     assert 0 < state["exp_avg"].norm() <= 0.5
 
 
+@pytest.mark.filterwarnings("ignore:When using `Trainer.accumulate_grad_batches")
 @pytest.mark.parametrize(
     "make",
     [
