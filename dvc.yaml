@@ -1,27 +1,25 @@
-# Each stage lists the params that it reads and the modules of `pipelines` that it imports. A costly stage
-# depends on fingerprints in place of the packages. tests/pipelines/test_graph.py holds them to this, and
-# docs/study.md describes the stages and their tables.
+# A costly stage depends on a digest of the code that it runs in pipelines/, and on fingerprints of the packages.
+# The report takes its claims and sections in the order of the stages here. docs/study.md describes them.
 stages:
-  fingerprints:
-    cmd: python -m pipelines fingerprints
+  digests:
+    cmd: sh pipelines/stage.sh digests
     deps:
-      - pipelines/fingerprints.py
-      - pipelines/params/section.py
-      - pipelines/tables.py
+      - pipelines
+    outs:
+      - results/digests: &kept {cache: false, persist: true} # git tracks it, and DVC never deletes it
+
+  fingerprints:
+    cmd: sh pipelines/stage.sh fingerprints
+    deps:
+      - results/digests/fingerprints
       - packages
-    outs: # kept, so that the stage can leave alone those that haven't moved
-      - results/fingerprints/tasks.json: {cache: false, persist: true}
-      - results/fingerprints/compressarc.json: {cache: false, persist: true}
-      - results/fingerprints/conditioned.json: {cache: false, persist: true}
-      - results/fingerprints/search.json: {cache: false, persist: true}
-      - results/fingerprints/ensemble.json: {cache: false, persist: true}
-      - results/fingerprints/automaton.json: {cache: false, persist: true}
-      - results/fingerprints/qwen.json: {cache: false, persist: true}
+    outs:
+      - results/fingerprints: *kept
 
   baseline:
     foreach: ${baseline.parts}
     do:
-      cmd: python -m pipelines baseline ${key}
+      cmd: sh pipelines/stage.sh baseline ${key}
       params:
         - baseline.parts.${key}
         - baseline.sample_seed
@@ -30,41 +28,18 @@ stages:
         - baseline.milestones
         - baseline.eval_milestones
       deps:
+        - results/digests/baseline
+        - results/fingerprints/tasks.json
+        - results/fingerprints/compressarc.json
         - tests/reference/published_training.json
-        - pipelines/baseline.py
-        - pipelines/params/baseline.py
-        - pipelines/params/sample.py
-        - pipelines/params/section.py
-        - pipelines/measures.py
-        - pipelines/tables.py
-        - results/fingerprints/tasks.json
-        - results/fingerprints/compressarc.json
       outs:
-        - results/baseline/runs/${key}.csv: {cache: false}
-        - results/baseline/milestones/${key}.csv: {cache: false}
-
-  checkpoints:
-    foreach: ${checkpoints.parts}
-    do:
-      cmd: python -m pipelines checkpoints ${item}
-      params:
-        - checkpoints.every
-      deps:
-        - results/baseline/runs/${item}.csv
-        - pipelines/checkpoints.py
-        - pipelines/params/checkpoints.py
-        - pipelines/params/section.py
-        - pipelines/measures.py
-        - pipelines/tables.py
-        - results/fingerprints/tasks.json
-        - results/fingerprints/compressarc.json
-      outs:
-        - results/checkpoints/checkpoints/${item}.csv: {cache: false}
+        - results/baseline/runs/${key}.csv: *kept
+        - results/baseline/milestones/${key}.csv: *kept
 
   subspace:
     foreach: ${subspace.tasks}
     do:
-      cmd: python -m pipelines subspace ${item}
+      cmd: sh pipelines/stage.sh subspace ${item}
       params:
         - subspace.dimensions
         - subspace.learning_rate
@@ -72,40 +47,31 @@ stages:
         - subspace.steps
         - subspace.error_window
       deps:
-        - pipelines/subspace.py
-        - pipelines/params/subspace.py
-        - pipelines/params/dimensions.py
-        - pipelines/params/section.py
-        - pipelines/measures.py
-        - pipelines/tables.py
+        - results/digests/subspace
         - results/fingerprints/tasks.json
         - results/fingerprints/compressarc.json
       outs:
-        - results/subspace/runs/${item}.csv: {cache: false}
-        - results/subspace/cells/${item}.csv: {cache: false}
+        - results/subspace/runs/${item}.csv: *kept
+        - results/subspace/cells/${item}.csv: *kept
 
   quantise:
     foreach: ${subspace.tasks}
     do:
-      cmd: python -m pipelines quantise ${item}
+      cmd: sh pipelines/stage.sh quantise ${item}
       params:
         - quantise
       deps:
-        - results/subspace/runs/${item}.csv
-        - pipelines/quantise.py
-        - pipelines/params/quantise.py
-        - pipelines/params/section.py
-        - pipelines/measures.py
-        - pipelines/tables.py
+        - results/digests/quantise
         - results/fingerprints/tasks.json
         - results/fingerprints/compressarc.json
+        - results/subspace/runs/${item}.csv
       outs:
-        - results/quantise/roundings/${item}.csv: {cache: false}
+        - results/quantise/roundings/${item}.csv: *kept
 
   evolution:
     foreach: ${evolution.tasks}
     do:
-      cmd: python -m pipelines evolution ${item}
+      cmd: sh pipelines/stage.sh evolution ${item}
       params:
         - evolution.dimension
         - evolution.seed
@@ -116,111 +82,117 @@ stages:
         - evolution.adam_learning_rate
         - evolution.adam_steps
       deps:
-        - pipelines/evolution.py
-        - pipelines/params/evolution.py
-        - pipelines/params/dimensions.py
-        - pipelines/params/section.py
-        - pipelines/measures.py
-        - pipelines/tables.py
+        - results/digests/evolution
         - results/fingerprints/tasks.json
         - results/fingerprints/compressarc.json
       outs:
-        - results/evolution/runs/${item}.csv: {cache: false}
-        - results/evolution/curves/${item}.csv: {cache: false}
+        - results/evolution/runs/${item}.csv: *kept
+        - results/evolution/curves/${item}.csv: *kept
 
   trajectory:
-    cmd: python -m pipelines trajectory
+    cmd: sh pipelines/stage.sh trajectory
     params:
       - trajectory
     deps:
-      - pipelines/trajectory.py
-      - pipelines/params/trajectory.py
-      - pipelines/params/dimensions.py
-      - pipelines/params/section.py
-      - pipelines/measures.py
-      - pipelines/tables.py
+      - results/digests/trajectory
       - results/fingerprints/tasks.json
       - results/fingerprints/compressarc.json
     outs:
-      - results/trajectory/runs.csv: {cache: false}
-      - results/trajectory/steps.csv: {cache: false}
+      - results/trajectory/runs.csv: *kept
+      - results/trajectory/steps.csv: *kept
+
+  calibration:
+    cmd: sh pipelines/stage.sh calibration
+    params:
+      - claims.confidence
+      - claims.resamples
+      - claims.seed
+      - baseline.parts
+    deps:
+      - results/digests/calibration
+      - results/baseline/runs
+      - pipelines/report/findings.py
+      - pipelines/tables.py
+      - packages/arc_diagnostics
+      - packages/arc_tasks
+    outs:
+      - results/calibration/runs.csv: *kept
+      - results/calibration/fit.json: *kept
+
+  checkpoints:
+    foreach: ${checkpoints.parts}
+    do:
+      cmd: sh pipelines/stage.sh checkpoints ${item}
+      params:
+        - checkpoints.every
+      deps:
+        - results/digests/checkpoints
+        - results/fingerprints/tasks.json
+        - results/fingerprints/compressarc.json
+        - results/baseline/runs/${item}.csv
+      outs:
+        - results/checkpoints/checkpoints/${item}.csv: *kept
 
   alignment:
-    cmd: python -m pipelines alignment
+    cmd: sh pipelines/stage.sh alignment
     params:
       - alignment
     deps:
-      - pipelines/alignment.py
-      - pipelines/params/alignment.py
-      - pipelines/params/section.py
-      - pipelines/measures.py
-      - pipelines/tables.py
+      - results/digests/alignment
       - results/fingerprints/tasks.json
       - results/fingerprints/compressarc.json
     outs:
-      - results/alignment/sizes.csv: {cache: false}
-      - results/alignment/pairs.csv: {cache: false}
-      - results/alignment/nulls.csv: {cache: false}
-      - results/alignment/runs.csv: {cache: false}
+      - results/alignment/sizes.csv: *kept
+      - results/alignment/pairs.csv: *kept
+      - results/alignment/nulls.csv: *kept
+      - results/alignment/runs.csv: *kept
 
   replica:
-    cmd: python -m pipelines replica
+    cmd: sh pipelines/stage.sh replica
     params:
       - replica
     deps:
-      - pipelines/replica.py
-      - pipelines/params/replica.py
-      - pipelines/params/section.py
-      - pipelines/tables.py
+      - results/digests/replica
       - results/fingerprints/tasks.json
       - results/fingerprints/automaton.json
     outs:
-      - results/replica/search.csv: {cache: false}
-      - results/replica/runs.csv: {cache: false}
+      - results/replica/search.csv: *kept
+      - results/replica/runs.csv: *kept
 
   qwen_pretrain:
-    cmd: python -m pipelines qwen_pretrain
+    cmd: sh pipelines/stage.sh qwen_pretrain
     params:
       - qwen.tasks
       - qwen.start
       - qwen.shape
       - qwen.pretraining
     deps:
-      - pipelines/qwen_pretrain.py
-      - pipelines/qwen_tasks.py
-      - pipelines/params/qwen.py
-      - pipelines/params/section.py
-      - pipelines/tables.py
+      - results/digests/qwen_pretrain
       - results/fingerprints/tasks.json
       - results/fingerprints/qwen.json
     outs:
-      - results/qwen_pretrain/model: {cache: false}
-      - results/qwen_pretrain/run.csv: {cache: false}
-      - results/qwen_pretrain/curve.csv: {cache: false}
+      - results/qwen_pretrain/model: *kept
+      - results/qwen_pretrain/run.csv: *kept
+      - results/qwen_pretrain/curve.csv: *kept
 
   qwen_search:
-    cmd: python -m pipelines qwen_search
+    cmd: sh pipelines/stage.sh qwen_search
     params:
       - qwen.tasks
       - qwen.adaptation
       - qwen.search
     deps:
-      - results/qwen_pretrain/model
-      - pipelines/qwen_search.py
-      - pipelines/qwen_measures.py
-      - pipelines/qwen_tasks.py
-      - pipelines/params/qwen.py
-      - pipelines/params/section.py
-      - pipelines/tables.py
+      - results/digests/qwen_search
       - results/fingerprints/tasks.json
       - results/fingerprints/qwen.json
+      - results/qwen_pretrain/model
     outs:
-      - results/qwen_search/runs.csv: {cache: false}
+      - results/qwen_search/runs.csv: *kept
 
   qwen_adapt:
     foreach: ${qwen.parts}
     do:
-      cmd: python -m pipelines qwen_adapt ${item}
+      cmd: sh pipelines/stage.sh qwen_adapt ${item}
       params:
         - qwen.tasks
         - qwen.adaptation
@@ -228,188 +200,136 @@ stages:
         - qwen.losses
         - qwen.parts
       deps:
-        - results/qwen_pretrain/model
-        - results/qwen_search/runs.csv
-        - pipelines/qwen_adapt.py
-        - pipelines/qwen_measures.py
-        - pipelines/qwen_tasks.py
-        - pipelines/params/qwen.py
-        - pipelines/params/section.py
-        - pipelines/tables.py
+        - results/digests/qwen_adapt
         - results/fingerprints/tasks.json
         - results/fingerprints/qwen.json
+        - results/qwen_pretrain/model
+        - results/qwen_search/runs.csv
       outs:
-        - results/qwen_adapt/runs/${item}.csv: {cache: false}
+        - results/qwen_adapt/runs/${item}.csv: *kept
 
   conditioned:
-    cmd: python -m pipelines conditioned
+    cmd: sh pipelines/stage.sh conditioned
     params:
       - conditioned
     deps:
-      - pipelines/conditioned.py
-      - pipelines/params/conditioned.py
-      - pipelines/params/section.py
-      - pipelines/tables.py
+      - results/digests/conditioned
       - results/fingerprints/tasks.json
       - results/fingerprints/compressarc.json
       - results/fingerprints/conditioned.json
     outs:
-      - results/conditioned/check.csv: {cache: false}
+      - results/conditioned/check.csv: *kept
 
   ablation:
-    cmd: python -m pipelines ablation
+    cmd: sh pipelines/stage.sh ablation
     params:
       - ablation
     deps:
-      - pipelines/ablation.py
-      - pipelines/params/ablation.py
-      - pipelines/params/section.py
-      - pipelines/tables.py
+      - results/digests/ablation
       - results/fingerprints/tasks.json
       - results/fingerprints/compressarc.json
       - results/fingerprints/conditioned.json
     outs:
-      - results/ablation/arms.csv: {cache: false}
-      - results/ablation/tasks.csv: {cache: false}
-      - results/ablation/solved.png: {cache: false}
+      - results/ablation/arms.csv: *kept
+      - results/ablation/tasks.csv: *kept
+      - results/ablation/solved.png: *kept
 
   search:
-    cmd: python -m pipelines search
+    cmd: sh pipelines/stage.sh search
     params:
       - search
     deps:
-      - pipelines/search.py
-      - pipelines/params/search.py
-      - pipelines/params/section.py
-      - pipelines/tables.py
+      - results/digests/search
       - results/fingerprints/tasks.json
       - results/fingerprints/search.json
     outs:
-      - results/search/efforts.csv: {cache: false}
-      - results/search/design.csv: {cache: false}
-      - results/search/primitives.csv: {cache: false}
+      - results/search/efforts.csv: *kept
+      - results/search/design.csv: *kept
+      - results/search/primitives.csv: *kept
 
   ensemble:
     foreach: ${ensemble.arms}
     do:
-      cmd: python -m pipelines ensemble ${key}
+      cmd: sh pipelines/stage.sh ensemble ${key}
       params:
         - ensemble.smallest
         - ensemble.effort
         - ensemble.arms.${key}
       deps:
-        - pipelines/ensemble.py
-        - pipelines/params/ensemble.py
-        - pipelines/params/section.py
-        - pipelines/tables.py
+        - results/digests/ensemble
         - results/fingerprints/tasks.json
         - results/fingerprints/compressarc.json
         - results/fingerprints/conditioned.json
         - results/fingerprints/search.json
         - results/fingerprints/ensemble.json
       outs:
-        - results/ensemble/candidates/${key}.csv: {cache: false}
-        - results/ensemble/tasks/${key}.csv: {cache: false}
+        - results/ensemble/candidates/${key}.csv: *kept
+        - results/ensemble/tasks/${key}.csv: *kept
 
   ensemble_fit:
-    cmd: python -m pipelines ensemble_fit
+    cmd: sh pipelines/stage.sh ensemble_fit
     params:
       - ensemble.arms
     deps:
-      - results/ensemble/candidates
-      - results/ensemble/tasks
-      - pipelines/ensemble_fit.py
-      - pipelines/frames.py
-      - pipelines/params/section.py
-      - pipelines/tables.py
+      - results/digests/ensemble_fit
+      - results/ensemble
       - packages
     outs:
-      - results/ensemble_fit/weights.json: {cache: false}
-      - results/ensemble_fit/arms.csv: {cache: false}
+      - results/ensemble_fit/weights.json: *kept
+      - results/ensemble_fit/arms.csv: *kept
 
   ensemble_check:
-    cmd: python -m pipelines ensemble_check
+    cmd: sh pipelines/stage.sh ensemble_check
     params:
       - ensemble_check
     deps:
-      - results/ensemble_fit/weights.json
-      - pipelines/ensemble_check.py
-      - pipelines/params/ensemble.py
-      - pipelines/params/section.py
-      - pipelines/tables.py
+      - results/digests/ensemble_check
       - results/fingerprints/tasks.json
       - results/fingerprints/compressarc.json
       - results/fingerprints/conditioned.json
       - results/fingerprints/search.json
       - results/fingerprints/ensemble.json
+      - results/ensemble_fit/weights.json
     outs:
-      - results/ensemble_check/efforts.csv: {cache: false}
-      - results/ensemble_check/calibration.csv: {cache: false}
-      - results/ensemble_check/check.png: {cache: false}
+      - results/ensemble_check/efforts.csv: *kept
+      - results/ensemble_check/calibration.csv: *kept
+      - results/ensemble_check/check.png: *kept
 
   evaluation:
     foreach: ${evaluation.parts}
     do:
-      cmd: python -m pipelines evaluation ${key}
+      cmd: sh pipelines/stage.sh evaluation ${key}
       params:
         - evaluation.effort
         - evaluation.sample_seed
         - evaluation.parts.${key}
       deps:
-        - results/ensemble_fit/weights.json
-        - pipelines/evaluation.py
-        - pipelines/params/evaluation.py
-        - pipelines/params/sample.py
-        - pipelines/params/section.py
-        - pipelines/tables.py
+        - results/digests/evaluation
         - results/fingerprints/tasks.json
         - results/fingerprints/compressarc.json
         - results/fingerprints/conditioned.json
         - results/fingerprints/search.json
         - results/fingerprints/ensemble.json
+        - results/ensemble_fit/weights.json
       outs:
-        - results/evaluation/runs/${key}.csv: {cache: false}
-        - results/evaluation/attempts/${key}.json: {cache: false}
+        - results/evaluation/runs/${key}.csv: *kept
+        - results/evaluation/attempts/${key}.json: *kept
 
   solvers:
-    cmd: python -m pipelines solvers
+    cmd: sh pipelines/stage.sh solvers
     params:
       - evaluation.parts
     deps:
-      - results/evaluation/runs
-      - results/evaluation/attempts
-      - pipelines/solvers.py
-      - pipelines/frames.py
-      - pipelines/params/section.py
+      - results/digests/solvers
+      - results/evaluation
       - pipelines/tables.py
       - packages/arc_diagnostics
       - packages/arc_tasks
     outs:
-      - results/solvers: {cache: false}
-
-  calibration:
-    cmd: python -m pipelines calibration
-    params:
-      - claims.confidence
-      - claims.resamples
-      - claims.seed
-      - baseline.parts
-    deps:
-      - results/baseline/runs
-      - pipelines/calibration.py
-      - pipelines/estimates.py
-      - pipelines/frames.py
-      - pipelines/params/claims.py
-      - pipelines/params/section.py
-      - pipelines/tables.py
-      - packages/arc_diagnostics
-      - packages/arc_tasks
-    outs:
-      - results/calibration/runs.csv: {cache: false}
-      - results/calibration/fit.json: {cache: false}
+      - results/solvers: *kept
 
   claims:
-    cmd: python -m pipelines claims
+    cmd: sh pipelines/stage.sh claims
     params:
       - claims
       - baseline.parts
@@ -418,84 +338,61 @@ stages:
       - evolution.tasks
       - qwen.parts
     deps:
-      - results/baseline/runs
-      - results/baseline/milestones
-      - results/checkpoints/checkpoints
-      - results/subspace/runs
-      - results/subspace/cells
-      - results/quantise/roundings
-      - results/evolution/runs
-      - results/trajectory/runs.csv
-      - results/alignment/sizes.csv
-      - results/alignment/pairs.csv
-      - results/alignment/nulls.csv
-      - results/alignment/runs.csv
-      - results/replica/runs.csv
-      - results/qwen_pretrain/run.csv
-      - results/qwen_search/runs.csv
-      - results/qwen_adapt/runs
-      - pipelines/claims
-      - pipelines/estimates.py
-      - pipelines/frames.py
-      - pipelines/params/claims.py
-      - pipelines/params/section.py
-      - pipelines/tables.py
+      - results/baseline
+      - results/checkpoints
+      - results/subspace
+      - results/quantise
+      - results/evolution
+      - results/trajectory
+      - results/alignment
+      - results/replica
+      - results/qwen_pretrain
+      - results/qwen_search
+      - results/qwen_adapt
+      - results/experiments
+      - pipelines
       - packages/arc_diagnostics
       - packages/arc_tasks
     outs:
-      - results/claims.json: {cache: false}
-      - results/solve_rates.csv: {cache: false}
+      - results/claims.json: *kept
+      - results/solve_rates.csv: *kept
     metrics:
-      - results/metrics.json: {cache: false}
+      - results/metrics.json: *kept
 
   report:
-    cmd: python -m pipelines report
+    cmd: sh pipelines/stage.sh report
     params:
       - claims
     deps:
       - results/claims.json
-      - results/calibration/fit.json
-      - results/calibration/runs.csv
-      - results/baseline/runs
-      - results/baseline/milestones
-      - results/checkpoints/checkpoints
-      - results/subspace/runs
-      - results/subspace/cells
-      - results/quantise/roundings
-      - results/evolution/runs
-      - results/trajectory/runs.csv
-      - results/alignment/sizes.csv
-      - results/alignment/pairs.csv
-      - results/alignment/nulls.csv
-      - results/alignment/runs.csv
-      - results/replica/runs.csv
-      - results/qwen_pretrain/run.csv
-      - results/qwen_search/runs.csv
-      - results/qwen_adapt/runs
-      - results/evolution/curves
-      - results/trajectory/steps.csv
-      - results/qwen_pretrain/curve.csv
-      - pipelines/report
-      - pipelines/claims
-      - pipelines/estimates.py
-      - pipelines/frames.py
-      - pipelines/params/claims.py
-      - pipelines/params/section.py
-      - pipelines/tables.py
+      - results/calibration
+      - results/baseline
+      - results/checkpoints
+      - results/subspace
+      - results/quantise
+      - results/evolution
+      - results/trajectory
+      - results/alignment
+      - results/replica
+      - results/qwen_pretrain
+      - results/qwen_search
+      - results/qwen_adapt
+      - results/experiments
+      - pipelines
       - packages/arc_diagnostics
       - packages/arc_tasks
       - packages/arclab/tracking.py
     outs:
-      - results/report.md: {cache: false}
-      - results/figures: {cache: false}
+      - results/report.md: *kept
+      - results/figures: *kept
 
 plots:
   - results/search/efforts.csv: {title: Solved by the search, template: scatter, x: work, y: solved}
   - results/solve_rates.csv:
       {title: Solve rate on the training sample, x: step, y: [measured, published], y_label: solve rate}
   - results/trajectory/steps.csv: {title: Accuracy of the guess, template: scatter, x: step, y: cell_accuracy}
-  - results/subspace/runs: {template: pipelines/log_scatter.json, x: cell_accuracy, y: score}
-  - results/quantise/roundings: {template: pipelines/log_scatter.json, x: bits, y: score}
-  - results/evolution/curves: {template: pipelines/log_scatter.json, x: passes, y: loss}
+  - results/subspace/runs: {template: pipelines/report/log_scatter.json, x: cell_accuracy, y: score}
+  - results/quantise/roundings: {template: pipelines/report/log_scatter.json, x: bits, y: score}
+  - results/evolution/curves: {template: pipelines/report/log_scatter.json, x: passes, y: loss}
   - results/replica/runs.csv:
       {title: The automaton's runs, template: scatter, x: demonstration_changed_cells, y: test_changed_cells}

@@ -1,6 +1,7 @@
 # The full profile. Those in pipelines/profiles/ override it, and docs/study.md explains them.
 
-# Every stage reads this block, and none depends on it.
+# No stage depends on these two, so changing them reruns nothing.
+upload: false # true sends each run to Weights & Biases; otherwise its log stays under runs/wandb/
 compute:
   accelerator: auto # auto, cpu or cuda
   devices: null # how many GPUs; all by default
@@ -104,7 +105,6 @@ qwen:
   losses: [cross_entropy, focal, dual_focal, wrong_token, wrong_token_ramp]
   parts: ["1", "2"] # the held-out tasks are dealt among them
 
-# Each claim's published figures, and the thresholds of its rule.
 conditioned:
   steps: [100, 200, 400, 600] # the last is the solver's default
   smallest: null # every task of the check set
@@ -163,6 +163,7 @@ evaluation: # run once, on committed settings. Tune nothing on it
     arc2-3: {split: arc2/eval, places: [61, 90]}
     arc2-4: {split: arc2/eval, places: [91, 120]}
 
+# Each claim's published figures, and the thresholds of its rule.
 claims:
   caveat: null # heads the report, if the runs are too few to bear out its verdicts
   confidence: 0.95

@@ -1,1 +1,1 @@
-"""The study: a module for each stage of `dvc.yaml`."""
+"""The study. A stage of `dvc.yaml` is the module of the same name, in one of the folders here."""

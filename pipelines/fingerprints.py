@@ -1,42 +1,35 @@
 """A few numbers from each kind of run and measure. Costly stages depend on these, and not on the packages.
 
-A file is written again only if one of its numbers has moved by more than rounding.
+A file is written again only if one of its numbers has moved by more than rounding. Its `edits` are the
+method's version, which is raised for a change that a few steps can't show.
 """
 
 import json
 import math
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
+import arc_diagnostics
 import arc_tasks
 import compressarc
-from arc_tasks import Task, code, write_atomically
-from arclab import Compute, Lab, RunSpec
-from arclab.methods import METHODS
+import program_search
+import qwen_adapter as qwen
+from arc_diagnostics import cell_accuracies, distinct_answers, error_rates, holds, settled_from
+from arc_tasks import Example, Task, write_atomically
+from arclab.methods import CompressARCMethod, ConditionedMethod, EnsembleMethod, QwenMethod, SearchMethod
+from arclab.methods.ensemble import method, run
 from arclab.methods.qwen import quiet_progress_bars
-from pipelines.params.section import Section
+from compressarc import conditioned
 from pipelines.tables import RESULTS
-
-if TYPE_CHECKING:
-    from pipelines.tracked import TrackedLab
+from pipelines.tracked import TrackedLab
 
 TOLERANCE = 1e-4
 """Back ends and processors agree on these numbers within 2e-5."""
 
-TASK = Task.from_json(
-    "tiny",
-    {
-        "train": [
-            {"input": [[1, 0], [0, 2]], "output": [[2, 0], [0, 1]]},
-            {"input": [[0, 1], [1, 2]], "output": [[0, 2], [2, 1]]},
-        ],
-        "test": [{"input": [[2, 2], [1, 0]]}],
-    },
-)
+_PAIRS = Example(((1, 0), (0, 2)), ((2, 0), (0, 1))), Example(((0, 1), (1, 2)), ((0, 2), (2, 1)))
+TASK = Task("tiny", _PAIRS, (((2, 2), (1, 0)),))
 KINDS = {
     "adam": compressarc.Settings(),
     "subspace": compressarc.Settings(subspace=50, scale_steps=True, seed=1, decoder_seed=2),
@@ -47,16 +40,10 @@ KINDS = {
 Figures = Iterator[tuple[str, Any]]
 
 
-def main(params: Section, lab: "TrackedLab") -> None:
-    # In a store of their own, since a stored run would hide a change.
-    with tempfile.TemporaryDirectory() as store, Lab(store, Compute(accelerator="cpu", jobs=1)) as fresh:
-        found = dict(zip(PROBES, fresh.map(_probe, PROBES), strict=True))
-        runs = fresh.run_all([RunSpec(TASK, settings) for settings in KINDS.values()], steps=3)
-    for kind, run in zip(KINDS, runs, strict=True):
-        history = run.history
-        found["compressarc"][kind] = [*history.kl, history.reconstruction[0], history.scores[0, 0]]
-
-    for name, figures in found.items():
+def main(lab: TrackedLab) -> None:
+    probes = _qwen, _compressarc, _conditioned, _automaton, _search, _ensemble, _tasks
+    here: Any = map if lab.workers.compute.scheduler else lab.map  # a cluster has its own packages
+    for name, figures in here(_probe, probes):
         path = RESULTS / "fingerprints" / f"{name}.json"
         present = json.loads(text := json.dumps(figures, indent=1, default=lambda value: value.tolist()))
         known = json.loads(path.read_bytes()) if path.exists() else {}
@@ -73,14 +60,12 @@ def agree(one: Any, other: Any) -> bool:
     return one == other
 
 
-def _probe(name: str) -> dict[str, Any]:
-    return dict(PROBES[name]())
+def _probe(probe: Callable[[], Figures]) -> tuple[str, dict[str, Any]]:
+    return probe.__name__.lstrip("_"), dict(probe())
 
 
 def _tasks() -> Figures:
     """Which tasks are drawn, how they are turned, and how guesses are measured against their answers."""
-    from arc_diagnostics import cell_accuracies, distinct_answers, error_rates, holds, settled_from
-
     for split in arc_tasks.SPLITS:
         yield split, [task.digest[:8] for task in arc_tasks.sample(split, 3, seed=0)]
     yield "design", [task.id for task in arc_tasks.load_all("arc1/design")[::100]]
@@ -97,35 +82,35 @@ def _compressarc() -> Figures:
     import arc_optim
     from decoder_alignment import align, cosines, leave_one_out
 
-    yield "edits", compressarc_edits()
+    yield "edits", CompressARCMethod.version
     for kind, settings in KINDS.items():
-        yield f"first gradient, {kind}", _first_step(compressarc.Training(TASK, settings))
+        untrained = (training := compressarc.Training(TASK, settings)).sample(2)
+        training.advance(1)
+        moment = training.state_dict()["exp_avg"].double().norm().item()
+        yield f"first gradient, {kind}", [untrained.loss, moment]
     vectors = torch.arange(900.0, dtype=torch.float64).square().sin().view(3, 300)
     yield "packing", [len(data := arc_optim.pack(vectors[0].float(), 3)), arc_optim.unpack(data)[0].norm()]
     yield "alignment", [cosines(vectors)[0, 1], *astuple(align(vectors, seed=0, draws=9))]
     shifts = leave_one_out(torch.zeros_like(vectors[0]), vectors, 0, seed=0)
     yield "consensus", [shifts.consensus.norm(), shifts.random.norm()]
-
-
-def compressarc_edits() -> list[Any]:
-    """An edit that nobody has recorded may change what a few steps can't show."""
-    return [compressarc.settings.NUMERICS, METHODS["compressarc"]().edits()]
+    for kind, settings in KINDS.items():
+        (training := compressarc.Training(TASK, settings)).advance(3)
+        yield kind, [*training.history.kl, training.history.reconstruction[0], training.history.scores[0, 0]]
 
 
 def _conditioned() -> Figures:
-    from arc_diagnostics import paired_difference
-    from compressarc import conditioned
-
-    yield "edits", [conditioned.NUMERICS, *compressarc_edits()]
-    yield "defaults", METHODS["conditioned"]().settings()
-    yield "first gradient", _first_pass_in_float64(conditioned.Training(TASK, backend="torch"))
-    yield "interval", astuple(paired_difference([1, 0.5, 0, 0]))
+    yield "edits", ConditionedMethod.version
+    yield "defaults", ConditionedMethod().settings()
+    # On so small a task, rounding alone moves this model's float32 gradient by 1e-3.
+    training: Any = conditioned.Training(TASK, backend="torch")
+    model, theta = training.module.model, training.theta.double().requires_grad_()
+    (loss := model(theta, model.noise(theta, seed=0, step=0), 0).loss).backward()
+    yield "first gradient", [loss.item(), theta.grad.norm().item()]
+    yield "interval", astuple(arc_diagnostics.paired_difference([1, 0.5, 0, 0]))
 
 
 def _search() -> Figures:
-    import program_search
-
-    yield "edits", [program_search.NUMERICS, code.edits("program_search")]
+    yield "edits", SearchMethod.version
     yield "primitives", " ".join(f"{each.name}:{each.bits}" for each in program_search.PRIMITIVES)
     for task in arc_tasks.load_all("arc1/design")[::50]:
         result = program_search.search(task, program_search.Settings(effort=0.02))
@@ -133,32 +118,14 @@ def _search() -> Figures:
 
 
 def _ensemble() -> Figures:
-    from arclab.methods.ensemble import method, run
-
-    yield "defaults", [method.NUMERICS, (default := method.EnsembleMethod()).settings()]
+    yield "defaults", [method.NUMERICS, (default := EnsembleMethod()).settings()]
     yield "steps", [default.training_steps(work, share) for work in (0.01, 0.1) for share in (0.05, 1)]
     for task in arc_tasks.load_all("arc1/design")[::100]:
         learner = run.EnsembleRun(replace(default, effort=0.01, network_work=0, hints=8), task, "cpu")
         learner.advance(default.steps, math.inf)
         [column, *_], hints = (prediction := learner.prediction()).candidates, learner.notes.hints
-        yield (
-            task.id,
-            [run.doubt(prediction), len(hints), [each.evidence["habits_broken"] for each in column]],
-        )
-
-
-def _first_step(training: Any) -> list[float]:
-    untrained = training.sample(2)
-    training.advance(1)
-    return [untrained.loss, training.state_dict()["exp_avg"].double().norm().item()]
-
-
-def _first_pass_in_float64(training: Any) -> list[float]:
-    """On so small a task, rounding alone moves the conditioned model's float32 gradient by 1e-3."""
-    model, theta = training.module.model, training.theta.double().requires_grad_()
-    loss = model(theta, model.noise(theta, seed=0, step=0), 0).loss
-    loss.backward()
-    return [loss.item(), theta.grad.norm().item()]
+        broken = [each.evidence["habits_broken"] for each in column]
+        yield task.id, [run.doubt(prediction), len(hints), broken]
 
 
 def _automaton() -> Figures:
@@ -167,36 +134,18 @@ def _automaton() -> Figures:
     for arm in ARMS:
         yield arm, fit(TASK, arm, steps=3).losses
     yield "eligible", sum(map(is_eligible, arc_tasks.load_all("arc1/train")))
-    yield (
-        "accuracy",
-        astuple(accuracies(inputs=TASK.grids[:2], predictions=TASK.grids[2:4], answers=TASK.grids[3:])),
-    )
+    found = accuracies(inputs=TASK.grids[:2], predictions=TASK.grids[2:4], answers=TASK.grids[3:])
+    yield "accuracy", astuple(found)
 
 
 def _qwen() -> Figures:
-    import qwen_adapter as qwen
-
     quiet_progress_bars()
-    yield "edits", [qwen.settings.NUMERICS, *map(code.edits, METHODS["qwen"].packages)]
-    model = qwen.create(
-        qwen.Shape(hidden=24, intermediate=32, layers=2, heads=2, key_value_heads=1, head_size=8, stride=4)
-    )
+    yield "edits", QwenMethod.version
+    heads = {"heads": 2, "key_value_heads": 1, "head_size": 8}
+    shape = qwen.Shape(hidden=24, intermediate=32, layers=2, stride=4, **heads)
+    model, briefly = qwen.create(shape), qwen.PretrainingSettings(steps=2, learning_rate=0.01)
     with tempfile.TemporaryDirectory() as folder:
-        yield (
-            "pretraining",
-            qwen.pretrain(model, [TASK], qwen.PretrainingSettings(steps=2, learning_rate=0.01), folder),
-        )
+        yield "pretraining", qwen.pretrain(model, [TASK], briefly, folder)
     settings = qwen.Settings(steps=3, learning_rate=0.01, views=2)
     for loss in qwen.LOSSES:
-        yield loss, np.float64(qwen.solve(TASK, model, replace(settings, loss=loss)).candidates[0][0].score)
-
-
-PROBES = {
-    "tasks": _tasks,
-    "compressarc": _compressarc,
-    "conditioned": _conditioned,
-    "search": _search,
-    "ensemble": _ensemble,
-    "automaton": _automaton,
-    "qwen": _qwen,
-}
+        yield loss, qwen.solve(TASK, model, replace(settings, loss=loss)).candidates[0][0].evidence["score"]

@@ -7,7 +7,7 @@ permissions:
   contents: read
 
 env:
-  WANDB_API_KEY: ${{ secrets.WANDB_API_KEY }} # without one, W&B stays offline
+  WANDB_API_KEY: ${{ secrets.WANDB_API_KEY }} # used only if params.yaml has `upload: true`
 
 jobs:
   measure:

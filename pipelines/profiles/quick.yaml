@@ -2,58 +2,54 @@
 # Its tasks were picked for being small and easy, so its verdicts are no evidence on the claims.
 
 baseline.parts:
-  train: {split: arc1/train, tasks: ["6f8cd79b", "d037b0a7", "3aa6fb7a"]}
+  train: {split: arc1/train, tasks: ["6f8cd79b", "d037b0a7"]}
   eval: {split: arc1/eval, tasks: ["be03b35f"]}
-baseline.steps: 500
+baseline.steps: 300
 
 checkpoints.parts: [train]
-checkpoints.every: 250
 
 subspace.tasks: ["6f8cd79b"]
 subspace.dimensions: [10000]
-subspace.seeds: [0, 1]
-subspace.steps: 500
-subspace.error_window: 100
+subspace.seeds: [0]
+subspace.steps: 300
 
 quantise.bits: [6, 2]
 
 evolution.tasks: ["6f8cd79b"]
-evolution.generations: 20
+evolution.generations: 5
 evolution.perturbations: [0.01]
 evolution.learning_rates: [0.01]
-evolution.adam_steps: 500
+evolution.adam_steps: 300
 
 trajectory.task: "6f8cd79b"
 trajectory.seeds: [0]
 trajectory.dimensions: [10000]
-trajectory.steps: 500
+trajectory.steps: 300
 
 alignment.tasks: ["6f8cd79b", "d037b0a7"]
 alignment.smallest: 2
-alignment.steps: 40
-alignment.null_draws: 99
+alignment.steps: 10
 
-replica.tasks: 2
+replica.tasks: 1
 replica.search_tasks: 1
 replica.learning_rates: [0.02]
 replica.seeds: [0]
-replica.steps: 40
+replica.steps: 10
 
-qwen.tasks.held_out: {split: arc1/eval, max_side: 4, tasks: 2}
-qwen.tasks.development: {split: arc1/train, max_side: 3, tasks: 2}
+qwen.tasks.held_out: {split: arc1/eval, max_side: 4, tasks: 1}
+qwen.tasks.development: {split: arc1/train, max_side: 3, tasks: 1}
 qwen.tasks.pretraining: {splits: [arc1/train], max_side: 6}
 qwen.shape: {hidden: 48, intermediate: 96, layers: 2, heads: 3, key_value_heads: 1, head_size: 16, stride: 8}
-qwen.pretraining: {steps: 100, batch: 4, learning_rate: 0.005, max_tokens: 256, seed: 0}
-qwen.adaptation: {steps: 30, rank: 8, views: 2, least_candidates: 4, max_side: 4}
+qwen.pretraining: {steps: 30, batch: 1, learning_rate: 0.005, max_tokens: 256, seed: 0}
+qwen.adaptation: {steps: 5, rank: 8, views: 2, least_candidates: 4, max_side: 4}
 qwen.search: {fast: {learning_rate: 0.01}}
 qwen.parts: ["1"]
 
-conditioned.steps: [20, 60]
+conditioned.steps: [20]
 conditioned.smallest: 2
 
-ablation.places: [1, 2]
-ablation.every: 1
-ablation.steps: 100
+ablation.places: [1, 4]
+ablation.steps: 20
 ablation.arms: {conditioned: {method: conditioned}, shallow: {method: conditioned, layers: 1}}
 
 search.efforts: {arc1/design: [0.02], arc1/check: [0.02]}
@@ -63,7 +59,7 @@ ensemble.smallest: {arc1/design: 4, arc2/design: 1}
 ensemble.effort: 0.01
 ensemble.arms: {hints: {hints: 3}}
 
-ensemble_check.efforts: [0.01, 0.03]
+ensemble_check.efforts: [0.01]
 ensemble_check.smallest: 4
 
 evaluation.effort: 0.01
@@ -74,4 +70,4 @@ claims.caveat: >-
   This is the quick profile: a few short runs, on tasks picked for being small and easy.
   Its verdicts are no evidence on the claims.
 claims.A1.task: "6f8cd79b"
-claims.S2.seeds: 2
+claims.resamples: 100

@@ -1,54 +1,58 @@
-"""A section of the report, the evidence that it is written from, and the formatting of its numbers."""
+"""A section of the report, and the formatting of its numbers."""
 
 import re
 import string
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from matplotlib.figure import Figure
-
-from pipelines.frames import Tables, plain
-from pipelines.params.claims import ClaimsParams
+from pipelines.report.findings import Evidence
+from pipelines.tables import plain, read_json
 
 UNDEFINED = "–"
 
 
 @dataclass(frozen=True)
-class Evidence:
-    tables: Tables
-    claims: Mapping[str, Any]
-    calibration: Mapping[str, Any]
-    params: ClaimsParams
+class Content:
+    """Its texts are templates for `fill`, which may name any claim's figures, as in `{B1.train}`."""
 
-    def measured(self, claim: str, template: str) -> str:
-        """`fill` with a claim's measured figures and intervals. `{n}` is the claim's sample size."""
-        return fill(template, self._figures(claim), self.claims[claim]["interval"] or {})
-
-    def if_measured(self, claim: str, template: str) -> str:
-        """As `measured`, but empty if any figure in the template is undefined."""
-        names = (name for _, name, _, _ in string.Formatter().parse(template) if name)
-        defined = self.claims[claim]["measured"] and None not in map(self._figures(claim).get, names)
-        return self.measured(claim, template) if defined else ""
-
-    def _figures(self, claim: str) -> dict[str, Any]:
-        return {"n": self.claims[claim]["n"], **(self.claims[claim]["measured"] or {})}
+    figure: Any
+    method: str
+    headline: str
+    """The figure's title. A sentence is left out if it has an undefined figure."""
+    findings: str
+    footnotes: Sequence[str] = ()
+    """Paragraphs that are left out likewise."""
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     claims: tuple[str, ...]
-    stage: str
-    method: str
-    figure: Figure
-    headline: str
-    """The figure's title: its finding, in numbers taken from the results."""
-    findings: str
+    write: Callable[[Evidence], Content]
 
     @property
     def anchor(self) -> str:
         return anchor_of(self.title)
+
+
+def section(title: str, *claims: str) -> Callable[[Callable[[Evidence], Content]], Section]:
+    """Makes a function a section, which ends with the verdicts of these claims."""
+    return partial(Section, title, claims)
+
+
+def figures_of(claim: str) -> dict[str, Any]:
+    """What the `claims` stage measured, as `fill` takes it."""
+    found = read_json("claims.json")[claim]
+    intervals = {f"{name}.interval": ends for name, ends in (found["interval"] or {}).items()}
+    return {"n": found["n"], **(found["measured"] or {}), **intervals}
+
+
+def side(claim: str, name: str, above: str, below: str, across: str) -> str:
+    """The words for where a figure's interval lies against 0."""
+    low, high = figures_of(claim).get(f"{name}.interval", (0, 0))
+    return above if low > 0 else below if high < 0 else across
 
 
 def anchor_of(heading: str) -> str:
@@ -56,44 +60,42 @@ def anchor_of(heading: str) -> str:
     return re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
 
 
-def fill(template: str, figures: Mapping[str, Any], intervals: Mapping[str, Any] | None = None) -> str:
+def fill(template: str, figures: Mapping[str, Any]) -> str:
     """Like `str.format`, with a dash for an undefined figure, and these additions.
 
-    `{name!i}` adds the figure's interval, and `{name!c}` writes a share of `n` as a count: "3 of 28".
-    The format `p`, as in `{name:+.1p}`, writes a difference of two shares in percentage points.
+    `{name!i}` adds the interval in `figures["name.interval"]`, and `{name!c}` writes a share of the sample
+    as a count: "3 of 28". The format `p`, as in `{name:+.1p}`, writes a share in percentage points.
     """
     pieces = []
-    for words, name, form, conversion in string.Formatter().parse(template):
-        pieces.append(words)
+    for text, name, form, conversion in string.Formatter().parse(template):
+        pieces.append(text)
         if not name:
             continue
-        value = figures.get(name)
-        if conversion == "c" and value is not None:
-            pieces.append(f"{round(value * figures['n']):,} of {figures['n']:,}")
+        if conversion == "c" and figures.get(name) is not None:
+            n = figures[re.sub(r"\w+$", "n", name)]
+            pieces.append(f"{round(figures[name] * n):,} of {n:,}")
         else:
-            pieces.append(number(value, form or ""))
-        if conversion == "i" and (interval := (intervals or {}).get(name)):
-            pieces.append(f" ({span(interval, form or '')})")
+            pieces.append(number(figures.get(name), form or ""))
+        if conversion == "i" and (interval := figures.get(f"{name}.interval")):
+            pieces.append(f" ({number(interval, form or '')})")
     return "".join(pieces)
 
 
-def headline(*sentences: str) -> str:
-    """Joins the findings that could be measured."""
-    return " ".join(filter(None, sentences)) or "Too few runs for a finding."
+def fill_whole(templates: Iterable[str], figures: Mapping[str, Any]) -> list[str]:
+    """Only those that have no undefined figure."""
+    return [text for each in templates if UNDEFINED not in (text := fill(each, figures))]
 
 
 def number(value: Any, form: str = "") -> str:
     if (value := plain(value)) is None:
         return UNDEFINED
+    if isinstance(value, list):
+        return " to ".join(number(end, form) for end in value)
     if isinstance(value, str):
         return value
     if form.endswith("p"):
         value, form = 100 * value, f"{form[:-1]}f"
     return format(value, form or ",g").replace("-", "−")
-
-
-def span(interval: Sequence[float], form: str) -> str:
-    return " to ".join(number(end, form) for end in interval)
 
 
 def listed(values: Iterable[Any], form: str = "") -> str:

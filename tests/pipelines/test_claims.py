@@ -7,13 +7,14 @@ import math
 import pandas as pd
 import pytest
 
-from pipelines.claims import RULES, TABLES, headlines, judge
-from pipelines.frames import TYPES, read_table
-from pipelines.params.study import check
 from pipelines.profiles import overridden
-from pipelines.tables import write_table
+from pipelines.report.claims import headlines
+from pipelines.report.findings import Claim
+from pipelines.study import check, declared
+from pipelines.tables import TYPES, Tables, write_table
 
-PARAMS = check(overridden({"claims.resamples": 200})).claims
+STUDY = check(overridden({"claims.resamples": 200}))
+CLAIMS = {claim.id: claim for claim in declared(Claim)}
 YES, NO, OPEN = "reproduced", "not reproduced", "inconclusive"
 
 NAME = {"task": "0962bcdd", "seed": 0, "dimension": None, "scaled": False}
@@ -54,21 +55,15 @@ DEFAULTS = {
 
 def tables(given):
     """Through CSV, so that columns have the types that real tables give them. The others have no rows."""
-    frames = {
-        name: pd.DataFrame(
-            [DEFAULTS[name] | row for row in given.get(name, [])], columns=list(DEFAULTS[name])
-        )
-        for name in TABLES
-    }
-    return {
-        name: pd.read_csv(io.StringIO(frame.to_csv(index=False)), dtype=TYPES)
-        for name, frame in frames.items()
-    }
+    evidence = STUDY.evidence()
+    for name, default in DEFAULTS.items():
+        frame = pd.DataFrame([default | row for row in given.get(name, [])], columns=list(default))
+        evidence[name] = pd.read_csv(io.StringIO(frame.to_csv(index=False)), dtype=TYPES)
+    return evidence
 
 
 def find(claim, given):
-    [rule] = [rule for rule in RULES if rule.__name__.upper() == claim]
-    return rule(tables(given), PARAMS).to_json()
+    return CLAIMS[claim].judge(tables(given))
 
 
 def each_task(rows):
@@ -343,7 +338,7 @@ def test_the_verdict(claim, given, verdict):
 
 def test_every_rule_is_tried_both_ways():
     tried = {(claim, verdict) for claim, _, verdict in CASES}
-    assert tried >= {(rule.__name__.upper(), v) for rule in RULES for v in (YES, NO)}
+    assert tried >= {(id, verdict) for id in CLAIMS for verdict in (YES, NO)}
 
 
 def test_the_metrics_show_verdicts_that_trade_places():
@@ -357,8 +352,7 @@ def test_the_metrics_show_verdicts_that_trade_places():
 
 
 def test_without_runs_no_claim_is_decided():
-    claims = json.loads(json.dumps(judge(tables({}), PARAMS), allow_nan=False))
-    assert len(claims) == 21
+    claims = json.loads(json.dumps({id: find(id, {}) for id in CLAIMS}, allow_nan=False))
     assert all(list(c) == ["published", "measured", "interval", "n", "verdict"] for c in claims.values())
     assert claims.pop("T1")["verdict"] == "not run at this scale"
     assert {(claim["verdict"], claim["n"]) for claim in claims.values()} == {(OPEN, 0)}
@@ -430,8 +424,8 @@ def test_the_figures(claim, given, n, figures):
 def test_tables_without_ranks_give_no_rate_for_more_attempts():
     assert find("B1", ranks(2, 10, None))["measured"]["eval_within_10"] is None
     given = tables(ranks(2, 10))
-    del given["baseline/milestones"]["rank"]  # as release 0.1 wrote them
-    measured = judge(given, PARAMS)["B1"]["measured"]
+    del given["baseline/milestones"]["rank"]
+    measured = CLAIMS["B1"].judge(given)["measured"]
     assert (measured["eval_within_10"], measured["eval_at_2000"]) == (None, 0.5)
 
 
@@ -444,9 +438,9 @@ def test_an_interval_is_wilsons():
 def test_reading_keeps_ids_and_types_and_skips_old_parts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     row = {"task": "05269061", "solved": True, "score": math.inf}
-    write_table("runs", [row], part="a")
-    write_table("runs", [], part="empty", columns=list(row))
-    write_table("runs", [row], part="old")
-    table = read_table("runs", ["empty", "a"])
+    write_table("stage/runs", [row], part="a")
+    write_table("stage/runs", [], part="empty", columns=list(row))
+    write_table("stage/runs", [row], part="old")
+    table = Tables({"stage": ["empty", "a"]}.get)["stage/runs"]
     assert table.to_dict("records") == [row]
     assert table.solved.dtype == bool

@@ -1,22 +1,20 @@
-import subprocess
-import sys
-
 import pytest
 from pydantic import ValidationError
-from ruamel.yaml import YAML
 
 import arc_tasks
 from arc_tasks import InputError
-from pipelines.__main__ import run_stage
-from pipelines.formats import MARKER, mark_results
-from pipelines.params.study import check, read_yaml
-from pipelines.profiles import PROFILES, ROOT, overridden
+from pipelines.checkout import ROOT
+from pipelines.profiles import PROFILES, overridden
+from pipelines.study import check, read_yaml
+from pipelines.tables import RESULTS, mark_results
+
+MARKER = RESULTS / "format"
 
 
 def test_the_full_profile_runs_96_training_and_all_400_evaluation_tasks():
     baseline = check(overridden({})).baseline
     for split, count in (("arc1/train", 96), ("arc1/eval", 400)):
-        parts = [part.load(baseline.sample_seed) for part in baseline.parts.values() if part.split == split]
+        parts = [baseline.load(name) for name, part in baseline.parts.items() if part.split == split]
         placed = [pair for part in parts for pair in part.items()]
         assert placed == list(enumerate(arc_tasks.sample(split, count, seed=0), 1))
 
@@ -34,32 +32,34 @@ def test_the_quick_profile_is_valid_and_frozen():
         ("compute.job", 2, "compute.job: unknown key"),
         ("claims.B1.bar", 2, "claims.B1.bar: unknown key"),
         ("paper.title", "x", "paper: unknown key"),
-        ("compute.jobs", 0, "compute: jobs must be a whole number of at least 1, not 0"),
+        ("compute.jobs", 0, "compute.jobs: should be greater than or equal to 1, not 0"),
         ("alignment.tasks", ["0962bcdd", "0badc0de"], "alignment.tasks.1: 0badc0de"),
         ("trajectory.task", 5269061, "trajectory.task: must be a task's id in quotes, not 5269061"),
         ("trajectory.task", "packages", "trajectory.task: packages is not the id of a public task"),
-        (
-            "subspace.dimensions",
-            [200_000],
-            "subspace: dimensions has 200000, but task 05269061 has only 187124",
-        ),
-        ("evolution.dimension", 300_000, "evolution: dimension has 300000, but task 025d127b"),
-        ("trajectory.dimensions", [400_000], "trajectory: dimensions has 400000, but task 0962bcdd"),
+        ("subspace.dimensions", [200_000], "subspace.dimensions.0: is 200000, but task 05269061 has only"),
+        ("upload", "false", "upload: should be a valid boolean"),
+        ("claims.C1.above", "high", "claims.C1.above: should be a valid number"),
+        ("claims.A4.share", 2, "claims.A4.share: should be less than or equal to 1"),
+        ("ablation.arms.Adam.layer", 2, "ablation: arms.Adam: "),
+        ("ensemble.arms.hints.hints", -1, "ensemble: arms.hints: hints must be"),
+        ("evolution.dimension", 300_000, "evolution.dimension: is 300000, but task 025d127b"),
+        ("trajectory.dimensions", [400_000], "trajectory.dimensions.0: is 400000, but task 0962bcdd"),
         ("quantise.bits", [6, 0], "quantise.bits.1: should be greater than or equal to 1, not 0"),
         ("quantise.bits", [17], "quantise.bits.0: should be less than or equal to 16, not 17"),
         ("evolution.population", 15, "evolution.population: should be a multiple of 2, not 15"),
         ("replica.seeds", [0, 0], "replica.seeds: 0 is listed more than once"),
         ("replica.seeds", [], "replica.seeds: must not be empty"),
-        ("replica.steps", True, "replica.steps: should be a valid integer, not True"),
+        ("replica.steps", True, "replica.steps: must be a number"),
         ("subspace.learning_rate", float("inf"), "subspace.learning_rate: should be a finite number"),
         ("checkpoints.parts", ["train-9"], "checkpoints.parts: train-9 is not one of baseline.parts"),
         ("baseline.parts.train-2.places", [32, 64], "baseline: task"),
         ("baseline.parts.train-3.places", [65, 401], "baseline: arc1/train: cannot sample 401"),
+        ("baseline.parts.eval-1.split", "arc2/eval", "baseline: parts.eval-1: the published result is on"),
         ("baseline.parts.train-3.tasks", ["0962bcdd"], "baseline.parts.train-3: give either places or tasks"),
         ("qwen.adaptation.rnak", 8, "qwen.adaptation.rnak: unknown key"),
-        ("qwen.pretraining.steps", 0, "qwen.pretraining: steps must be positive"),
-        ("qwen.search", {"a": {"rank": 0}}, "qwen: search.a: rank must be positive"),
-        ("qwen.search", {"a": {"rnak": 1}}, "qwen: search.a: rnak is no setting"),
+        ("qwen.pretraining.steps", 0, "qwen.pretraining.steps: should be greater than"),
+        ("qwen.search", {"a": {"rank": 0}}, "qwen: search.a: rank must be greater than"),
+        ("qwen.search", {"a": {"rnak": 1}}, "qwen: search.a: there is no setting 'rnak'"),
         ("qwen.search", {"copy": {}}, "qwen: search.copy: that is a baseline's name"),
         ("qwen.losses", ["focal"], "qwen: losses must include cross_entropy"),
         ("alignment.smallest", 8, "alignment: smallest is 8, but there are only 7 tasks"),
@@ -72,6 +72,12 @@ def test_a_bad_setting_is_refused_by_name(key, value, message):
     assert str(refusal.value).startswith(f"params.yaml: {message}")
 
 
+def test_an_arm_of_the_ablation_is_compressarc_unless_it_names_a_method():
+    arms = {"shallow": {"layers": 1}, "hints": {"hints": 3}}
+    with pytest.raises(InputError, match=r"arms\.hints: .* not of compressarc"):
+        check(overridden({"ablation.arms": arms}))
+
+
 def test_numbers_are_read_as_dvc_reads_them(tmp_path):
     (path := tmp_path / "params.yaml").write_bytes("\ufeffrate: 1e-3\r\n".encode())
     assert read_yaml(path) == {"rate": 0.001}
@@ -80,21 +86,10 @@ def test_numbers_are_read_as_dvc_reads_them(tmp_path):
         read_yaml(path)
 
 
-def test_one_stage_refuses_anothers_bad_setting_in_one_line_and_writes_nothing(tmp_path):
-    YAML(typ="safe").dump(overridden({"evolution.population": 15}), tmp_path / "params.yaml")
-    command = [sys.executable, "-m", "pipelines", "baseline", "train-1"]
-    done = subprocess.run(
-        command, cwd=tmp_path, env={"PYTHONPATH": str(ROOT)}, capture_output=True, text=True
-    )
-    assert done.returncode == 2
-    assert done.stderr == "params.yaml: evolution.population: should be a multiple of 2, not 15\n"
-    assert [path.name for path in tmp_path.iterdir()] == ["params.yaml"]
-
-
 @pytest.mark.parametrize(("stage", "part"), [("baseline", None), ("subspace", "6f8cd79b"), ("replica", "1")])
 def test_an_unknown_part_is_refused(stage, part):
     with pytest.raises(InputError, match=f"{stage} takes"):
-        run_stage(check(overridden({})), stage, part)
+        check(overridden({})).run((stage, part))
 
 
 def test_results_are_marked_with_their_format_and_a_later_one_is_refused(tmp_path, monkeypatch):
@@ -103,5 +98,5 @@ def test_results_are_marked_with_their_format_and_a_later_one_is_refused(tmp_pat
     assert MARKER.read_bytes() == (ROOT / MARKER).read_bytes()
     MARKER.write_text("2\n")
     with pytest.raises(InputError, match="the format is '2'"):
-        run_stage(check(overridden({})), "claims")
+        check(overridden({})).run(("claims", None))
     assert [path.name for path in MARKER.parent.iterdir()] == ["format"]

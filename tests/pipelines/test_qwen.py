@@ -7,23 +7,24 @@ from itertools import combinations
 import pytest
 
 import arc_tasks
-from arc_tasks import Example, InputError, Task, canonical
-from pipelines import qwen_adapt, qwen_search
-from pipelines.params.qwen import TaskParams
-from pipelines.params.study import check, read_yaml
+from arc_tasks import Candidate, Example, InputError, Prediction, Task, canonical
+from pipelines.checkout import ROOT
+from pipelines.losses import qwen_adapt, qwen_search
+from pipelines.losses.qwen import TaskParams, draw_tasks, pretraining_tasks
+from pipelines.losses.qwen_measures import judge
 from pipelines.profiles import PROFILES, overridden
-from pipelines.qwen_measures import judge
-from pipelines.qwen_tasks import judged_tasks, pretraining_tasks
-from qwen_adapter import Candidate, Prediction
+from pipelines.study import check, read_yaml
+from pipelines.tables import Tables
 
 
 def forms(tasks):
     return {canonical(example) for task in tasks for example in task.demonstrations}
 
 
-def test_the_full_profiles_splits_share_no_example_though_its_sources_do():
+def test_the_full_profiles_splits_share_no_example_though_its_sources_do(monkeypatch):
+    monkeypatch.chdir(ROOT)
     params = check(overridden({})).qwen.tasks
-    held_out, development = judged_tasks(params)
+    held_out, development, _ = draw_tasks(params)
     pretraining = pretraining_tasks(params)
     answers = arc_tasks.load_answers(["arc1/eval"])
     whole = [
@@ -36,6 +37,11 @@ def test_the_full_profiles_splits_share_no_example_though_its_sources_do():
         assert forms(one).isdisjoint(forms(other))
     assert not forms(held_out).isdisjoint(forms(arc_tasks.load_all(["arc2/train"])))
     assert len({task.id for task in pretraining}) == len(pretraining)
+
+    tracked = Tables({"qwen_adapt": ["1", "2"], "qwen_search": [], "qwen_pretrain": []}.get)
+    assert {task.id for task in held_out} == set(tracked["qwen_adapt/runs"].task)
+    assert [task.id for task in development] == list(tracked["qwen_search/runs"].task.unique())
+    assert len(pretraining) == tracked["qwen_pretrain/run"].tasks[0]
 
 
 def test_a_task_under_another_id_is_kept_out_of_pretraining(monkeypatch):
@@ -63,20 +69,20 @@ def test_every_loss_gets_the_settings_that_did_best_in_development(tmp_path, mon
     expected = {loss: replace(params.searched("unturned"), loss=loss) for loss in params.losses}
     assert [arms for *_, arms, _ in asked] == [expected] * 2
     assert Counter(task for _, _, tasks, *_ in asked for task in tasks) == Counter(
-        judged_tasks(params.tasks)[0]
+        draw_tasks(params.tasks)[0]
     )
 
 
 def test_too_few_eligible_tasks_are_refused():
     params = check(overridden({"qwen.tasks.held_out.tasks": 78})).qwen.tasks
     with pytest.raises(InputError, match=r"qwen\.tasks\.held_out: asks for 78 tasks, but 77 are eligible"):
-        judged_tasks(params)
+        draw_tasks(params)
 
 
 def test_the_papers_profile_is_the_size_that_its_claim_needs():
     study = check(overridden(read_yaml(PROFILES / "paper.yaml")))
     qwen, rule = study.qwen, study.claims.T1
-    held_out, _ = judged_tasks(qwen.tasks)
+    held_out, *_ = draw_tasks(qwen.tasks)
     assert (qwen.start, qwen.tasks.held_out.split, len(held_out)) == (rule.start, rule.split, rule.tasks)
 
 
@@ -92,7 +98,7 @@ def test_the_papers_profile_is_the_size_that_its_claim_needs():
 def test_a_task_is_solved_by_a_rule_if_each_of_its_outputs_is(places, found, solved):
     truth = (((5,),), ((6,),))
     ranked = [
-        tuple(Candidate(true if i == place else ((i,),), -float(i), found) for i in range(4))
+        tuple(Candidate(true if i == place else ((i,),), 1 / (1 + i), {"found": found}) for i in range(4))
         for true, place in zip(truth, places, strict=True)
     ]
     row = judge(Task("t", (), (((0,),),) * 2), Prediction(tuple(ranked)), truth, best=3)
@@ -109,6 +115,6 @@ def test_a_task_is_solved_by_a_rule_if_each_of_its_outputs_is(places, found, sol
     ],
 )
 def test_accuracies(truth, guess, cells, changed):
-    prediction = Prediction(((Candidate((guess,), 0.0, True),),))
+    prediction = Prediction(((Candidate((guess,), 1.0, {"found": True}),),))
     row = judge(Task("t", (), (((0, 0, 0, 0),),)), prediction, ((truth,),), best=1)
     assert (row["cell_accuracy"], row["changed_cells"]) == (cells, changed)

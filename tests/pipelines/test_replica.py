@@ -4,13 +4,12 @@ import pytest
 
 import arc_tasks
 from grid_automaton import Fit, is_eligible
-from pipelines.params.replica import ReplicaParams
-from pipelines.replica import Trial, best_rate, draw_tasks, judge, train
+from pipelines.losses.replica import Params, best_rate, draw_tasks, judge, train
 
 
 def params(**changes):
     full = {"sample_seed": 0, "tasks": 24, "search_tasks": 8, "learning_rates": [0.02], "seeds": [0]}
-    return ReplicaParams(**full | changes, steps=1)
+    return Params(**full | changes, steps=1)
 
 
 def test_rates_are_searched_on_other_eligible_tasks():
@@ -49,6 +48,6 @@ def test_demonstrations_and_tests_are_judged_apart():
 
 def test_a_diverged_fit_is_a_row_with_nothing_right():
     task = arc_tasks.load("6f8cd79b")
-    row = judge(task, train(Trial(task, "circular", seed=0, learning_rate=1e30, steps=5)))
+    row = judge(task, train((task, "circular", 0, 1e30), steps=5)[-1])
     assert row.pop("diverged")
     assert set(row.values()) == {0}

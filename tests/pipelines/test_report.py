@@ -1,4 +1,4 @@
-"""The report's parts. `test_stages.py` makes a whole one."""
+"""The report's parts. `test_tracked_results.py` makes a whole one."""
 
 import json
 
@@ -7,12 +7,11 @@ import pandas as pd
 import pytest
 
 from arc_diagnostics import within_task_auc
-from pipelines import calibration
-from pipelines.params.study import check
+from pipelines.compressarc import calibration
+from pipelines.compressarc.calibration import roc
 from pipelines.profiles import overridden
-from pipelines.report.predictors import roc
-from pipelines.report.rules import rules
-from pipelines.report.sections import Evidence, fill, listed, table
+from pipelines.report.sections import fill, fill_whole, listed, table
+from pipelines.study import check
 from pipelines.tables import RESULTS, write_table
 
 
@@ -27,25 +26,21 @@ def test_the_area_under_a_drawn_curve_is_the_reported_auc(seed):
 
 
 def test_figures_go_into_words():
-    figures, intervals = {"gain": -0.125, "runs": 1200, "none": None}, {"gain": [-0.25, 0.5]}
-    text = fill("{gain!i:+.1%} of {runs}; {none!i:.2f}; {absent}", figures, intervals)
+    figures = {"gain": -0.125, "runs": 1200, "none": None, "gain.interval": [-0.25, 0.5]}
+    text = fill("{gain!i:+.1%} of {runs}; {none!i:.2f}; {absent}", figures)
     assert text == "−12.5% (−25.0% to +50.0%) of 1,200; –; –"
-    assert fill("{gain!i:+.1p}", figures, intervals) == "−12.5 (−25.0 to +50.0)"
+    assert fill("{gain!i:+.1p}", figures) == "−12.5 (−25.0 to +50.0)"
     assert fill("{share!c}; {none!c}", {"share": 0.107143, "n": 28}) == "3 of 28; –"
+    assert fill("{A1.share!c}", {"A1.share": 0.5, "A1.n": 4, "n": 28}) == "2 of 4"
+    assert fill_whole(["{runs} runs", "{runs} or {none}"], figures) == ["1,200 runs"]
     assert [listed(values) for values in ([], ["a"], [1, 2, 3000])] == ["none", "`a`", "1, 2 and 3,000"]
     assert table(["a"], [["b|c"]]).splitlines() == ["| a |", "| --- |", r"| b\|c |"]
 
 
-def test_a_rule_is_stated_with_the_threshold_that_is_set():
-    params = check(overridden({"claims.C1.above": 0.4})).claims
-    text = rules(Evidence({}, {"C1": {"verdict": "inconclusive"}}, {}, params), ["C1"])
-    assert "C1: inconclusive" in text
-    assert text.endswith("is above 40%.")
-
-
 def test_the_chance_is_fitted_on_training_tasks_and_checked_on_the_others(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    params = check(overridden({"claims.resamples": 50})).claims
+    parts = {"all": {"split": "arc1/train", "places": [1, 1]}}
+    study = check(overridden({"claims.resamples": 50, "baseline.parts": parts, "checkpoints.parts": ["all"]}))
 
     def fit(evaluation_solved):
         rows = [
@@ -55,7 +50,7 @@ def test_the_chance_is_fitted_on_training_tasks_and_checked_on_the_others(tmp_pa
             for n in range(10)
         ]
         write_table("baseline/runs", rows, part="all")
-        calibration.main(params, {"baseline": ["all"]})
+        calibration.main(study)
         return json.loads((RESULTS / "calibration/fit.json").read_bytes())
 
     alike, opposite = fit(lambda n: n < 3), fit(lambda n: n > 5)

@@ -1,28 +1,26 @@
-"""Every stage on real runs, at a profile far smaller than the quick one, and then the claims."""
+"""What the stages that train write, from real runs at a tiny profile."""
 
-import json
 import math
 import operator
-import re
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import arc_tasks
-from arclab import Compute, Lab, RunSpec, rebuild
-from arclab.adapting import AdaptationLab
+from arc_tasks import InputError
+from arclab import Compute, RunSpec, rebuild
 from compressarc import DECODER_SIZE, History, Settings, Solution
-from pipelines import alignment, baseline, fingerprints, quantise, subspace
-from pipelines.__main__ import run_stage
-from pipelines.frames import read_table
-from pipelines.measures import solves, spec_of, summarise
-from pipelines.params.study import STAGES, TABLE_STAGES, check, read_yaml
-from pipelines.profiles import PROFILES, ROOT, overridden, summary
-from pipelines.tables import read_rows
+from pipelines import fingerprints
+from pipelines.checkout import ROOT
+from pipelines.compressarc import alignment, baseline, checkpoints, quantise, subspace
+from pipelines.compressarc.measures import solves, spec_of, summarise, truth_of
+from pipelines.profiles import PROFILES, overridden
+from pipelines.study import check, read_yaml
+from pipelines.tables import read_rows, write_table
 from pipelines.tracked import TrackedLab
 
 TASK, OTHER, STEPS = "6f8cd79b", "8be77c9e", 280  # the first is solved from about step 200 on
@@ -32,7 +30,9 @@ TINY = read_yaml(PROFILES / "quick.yaml") | {
     "baseline.milestones": [1, 500],
     "checkpoints.every": 150,
     "subspace.dimensions": [10],
+    "subspace.seeds": [0, 1],
     "subspace.steps": STEPS,
+    "subspace.error_window": 100,
     "quantise.bits": [16, 1],
     "evolution.generations": 2,
     "evolution.population": 4,
@@ -42,76 +42,52 @@ TINY = read_yaml(PROFILES / "quick.yaml") | {
     "trajectory.steps": STEPS,
     "alignment.tasks": [TASK, OTHER],
     "alignment.steps": 2,
-    "replica.tasks": 1,
-    "replica.steps": 2,
+    "alignment.null_draws": 99,
+    "qwen.tasks.pretraining": {"splits": ["arc1/train"], "max_side": 3},
     "qwen.pretraining.steps": 20,
     "qwen.adaptation.steps": 8,
     "qwen.search": {"still": {"learning_rate": 1e-9}, "fast": {"learning_rate": 0.01}},
     "qwen.losses": ["cross_entropy", "wrong_token"],
+    "conditioned.steps": [2, 4],
     "ablation.steps": 2,
-    "claims.resamples": 20,
+    "ensemble_check.efforts": [0.01, 0.03],
 }
 STUDY = check(overridden(TINY))
 
 
 @pytest.fixture(scope="module")
-def tracked(tmp_path_factory):
-    """Makes a stage's lab. All share one store, and one worker for each method."""
-    store, compute = tmp_path_factory.mktemp("store"), Compute(accelerator="cpu", jobs=1)
-
-    def make(stage):
-        lab = TrackedLab(stage, compute)
-        lab.compressing, lab.adapting = compressing, adapting
-        return lab
-
-    with Lab(store, compute) as compressing, AdaptationLab(store, compute) as adapting:
-        yield make
-
-
-@pytest.fixture(scope="module")
-def measured(tracked, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("study")
+def shared_lab(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.setenv("WANDB_MODE", "disabled")
-        shutil.copytree(ROOT / "results/fingerprints", "results/fingerprints")
-        for stage in STAGES:
-            if stage in TABLE_STAGES:
-                run_stage(STUDY, stage)
-            else:
-                module = import_module(f"pipelines.{stage}")
-                for part in [[part] for part in STUDY.parts(stage)] or [[]]:
-                    module.main(STUDY.section(stage), tracked(stage), *part)
-    return folder
+        patch.setattr("pipelines.checkout.store", lambda **_: tmp_path_factory.mktemp("store"))
+        lab = TrackedLab(Compute(accelerator="cpu", jobs=1))
+    with lab:
+        yield lab
 
 
 @pytest.fixture
-def table(measured, monkeypatch):
-    monkeypatch.chdir(measured)
-    return lambda name: read_table(name, STUDY.parts(name.split("/")[0]))
-
-
-@pytest.fixture
-def lab(tracked, tmp_path, monkeypatch):
+def lab(shared_lab, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return tracked("stage")
+    return shared_lab
 
 
-def test_the_stages_write_what_dvc_expects_and_no_more(measured):
-    stages = read_yaml(Path(baseline.__file__).parents[1] / "dvc.yaml")["stages"]
-    expected = set()
-    for name, stage in stages.items():
-        stage = stage.get("do", stage)
-        [part] = STUDY.parts(name) or [""]
-        for [path] in (*stage["outs"], *stage.get("metrics", ())):
-            expected.add(path.replace("${key}", part).replace("${item}", part))
-    written = {path.relative_to(measured) for path in measured.glob("results/**/*.*")}
-    assert {str(path.parent) if str(path.parent) in expected else str(path) for path in written} == expected
+@pytest.fixture
+def run(lab, monkeypatch):
+    """Runs stages in a folder of the test's own, but on one store and worker, and gives their tables."""
+    monkeypatch.setattr("pipelines.study.TrackedLab", lambda *_, **__: nullcontext(lab))
+    monkeypatch.setattr(lab, "publish", lambda stage: None)
+
+    def run(*stages):
+        STUDY.run(*(step for stage in stages for step in STUDY.steps() if step[0] == stage))
+        return STUDY.evidence()
+
+    return run
 
 
-def test_the_tracked_fingerprints_are_those_of_the_present_code(measured):
-    for path in (ROOT / "results/fingerprints").iterdir():
-        assert (measured / "results/fingerprints" / path.name).read_text() == path.read_text()
+def test_the_tracked_fingerprints_are_those_of_the_present_code(run):
+    shutil.copytree(ROOT / "results/fingerprints", "results/fingerprints")
+    run("fingerprints")
+    for path in Path("results/fingerprints").iterdir():
+        assert path.read_text() == (ROOT / path).read_text()
 
 
 def test_a_fingerprint_allows_rounding_and_nothing_more():
@@ -120,8 +96,8 @@ def test_a_fingerprint_allows_rounding_and_nothing_more():
         assert not fingerprints.agree([1.0, [2.0, "a"]], other)
 
 
-def test_the_search_names_design_tasks_and_gives_only_totals_of_the_check_set(measured, monkeypatch):
-    monkeypatch.chdir(measured)
+def test_the_search_names_design_tasks_and_gives_only_totals_of_the_check_set(run):
+    run("search")
     (design, check), tasks = read_rows("search/efforts"), read_rows("search/design")
     assert (design["set"], check["set"], check["tasks"]) == ("arc1/design", "arc1/check", "4")
     assert int(design["solved"]) == sum(row["solved"] == "True" for row in tasks) > 0
@@ -129,17 +105,15 @@ def test_the_search_names_design_tasks_and_gives_only_totals_of_the_check_set(me
     assert any(int(row["tasks"]) for row in read_rows("search/primitives"))
 
 
-def test_the_conditioned_stage_gives_only_totals_and_its_work_against_the_published(measured, monkeypatch):
-    monkeypatch.chdir(measured)
+def test_the_conditioned_stage_gives_only_totals_and_its_work_against_the_published(run):
+    run("conditioned")
     shorter, longer = read_rows("conditioned/check")
-    assert "task" not in longer
+    assert list(longer) == (ROOT / "results/conditioned/check.csv").read_text().split()[0].split(",")
     assert 0 < float(shorter["share_of_published_work"]) < float(longer["share_of_published_work"]) < 0.1
 
 
-def test_the_ensemble_s_stages_fit_on_design_tasks_and_give_only_totals_of_the_check_set(
-    measured, monkeypatch
-):
-    monkeypatch.chdir(measured)
+def test_the_ensemble_s_stages_fit_on_design_tasks_and_give_only_totals_of_the_check_set(run):
+    run("ensemble", "ensemble_fit", "ensemble_check")
     design = {task.id for task in arc_tasks.load_all(["arc1/design", "arc2/design"])}
     assert {row["task"] for row in read_rows("ensemble/candidates", "hints")} < design
     assert [row["arm"] for row in read_rows("ensemble_fit/arms")] == ["hints", "search-alone"]
@@ -148,8 +122,8 @@ def test_the_ensemble_s_stages_fit_on_design_tasks_and_give_only_totals_of_the_c
     assert sum(int(band["right"]) for band in bands) >= int(more["solved"]) > 0
 
 
-def test_the_joined_submission_scores_what_the_totals_say(measured, monkeypatch):
-    monkeypatch.chdir(measured)
+def test_the_joined_submission_scores_what_the_totals_say(run):
+    run("evaluation", "solvers")
     submission = arc_tasks.read_submission("results/solvers/ensemble-arc1-train.json")
     answers = arc_tasks.load_answers("arc1/design")
     right = [all(map(operator.contains, attempts, answers[id])) for id, attempts in submission.items()]
@@ -159,24 +133,25 @@ def test_the_joined_submission_scores_what_the_totals_say(measured, monkeypatch)
     assert float(ensemble["work"]) == pytest.approx(float(search["work"]) + float(network["work"]))
 
 
-def test_the_ablation_sets_each_arm_against_the_first(measured, monkeypatch):
-    monkeypatch.chdir(measured)
+def test_the_ablation_sets_each_arm_against_the_first(run):
+    run("ablation")
     first, second = read_rows("ablation/arms")
     assert (first["arm"], first["difference"], second["arm"]) == ("conditioned", "", "shallow")
     assert float(second["work"]) < float(first["work"])
     assert float(second["low"]) < float(second["difference"]) < float(second["high"])
 
 
-def test_the_baseline_solves_a_real_task_and_sets_it_beside_the_authors(table):
-    runs = table("baseline/runs").set_index("task")
+def test_the_baseline_solves_a_real_task_and_sets_it_beside_the_authors(run):
+    table = run("baseline")
+    runs = table["baseline/runs"].set_index("task")
     assert runs.solved.to_dict() == runs.authors_solved.to_dict() == {TASK: True, OTHER: False}
     assert runs.score.tolist() == pytest.approx((runs.kl + 10 * runs.reconstruction).tolist(), rel=1e-5)
-    milestones = table("baseline/milestones").query("task == @TASK")
+    milestones = table["baseline/milestones"].query("task == @TASK")
     assert milestones.set_index("step").solved.to_dict() == {1: False, STEPS: True}
 
 
 def test_an_evaluation_part_has_its_own_milestones_and_the_true_answer_s_rank(lab):
-    part = {"split": "arc1/eval", "places": [1, 1]}
+    part = {"split": "arc1/eval", "tasks": ["be03b35f"]}
     changes = {"baseline.parts": {"train": part}, "baseline.steps": 3, "baseline.eval_milestones": [2, 9]}
     params = check(overridden({**changes, "checkpoints.parts": ["train"]})).baseline
     baseline.main(params, lab, "train")
@@ -195,26 +170,45 @@ def test_the_rank_is_that_of_the_whole_answer():
     assert baseline.rank_of(truths[0], history.until(0)) == math.inf
 
 
-def test_later_stages_go_on_from_the_same_solved_runs(table):
-    run = table("baseline/runs").iloc[0]
-    sampled = table("checkpoints/checkpoints")
+def test_later_stages_go_on_from_the_same_solved_runs(run):
+    table = run("baseline", "checkpoints", "subspace", "quantise")
+    run = table["baseline/runs"].iloc[0]
+    sampled = table["checkpoints/checkpoints"]
     assert sampled[["task", "step"]].values.tolist() == [[TASK, 150], [TASK, STEPS]]
     assert (sampled.score.iloc[-1], sampled.distinct.iloc[-1]) == (run.frozen_score, run.distinct)
 
-    fine, coarse = table("quantise/roundings").itertuples()
+    fine, coarse = table["quantise/roundings"].itertuples()
     assert fine.unrounded_score == run.frozen_score == pytest.approx(fine.score, rel=1e-3)
     assert coarse.score > 1.2 * run.frozen_score
-    size = table("subspace/runs").parameters[0]
+    size = table["subspace/runs"].parameters[0]
     assert 2 * size < fine.file_bytes < 2.1 * size
 
 
-def test_the_tables_of_cells_and_steps_add_up_to_those_of_runs(table):
-    runs, cells = table("subspace/runs"), table("subspace/cells")
+@pytest.mark.parametrize(
+    ("module", "source", "part"), [(checkpoints, "baseline", "train"), (quantise, "subspace", TASK)]
+)
+def test_a_run_that_no_longer_solves_is_refused_and_nothing_is_written(lab, module, source, part):
+    [run] = lab.run_all([RunSpec(arc_tasks.load(TASK), Settings())], steps=2)
+    write_table(f"{source}/runs", [{**summarise(run), "solved": True}], part=part)
+    name = module.__name__.rpartition(".")[2]
+    with pytest.raises(InputError, match=f"task {TASK} as solved, but .* dvc repro -f -s {source}@{part}$"):
+        module.main(getattr(STUDY, name), lab, part)
+    assert not Path("results", name).exists()
+
+
+def test_the_sizes_are_the_tracked_ones():
+    first = (ROOT / "results/alignment/sizes.csv").read_text().split()[1].split(",")
+    assert list(map(str, alignment.sizes(arc_tasks.load(first[0])).values())) == first
+
+
+def test_the_tables_of_cells_and_steps_add_up_to_those_of_runs(run):
+    table = run("subspace", "trajectory")
+    runs, cells = table["subspace/runs"], table["subspace/cells"]
     assert len(runs) == 3  # ten directions solve nothing, so no seed is repeated
     errors = cells[cells.dimension.notna()].groupby("scaled").error_rate.sum() / (7 * 6)
     assert (1 - errors).tolist() == pytest.approx(runs.cell_accuracy[1:].tolist(), abs=1e-5)
 
-    run, steps = table("trajectory/runs").iloc[0], table("trajectory/steps").iloc[:STEPS]
+    run, steps = table["trajectory/runs"].iloc[0], table["trajectory/steps"].iloc[:STEPS]
     assert steps.loss[-100:].mean() == pytest.approx(run.score, rel=1e-5)
     assert steps.step[steps.cell_accuracy < 1].max() + 1 == run.settled_step
 
@@ -241,8 +235,9 @@ def test_more_seeds_are_run_at_the_smallest_dimension_that_solved(lab, monkeypat
     assert asked[1] == [(5, 20, False), (5, 20, True)]
 
 
-def test_searches_scale_their_steps_in_the_subspace_and_count_their_passes(table):
-    runs = table("evolution/runs")
+def test_searches_scale_their_steps_in_the_subspace_and_count_their_passes(run):
+    table = run("evolution")
+    runs = table["evolution/runs"]
     assert runs[["optimizer", "scaled", "passes"]].values.tolist() == [
         ["es", False, 8],
         ["es", True, 8],
@@ -253,11 +248,13 @@ def test_searches_scale_their_steps_in_the_subspace_and_count_their_passes(table
     assert runs.diverged.tolist() == [False, False, True, True]
 
 
-def test_only_a_shared_start_gives_parallel_decoders(table):
-    cosines = table("alignment/pairs").set_index("start").weight_cosine
+def test_only_a_shared_start_gives_parallel_decoders(run, monkeypatch):
+    monkeypatch.setattr(alignment, "sizes", lambda task: {"task": task.id})
+    table = run("alignment")
+    cosines = table["alignment/pairs"].set_index("start").weight_cosine
     assert abs(cosines["separate"]) < 0.1
     assert cosines["shared"] > 0.9
-    starts = table("alignment/runs").start.value_counts().to_dict()
+    starts = table["alignment/runs"].start.value_counts().to_dict()
     assert starts == dict.fromkeys(("separate", "shared", "consensus", "random"), 2)
 
 
@@ -267,48 +264,55 @@ def test_with_two_tasks_the_consensus_start_is_the_others_trained_decoder(lab):
         RunSpec(task, Settings(seed=seed, decoder_seed=2)) for task, seed in zip(tasks, (1, 0), strict=True)
     ]
     runs = lab.run_all(specs, steps=2)
-    name, spec = next(alignment.left_out(runs, alignment.displacements(runs), seed=0))
+    name, spec = next(alignment.left_out(runs, alignment.decoders(runs)[1], seed=0))
     assert (name, spec.task) == ("consensus", tasks[0])
     start = rebuild(spec)[1]().detach()[:DECODER_SIZE]
     np.testing.assert_allclose(start, runs[1].coordinates[:DECODER_SIZE], atol=1e-6)
 
 
-def test_the_losses_are_compared_on_other_tasks_than_the_search_used_beside_two_baselines(table):
-    search, runs = table("qwen_search/runs"), table("qwen_adapt/runs")
+def test_the_losses_are_compared_on_other_tasks_than_the_search_used_beside_two_baselines(run):
+    table = run("qwen_pretrain", "qwen_search", "qwen_adapt")
+    search, runs = table["qwen_search/runs"], table["qwen_adapt/runs"]
     means = search.groupby("arm").log_likelihood.mean()
     assert means["fast"] > means["still"] == pytest.approx(means["unadapted"], rel=1e-4)
-    assert runs.arm.tolist() == ["copy", "unadapted", "cross_entropy", "wrong_token"] * 2
+    assert runs.arm.tolist() == ["copy", "unadapted", "cross_entropy", "wrong_token"]
     assert set(runs.task).isdisjoint(search.task)
     copies = runs[runs.arm == "copy"]
     assert not copies.solved_any.any()
     assert copies.log_likelihood.isna().all()
-    assert (runs.log_likelihood.dropna() < 0).sum() == 6
+    assert (runs.log_likelihood.dropna() < 0).sum() == 3
 
 
 def test_diverged_runs_are_rows_that_say_so(lab):
     subspace.main(STUDY.subspace.model_copy(update={"learning_rate": 1.23456789e30}), lab, TASK)
     quantise.main(STUDY.quantise, lab, TASK)
 
-    runs = read_table("subspace/runs", [TASK])
+    runs = STUDY.evidence()["subspace/runs"]
     outcomes = runs[["diverged", "solved", "score", "cell_accuracy", "distinct", "holds"]]
     assert outcomes.values.tolist() == [[True, False, math.inf, 0, 100, False]] * 3
-    assert read_table("subspace/cells", [TASK]).empty
-    assert read_table("quantise/roundings", [TASK]).empty
+    assert not read_rows("subspace/cells", TASK)
+    assert not read_rows("quantise/roundings", TASK)
     settings = Settings(subspace=10, scale_steps=True, learning_rate=1.23456789e30)
     assert spec_of(read_rows("subspace/runs", TASK)[-1]) == RunSpec(arc_tasks.load(TASK), settings)
 
 
 def test_a_diverged_decoder_leaves_the_others_rows(lab, monkeypatch):
     def run_all(specs, steps):
-        wild = [replace(s, settings=replace(s.settings, learning_rate=1e30)) for s in specs[:1]]
+        wild = [RunSpec(s.task, s.settings, learning_rate=1e30) for s in specs[:1]]
         return TrackedLab.run_all(lab, [*wild, *specs[1:]], steps=steps)
 
     monkeypatch.setattr(lab, "run_all", run_all)
     monkeypatch.setattr(alignment, "sizes", lambda task: {"task": task.id})
     alignment.main(STUDY.alignment, lab)
-    assert read_table("alignment/runs").diverged.tolist() == [True, False, True, False]
-    assert read_table("alignment/pairs").diverged.all()
-    assert read_table("alignment/nulls").mean_cosine.isna().all()
+    table = STUDY.evidence()
+    assert table["alignment/runs"].diverged.tolist() == [True, False, True, False]
+    assert table["alignment/pairs"].diverged.all()
+    assert table["alignment/nulls"].mean_cosine.isna().all()
+
+
+def test_a_task_that_both_public_sets_have_is_judged_by_its_own_answers():
+    for name in ("arc1/12997ef3", "arc2/12997ef3"):
+        assert truth_of(arc_tasks.load(name)) == arc_tasks.load_answers(name)["12997ef3"]
 
 
 def test_one_attempt_must_have_every_output_right():
@@ -317,66 +321,32 @@ def test_one_attempt_must_have_every_output_right():
     assert not solves(Solution(((a, wrong), (wrong, b)), (0.6, 0.4)), (a, b))
 
 
-def test_the_claims_are_strict_json_and_the_summary_names_what_was_solved(measured):
-    text = (measured / "results/claims.json").read_text()
-    claims = json.loads(text, parse_constant=pytest.fail)
-    assert len(claims) == 21
-    assert (claims["L1"]["n"], claims["L1"]["verdict"]) == (800, "reproduced")
-    assert json.loads((measured / "results/metrics.json").read_bytes())["B1"] == 0.5
-
-    said = summary(measured, STUDY)
-    assert f"Solved 1 of 2 real ARC tasks in {STEPS} steps: {TASK}\n" in said
-    assert "no evidence" in said
-
-
-def test_the_report_has_every_claim_and_its_links_lead_somewhere(measured):
-    text = (measured / "results/report.md").read_text()
-    claims = json.loads((measured / "results/claims.json").read_bytes())
-    rows = re.findall(r"^\| \[(\w+)\]\(#([\w-]+)\) .* \| \**([a-z ]+)\** \|$", text, re.MULTILINE)
-    assert [(id, verdict) for id, _, verdict in rows] == [(id, c["verdict"]) for id, c in claims.items()]
-    headings = {title.lower().replace(" ", "-") for title in re.findall("^## (.*)", text, re.MULTILINE)}
-    assert {anchor for _, anchor, _ in rows} <= headings
-    pictures = {measured / "results" / path for path in re.findall(r"!\[.*\]\((.*)\)", text)}
-    assert pictures == set(measured.glob("results/figures/*"))
-    assert "no evidence on the claims" in text
-    assert "small-scale result" in text
-
-
-def test_a_changed_table_changes_the_verdicts_and_the_report_which_go_to_the_tracker(
-    measured, tmp_path, monkeypatch
-):
-    logged = {}
-    monkeypatch.setattr(
-        "arclab.tracking.Tracker.log", lambda self, record: logged.update({self.group: record})
-    )
-    shutil.copytree(measured / "results", tmp_path / "results")
-    monkeypatch.chdir(tmp_path)
-    sizes = Path("results/alignment/sizes.csv")
-    sizes.write_text(sizes.read_text().replace(",76068", ",76069", 1))
-    run_stage(STUDY, "claims")
-    run_stage(STUDY, "report")
-    assert json.loads(Path("results/claims.json").read_bytes())["L1"]["verdict"] == "not reproduced"
-    assert "76,068 parameters in 799 of 800 tasks" in Path("results/report.md").read_text()
-
-    solvers = {"conditioned", "ablation", "search", "ensemble", "ensemble_fit", "ensemble_check"}
-    solvers |= {"evaluation", "solvers"}
-    assert set(logged) == set(STAGES) - {"claims", "report", "fingerprints", *solvers}
-    assert logged["alignment"].tables["sizes"].decoder_parameters[0] == 76069
-    sent = {path for record in logged.values() for path in record.pictures.values()}
-    assert sent == set(Path("results/figures").iterdir())
-
-
 def test_a_run_is_drawn_once_and_offered_to_the_tracker(lab, monkeypatch):
     logged = []
     monkeypatch.setattr(
         "arclab.tracking.Tracker.log", lambda self, record: logged.append((self.group, record))
     )
-    [run] = lab.run_all([RunSpec(arc_tasks.load(TASK))], steps=STEPS)
+    monkeypatch.setattr(lab, "_noted", [])
+    [run] = lab.run_all([RunSpec(arc_tasks.load(TASK), Settings())], steps=STEPS)
     lab.run_all([run.spec], steps=STEPS, sample_every=150)
-    lab.publish()
+    lab.publish("stage")
 
     (group, record), (_, again) = logged
     assert (group, record.key) == ("stage", again.key)
     assert list(Path("runs/pictures/stage").iterdir()) == [record.pictures["picture"]]
     assert (record.config["task"], record.summary["score"]) == (TASK, summarise(run)["score"])
     assert np.array_equal(record.curves["loss"], run.history.loss)
+
+
+@pytest.mark.parametrize("asked", [{}, {"upload": True}])
+def test_nothing_is_uploaded_until_the_params_ask(asked, tmp_path, monkeypatch):
+    uploads = []
+    shutil.copytree(ROOT / "results", tmp_path / "results", ignore=shutil.ignore_patterns("model"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("arclab.tracking.Tracker.__init__", lambda *_, group, upload: uploads.append(upload))
+    monkeypatch.setattr("arclab.tracking.Tracker.log", lambda *_: None)
+    monkeypatch.setattr("pipelines.compressarc.trajectory.main", lambda lab: None)
+    monkeypatch.setattr("pipelines.report.report.write_picture", lambda path, *_, **__: None)
+    check(overridden(asked)).run(("trajectory", None), ("report", None))
+    assert len(uploads) > 1
+    assert set(uploads) == {bool(asked)}

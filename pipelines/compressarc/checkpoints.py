@@ -1,0 +1,126 @@
+"""C1 to C3: the baseline's solved runs, frozen and sampled at regular steps."""
+
+import pandas as pd
+
+from arc_diagnostics import Choices, blinks, choose_checkpoints
+from arc_tasks import InputError
+from arc_tasks.settings import Count, Number
+from pipelines.blocks import Block, Several
+from pipelines.compressarc.measures import judge_frozen, solved_again, truth_of
+from pipelines.report.drawing import BLUE, estimates, label, panels
+from pipelines.report.findings import Evidence, Finding, claim, some
+from pipelines.report.sections import Content, section, side, table
+from pipelines.study import Study
+from pipelines.tables import training, write_table
+from pipelines.tracked import TrackedLab
+
+COLUMNS = ("task", "step", "diverged", "score", "distinct", "holds", "solved")
+_RIVALS = {
+    "gain": ("last", "the last"),
+    "gain_over_lowest_score": ("lowest_score", "the one with the lowest score"),
+    "gain_over_random": ("random", "a random one"),
+    "gain_over_average": ("average", "the average checkpoint"),
+}
+
+
+class Params(Block):
+    parts: Several[str]
+    every: Count
+
+
+def check(study: Study) -> None:
+    for part in study.checkpoints.parts:
+        if part not in study.baseline.parts:
+            raise InputError(f"params.yaml: checkpoints.parts: {part} is not one of baseline.parts")
+
+
+def main(params: Params, lab: TrackedLab, part: str) -> None:
+    runs = solved_again(lab, "baseline", part, sample_every=params.every)
+    rows = [
+        {"task": run.spec.task.id, "step": step, **judge_frozen(samples, truth_of(run.spec.task))}
+        for run in runs
+        for step, samples in sorted(run.checkpoints.items())
+    ]
+    write_table("checkpoints/checkpoints", rows, part=part, columns=COLUMNS)
+
+
+@claim(
+    "The final weights often lack the answer that their run voted for",
+    published="{share_lacking!c} solved runs lack it ({share_lacking:.0%})",
+    intervals="{share_lacking:.0%} of runs",
+    rule="the interval of the share of solved runs whose final weights lack the answer is above {above:.0%}",
+)
+def c1(evidence: Evidence, above: Number) -> Finding:
+    runs = training(evidence["baseline/runs"])
+    lacking = evidence.share(~runs.holds[runs.solved])
+    return Finding(lacking.above(above), lacking.n, {"share_lacking": lacking})
+
+
+@claim(
+    "The answer blinks: checkpoints hold it, lose it and hold it again",
+    published="{ever_holding!c} solved runs hold it at some checkpoint, {last_holding!c} at the last; no "
+    "count of blinking runs",
+    measured="{ever_holding!c} solved runs hold it at some checkpoint, {last_holding!c} at the last. The "
+    "verdict is on another quantity: {blinking!c} blink",
+    intervals="{blinking:.0%} of runs blink",
+    rule="the interval of the share of solved runs that blink is above {above:.0%}",
+)
+def c2(evidence: Evidence, above: Number) -> Finding:
+    held = some(evidence["checkpoints/checkpoints"]).sort_values("step").groupby("task").holds
+    measured = {
+        "blinking": evidence.share(held.agg(blinks)),
+        "ever_holding": evidence.share(held.any()),
+        "last_holding": evidence.share(held.last()),
+    }
+    return Finding(measured["blinking"].above(above), len(held), measured)
+
+
+@claim(
+    "The checkpoint with the fewest distinct answers beats the last",
+    published="holds the answer in {fewest_distinct!c} solved runs; the last does in {last!c}",
+    intervals="difference {gain:+.0p} points",
+    rule="the interval of the gain over the last checkpoint is above {above}",
+)
+def c3(evidence: Evidence, above: Number) -> Finding:
+    rows = []
+    for task, run in evidence["checkpoints/checkpoints"].sort_values("step").groupby("task"):
+        kept = choose_checkpoints(run.distinct, run.score, seed=evidence.params.seed, run=task)
+        holding = {rule: run.holds.iloc[index] for rule, index in kept._asdict().items()}
+        rows.append({"task": task, "average": run.holds.mean(), **holding})
+    held = pd.DataFrame(some(rows))
+    measured = {name: evidence.paired_gain(held, "fewest_distinct", _RIVALS[name][0]) for name in _RIVALS}
+    measured |= {rule: evidence.share(held[rule]) for rule in Choices._fields}
+    return Finding(measured["gain"].above(above), len(held), measured)
+
+
+@section("Answers across checkpoints", "C1", "C2", "C3")
+def blinking(evidence: Evidence) -> Content:
+    rows = evidence["checkpoints/checkpoints"]
+    tasks = list(rows.groupby("task").holds.mean().sort_values(kind="stable").index)
+    figure, (left, right) = panels(2, height=max(4, 2.2 + 0.15 * len(tasks)), width_ratios=(2, 1))
+    for holds, own in rows.groupby("holds"):
+        colour, name = (BLUE, "holds the answer") if holds else ("#E3E3E3", "lacks it")
+        left.plot(own.step, own.task.map(tasks.index), "s", color=colour, label=name)
+    left.set_yticks(range(len(tasks)), tasks, fontsize=7)
+    label(left, "Every checkpoint of every solved run", "training step", "task")
+    estimates(right, "C3", {rule.replace("_", " "): rule for rule in Choices._fields})
+    right.set_xlim(-0.03, 1.03)
+    label(right, "Keeping one checkpoint", "runs in which it\nholds the answer", percent="x")
+
+    answers = [
+        [rival, f"{{C3.{name}!i:+.0p}}", side("C3", name, "yes", "no, less often", "no clear difference")]
+        for name, (_, rival) in _RIVALS.items()
+    ]
+    return Content(
+        figure,
+        f"Each of the {len(tasks)} solved training runs is frozen at {rows.step.nunique()} evenly spaced "
+        "checkpoints, and sampled. A run *blinks* if its checkpoints hold the answer, lose it and hold it "
+        "again. Four ways of keeping one checkpoint without seeing the answer are compared, run by run.",
+        headline="The answer comes, goes and comes back in {C2.blinking!c} solved runs. The checkpoint with "
+        "the fewest distinct answers holds it in {C3.fewest_distinct!c}, and the last in {C3.last!c}.",
+        findings="The final weights lack the answer in {C1.share_lacking!i:.0%} of solved runs. Some "
+        "checkpoint holds it in {C2.ever_holding!i:.0%} of them, and {C2.blinking!i:.0%} blink.\n\nDoes the "
+        "checkpoint with the fewest distinct answers hold the answer more often than these? The last row was "
+        "added after the runs.\n\n"
+        + table(["compared with", "gain, in points of solved runs", "answer"], answers),
+    )

@@ -1,0 +1,1 @@
+"""The published claims about losses: replica targets, and the wrong-token loss."""

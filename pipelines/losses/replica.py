@@ -1,0 +1,159 @@
+"""R1: six pairings of a head and a loss, on an automaton that is trained afresh for each task."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from functools import partial
+from itertools import product
+from statistics import fmean
+from typing import Any
+
+import pandas as pd
+
+import arc_tasks
+from arc_tasks import Task
+from arc_tasks.settings import Count, CountOrZero, Number, Positive
+from pipelines.blocks import Block, Several
+from pipelines.report.drawing import GREY, estimates, label, panels
+from pipelines.report.findings import Evidence, Finding, claim, some
+from pipelines.report.sections import Content, number, section, side, table
+from pipelines.tables import Row, write_table
+from pipelines.tracked import TrackedLab
+
+SPLIT = "arc1/train"
+ACCURACIES = ("test_changed_cells", "test_grids", "demonstration_grids")
+
+
+class Params(Block):
+    sample_seed: CountOrZero
+    tasks: Count
+    search_tasks: Count
+    learning_rates: Several[Positive]
+    seeds: Several[CountOrZero]
+    steps: Count
+
+
+def main(params: Params, lab: TrackedLab) -> None:
+    from grid_automaton import ARMS  # it imports torch, which only this stage should wait for
+
+    def measure(name: str, trials: Iterable[tuple[Task, str, int, float]]) -> list[Row]:
+        rows = []
+        for task, config, result in lab.map(partial(train, steps=params.steps), trials):
+            attempts, outcome = [(grid, grid) for grid in result.test_predictions], judge(task, result)
+            lab.track(task, attempts, config=config, curves={"loss": result.losses}, summary=outcome)
+            rows.append(config | outcome)
+        write_table(name, rows)
+        return rows
+
+    tasks, search_tasks = draw_tasks(params)
+    search = measure("replica/search", product(search_tasks, ARMS, params.seeds[:1], params.learning_rates))
+    rates = {arm: best_rate(search, arm) for arm in ARMS}
+    measure("replica/runs", [(*each, rates[each[1]]) for each in product(tasks, ARMS, params.seeds)])
+
+
+def draw_tasks(params: Params) -> tuple[list[Task], list[Task]]:
+    """The first eligible tasks of a seeded order are compared on, and the last are searched on."""
+    from grid_automaton import is_eligible
+
+    order = arc_tasks.sample(SPLIT, len(arc_tasks.load_all([SPLIT])), params.sample_seed)
+    eligible = [task for task in order if is_eligible(task)]
+    if (wanted := params.tasks + params.search_tasks) > len(eligible):
+        cause = f"tasks and search_tasks make {wanted}, but {len(eligible)} are eligible"
+        raise arc_tasks.InputError(f"params.yaml: replica: {cause}")
+    return eligible[: params.tasks], eligible[-params.search_tasks :]
+
+
+def best_rate(search: Sequence[Row], arm: str) -> float:
+    """The rate with the arm's best mean test accuracy on changed cells; the first listed, in a tie."""
+    rows = pd.DataFrame(row for row in search if row["arm"] == arm).fillna(0)  # as where no cell changes
+    return float(rows.groupby("learning_rate", sort=False).test_changed_cells.agg(fmean).idxmax())
+
+
+def train(trial: tuple[Task, str, int, float], steps: int) -> tuple[Task, Any, Any]:
+    from grid_automaton import fit
+
+    task, arm, seed, rate = trial
+    settings: Any = {"seed": seed, "learning_rate": rate, "steps": steps}
+    return task, {"task": task.id, "arm": arm, **settings}, fit(task, arm, **settings)
+
+
+def judge(task: Task, result: Any) -> Row:
+    """A run that diverged has nothing right."""
+    from grid_automaton import accuracies
+
+    row: dict[str, Any] = {"diverged": not all(map(math.isfinite, result.losses))}
+    inputs, outputs = zip(*((pair.input, pair.output) for pair in task.demonstrations), strict=True)
+    for pairs, given, guesses, answers in (
+        ("demonstration", inputs, result.demonstration_predictions, outputs),
+        (
+            "test",
+            task.test_inputs,
+            result.test_predictions,
+            arc_tasks.load_answers([task.id], [task])[task.id],
+        ),
+    ):
+        found = asdict(accuracies(inputs=given, predictions=guesses, answers=answers))
+        row |= {f"{pairs}_{name}": 0 * share if row["diverged"] else share for name, share in found.items()}
+    return row
+
+
+@claim(
+    "Replica targets raise accuracy",
+    published="{circular_test_grids:.2%} of grids right, against {one_hot_test_grids:.2%} with one-hot "
+    "targets; model and data unknown",
+    measured="{circular_test_grids:.1%} of grids right, against {one_hot_test_grids:.1%} with one-hot "
+    "targets, over {n} tasks. The verdict is on another quantity: the share of changed cells right differs "
+    "by {gain:+.1p} points",
+    intervals="difference {gain:+.1p} points",
+    rule="the interval of circular targets' gain over one-hot, on changed test cells, is above {above}",
+)
+def r1(evidence: Evidence, above: Number) -> Finding:
+    runs = evidence["replica/runs"]
+    by_arm = runs.pivot(index=["task", "seed"], columns="arm", values="test_changed_cells")
+    pairs = some(by_arm.dropna().reset_index())  # without the tasks whose tests change no cell
+    gain = evidence.paired_gain(pairs, "circular", "one_hot")
+    others = by_arm.columns.drop(["circular", "one_hot"])
+    means = runs.groupby("arm", sort=False)[list(ACCURACIES)].mean()
+    measured = {
+        "gain": gain,
+        **{f"{arm}_gain": evidence.paired_gain(pairs, arm, "one_hot") for arm in others},
+        **{f"{arm}_{name}": mean for (arm, name), mean in means.stack().items()},
+        "diverged": runs.diverged.sum(),
+    }
+    return Finding(gain.above(above), gain.n, measured)
+
+
+@section("Replica losses", "R1")
+def replica(evidence: Evidence) -> Content:
+    runs = evidence["replica/runs"]
+    arms = list(runs.arm.unique())
+    figure, [axes] = panels(1, height=3.4)
+    axes.axvline(0, color=GREY, linestyle=":")
+    gains = {
+        arm.replace("_", " "): "gain" if arm == "circular" else f"{arm}_gain"
+        for arm in arms
+        if arm != "one_hot"
+    }
+    estimates(axes, "R1", gains, scale=100)
+    label(axes, "", "gain over one-hot targets in changed test cells right (percentage points)")
+
+    effect = side("R1", "gain", "beat", "do worse than", "show no clear gain over")
+    rows = [
+        [arm.replace("_", " "), number(rate), *(f"{{R1.{arm}_{name}:.1%}}" for name in ACCURACIES[::-1])]
+        for arm, rate in runs.groupby("arm", sort=False).learning_rate.first().items()
+    ]
+    header = ["demonstration grids right", "test grids right", "changed test cells right"]
+    return Content(
+        figure,
+        "Replica targets give each colour several output classes in place of one. The source names no model, "
+        "data or split, so the idea is tested on a model of our own. A small cellular automaton is trained "
+        f"from scratch on each of {runs.task.nunique()} tasks whose outputs have the size of their inputs, "
+        f"on {runs.seed.nunique()} seeds, with {len(arms)} "
+        "[kinds of target](../docs/losses.md#comparing-the-losses-on-an-automaton). Each kind uses the "
+        "learning rate that got the most changed test cells right on other tasks. A *changed* cell differs "
+        "between input and output.",
+        headline=f"Circular replica targets {effect} one-hot targets: {{R1.gain!i:+.1p}} points of changed "
+        f"cells right, over {{R1.n}} tasks.",
+        findings=f"Each share is a mean over {len(runs) // len(arms)} runs, one for each task and seed.\n\n"
+        + table(["target", "learning rate", *header], rows),
+    )

@@ -1,6 +1,0 @@
-from pipelines.params.section import Count, Section, Several
-
-
-class CheckpointsParams(Section):
-    parts: Several[str]
-    every: Count

@@ -1,6 +1,0 @@
-from pipelines.params.sample import Sample
-from pipelines.params.section import Positive
-
-
-class EvaluationParams(Sample):
-    effort: Positive
