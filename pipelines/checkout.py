@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from filelock import FileLock
+from loky import cpu_count
 
 from arc_tasks import InputError
 from arc_tasks.code import changed_since_build
@@ -47,8 +48,8 @@ def use_own_kernels() -> None:
         if not (folder / "done").exists():
             print(f"The installed kernels are from other C++, so these are built in {folder}", flush=True)
             (folder / "CMakeCache.txt").unlink(missing_ok=True)  # a stopped build names its own copy
-            build = 'cmake -S "$0" -B . -DCMAKE_BUILD_TYPE=Release && cmake --build . --parallel'
-            if subprocess.run(["sh", "-c", build, ROOT], cwd=folder).returncode:
+            build = 'cmake -S "$0" -B . -DCMAKE_BUILD_TYPE=Release && cmake --build . --parallel $1'
+            if subprocess.run(["sh", "-c", build, ROOT, str(cpu_count())], cwd=folder).returncode:
                 raise InputError(f"{ROOT}: the kernels can't be built; that needs CMake, and GCC or Clang")
             (folder / "done").touch()
     os.environ["ARCLAB_KERNELS"] = str(folder)

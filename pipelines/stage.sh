@@ -3,7 +3,7 @@
 
 program() { tr '\0' '\n' 2>/dev/null <"/proc/$1/cmdline" | head -n 1; }
 grandparent=$(sed -n 's/^PPid:\s*//p' "/proc/$PPID/status" 2>/dev/null) # some shells stay in between
-ready='from importlib.util import find_spec; assert all(map(find_spec, ["lightning", "pandas", "arckit"]))'
+ready='from importlib.util import find_spec; assert all(map(find_spec, ["lightning", "arckit", "ruamel"]))'
 
 for python in "$(program "$PPID")" "$(program "$grandparent")" "${DVC_ROOT:-.}/.venv/bin/python" python python3; do
   case ${python##*/} in
