@@ -4,6 +4,7 @@ They are told apart by content: ids repeat between the public sets, and one task
 """
 
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from typing import Annotated, Any, Literal
 
@@ -98,5 +99,6 @@ def _with_answers(task: Task, answers: arc_tasks.Answers) -> Task:
     return Task(task.id, (*task.demonstrations, *tests), task.test_inputs)
 
 
-def _forms(task: Task) -> set[Example]:
-    return set(map(canonical, task.demonstrations))
+@cache
+def _forms(task: Task) -> frozenset[Example]:
+    return frozenset(map(canonical, task.demonstrations))

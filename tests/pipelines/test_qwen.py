@@ -33,9 +33,12 @@ def test_the_full_profiles_splits_share_no_example_though_its_sources_do(monkeyp
     ]
     assert len(held_out) >= 30
     assert max(len(row) for t in whole[0] for e in t.demonstrations for row in (e.output, *e.output)) == 10
-    for one, other in combinations([*whole, pretraining], 2):
-        assert forms(one).isdisjoint(forms(other))
-    assert not forms(held_out).isdisjoint(forms(arc_tasks.load_all(["arc2/train"])))
+    for one, other in combinations(map(forms, [*whole, pretraining]), 2):
+        assert one.isdisjoint(other)
+    copies = [
+        task for task in arc_tasks.load_all(["arc2/train"]) if task.id in {each.id for each in held_out}
+    ]
+    assert not forms(held_out).isdisjoint(forms(copies))
     assert len({task.id for task in pretraining}) == len(pretraining)
 
     tracked = Tables({"qwen_adapt": ["1", "2"], "qwen_search": [], "qwen_pretrain": []}.get)
@@ -57,7 +60,8 @@ def test_a_task_under_another_id_is_kept_out_of_pretraining(monkeypatch):
 
 def test_every_loss_gets_the_settings_that_did_best_in_development(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    params, asked = check(overridden({})).qwen, []
+    few = {"qwen.tasks.held_out.tasks": 3, "qwen.tasks.development.tasks": 1}
+    params, asked = check(overridden(few)).qwen, []
     changed = {"unadapted": (1, 1), "slow": (0.9, 0.1), "unturned": (0.6, 0.6), "plain": (1, None)}
     rows = [{"arm": arm, "changed_cells": share} for arm, shares in changed.items() for share in shares]
     monkeypatch.setattr(qwen_search, "compare", lambda *_: rows)
