@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-from pipelines.params.study import read_yaml
+from pipelines.study import read_yaml
 
 ROOT = Path(__file__).parents[1]
 

@@ -11,9 +11,8 @@ import torch
 import arc_tasks
 import qwen_adapter
 from arclab import Compute, Lab, RunSpec
-from pipelines.__main__ import run_stage
-from pipelines.params.study import check, read_yaml
 from pipelines.profiles import PROFILES, overridden
+from pipelines.study import check, read_yaml
 from pipelines.tables import read_rows
 from qwen_adapter.tokens import encode_examples
 
@@ -43,7 +42,7 @@ def test_a_real_model_learns_from_a_small_real_task(tmp_path):
     each = [qwen_adapter.Settings(steps=n, views=2, least_candidates=2, max_side=4) for n in (0, 16)]
     with Lab(tmp_path, Compute(jobs=1)) as lab:
         runs = lab.run_all([RunSpec(task, settings, model=SMALL) for settings in each])
-        before, after = lab.map(methodcaller("rescore", truth), runs, memory=4 * 10**9)
+        before, after = lab.map(methodcaller("rescore", truth), runs)
     assert after > before
     assert np.shape(runs[1].prediction.attempts) == (1, 2, 3, 3)
 
@@ -65,8 +64,8 @@ def test_the_papers_profile_runs_for_a_few_steps_at_the_shape_of_its_model(text_
     study = check(overridden(read_yaml(PROFILES / "paper.yaml") | few))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WANDB_MODE", "disabled")
-    for stage in (["qwen_pretrain"], ["qwen_search"], ["qwen_adapt", "1"]):
-        run_stage(study, *stage)
+    for stage in (("qwen_pretrain", None), ("qwen_search", None), ("qwen_adapt", "1")):
+        study.run(stage)
 
     whole = 596_049_920
     assert int(read_rows("qwen_pretrain/run")[0]["parameters"]) == whole - (151_936 - 14) * 1024

@@ -1,4 +1,4 @@
-"""Tasks and candidates as HTML, for notebooks and pages. It needs no style sheet and no script.
+"""Grids and facts as HTML, for notebooks and pages. It needs no style sheet and no script.
 
 Every cell but a black one shows its digit, so that a grid can be read without telling colours apart.
 """
@@ -7,15 +7,10 @@ import base64
 import html
 import io
 import re
-from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from arc_tasks.checks import Grid
 from arc_tasks.errors import counted, printable
-
-if TYPE_CHECKING:
-    from arc_tasks.prediction import Evidence, Prediction
-    from arc_tasks.task import Task
 
 COLOURS = ("black", "blue", "red", "green", "yellow", "grey", "pink", "orange", "azure", "maroon")
 PALETTE = "#000000 #0074D9 #FF4136 #2ECC40 #FFDC00 #AAAAAA #F012BE #FF851B #7FDBFF #870C25".split()  # noqa: SIM905
@@ -79,7 +74,7 @@ def row(parts: Iterable[str], gap: int = 16) -> str:
     return f'<div style="{_ROW.format(gap)}">{"".join(parts)}</div>'
 
 
-def facts(evidence: "Evidence") -> str:
+def facts(evidence: Mapping[str, object]) -> str:
     lines = "".join(
         f"<div>{text(str(name).replace('_', ' '))}: "
         + (_LINES if "\n" in str(value) else "<b>{}</b>").format(text(value))
@@ -87,42 +82,6 @@ def facts(evidence: "Evidence") -> str:
         for name, value in evidence.items()
     )
     return f'<div style="font-size:.85em;white-space:pre-wrap;overflow-wrap:anywhere">{lines}</div>'
-
-
-def demonstrations(task: "Task") -> str:
-    pairs = (
-        row([figure(example.input, f"Input {n}"), figure(example.output, f"Output {n}")], 10)
-        for n, example in enumerate(task.demonstrations, 1)
-    )
-    return row(pairs, 56)
-
-
-def inputs_of_tests(task: "Task") -> str:
-    return row(figure(grid, f"Test input {n}") for n, grid in enumerate(task.test_inputs, 1))
-
-
-def ranked(
-    prediction: "Prediction", test: int, places: Iterable[int], weight_name: str, truth: Grid | None = None
-) -> list[str]:
-    """A figure for each of these places, from 0, among one test input's candidates."""
-    return [
-        figure(
-            (candidate := prediction.candidates[test][n]).grid,
-            f"{'Attempt' if n < 2 else 'Candidate'} {n + 1}",
-            truth,
-            facts({weight_name: share(candidate.weight)}) + facts(candidate.evidence),
-        )
-        for n in places
-        if n < len(prediction.candidates[test])
-    ]
-
-
-def candidates(prediction: "Prediction", weight_name: str = "weight") -> str:
-    """The best four for each test input."""
-    return facts(prediction.evidence) + "".join(
-        f"<p><b>Test {test + 1}</b></p>{row(ranked(prediction, test, range(4), weight_name))}"
-        for test in range(len(prediction.candidates))
-    )
 
 
 def _svg(grid: Grid, label: str, wrong: Sequence[str], pixels: int) -> str:

@@ -110,8 +110,28 @@ class Prediction:
         candidates = [[Candidate(**each) for each in ranked] for ranked in data["candidates"]]
         return cls(candidates, data["evidence"], data["support"], data["joint"])
 
-    def _repr_html_(self) -> str:
-        return markup.candidates(self)
+    def figures(
+        self, test: int, places: Iterable[int], weight_name: str, truth: Grid | None = None
+    ) -> list[str]:
+        """HTML for each of these places, from 0, among one test input's candidates."""
+        return [
+            markup.figure(
+                (candidate := self.candidates[test][n]).grid,
+                f"{'Attempt' if n < 2 else 'Candidate'} {n + 1}",
+                truth,
+                markup.facts({weight_name: markup.share(candidate.weight)})
+                + markup.facts(candidate.evidence),
+            )
+            for n in places
+            if n < len(self.candidates[test])
+        ]
+
+    def _repr_html_(self, weight_name: str = "weight") -> str:
+        """The best four for each test input."""
+        return markup.facts(self.evidence) + "".join(
+            f"<p><b>Test {test + 1}</b></p>{markup.row(self.figures(test, range(4), weight_name))}"
+            for test in range(len(self.candidates))
+        )
 
 
 def _pool(voters: Sequence[Prediction], tests: Sequence[int]) -> Iterator[tuple[Candidate, ...]]:

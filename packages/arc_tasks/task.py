@@ -90,10 +90,16 @@ class Task:
         shown = tuple(_example(pair, f"train[{i}]") for i, pair in enumerate(train))
         return cls(id, shown, tuple(grid_at(pair, "input", f"test[{i}]") for i, pair in enumerate(test)))
 
-    def _repr_html_(self) -> str:
-        return (
-            f"<p><b>{markup.text(self.id)}</b></p>{markup.demonstrations(self)}{markup.inputs_of_tests(self)}"
+    def demonstrations_html(self) -> str:
+        pairs = (
+            markup.row([markup.figure(e.input, f"Input {n}"), markup.figure(e.output, f"Output {n}")], 10)
+            for n, e in enumerate(self.demonstrations, 1)
         )
+        return markup.row(pairs, 56)
+
+    def _repr_html_(self) -> str:
+        tests = (markup.figure(grid, f"Test input {n}") for n, grid in enumerate(self.test_inputs, 1))
+        return f"<p><b>{markup.text(self.id)}</b></p>{self.demonstrations_html()}{markup.row(tests)}"
 
 
 def grid_at(data: object, key: str, place: str) -> Grid:

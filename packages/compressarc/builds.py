@@ -3,6 +3,7 @@
 import ctypes
 import logging
 import os
+import shutil
 import sys
 from functools import cache
 from importlib.metadata import distributions
@@ -109,4 +110,6 @@ def _triton_fault(device: str, settings: Settings, float32: bool) -> str | None:
         return f"has no kernel for {own[0]}: use the torch back end"
     if not has_triton():
         return "needs Triton 3.5 or later, which comes with torch 2.9 for CUDA on Linux"
+    if device == "cuda" and not (os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")):
+        return "needs GCC or Clang, with which Triton builds its launcher"
     return None

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from arc_tasks import Answer, Attempts, Candidate, Prediction, Task, markup
+from arc_tasks import Answer, Attempts, Candidate, Prediction, Task
 from compressarc.puzzle import Puzzle
 
 
@@ -33,7 +33,7 @@ class Solution:
         )
 
     def _repr_html_(self) -> str:
-        return markup.candidates(self.prediction, "vote")
+        return self.prediction._repr_html_("vote")
 
     @classmethod
     def blank(cls, task: Task) -> "Solution":

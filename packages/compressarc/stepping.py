@@ -23,11 +23,10 @@ class Stepping(LightningModule):
         self.learner = stepper.run.module
 
     def training_step(self, batch: Any) -> None:
-        run = self.stepper.run
-        end = int(min(run.updates + BATCH, self.steps))
-        while run.updates < end:
-            self.stepper.step(end - run.updates)
-            if run.has_ended or time.monotonic() >= self.until:
+        end = int(min(self.learner.updates + BATCH, self.steps))
+        while self.learner.updates < end:
+            self.stepper.step(end - self.learner.updates)
+            if self.stepper.run.has_ended or time.monotonic() >= self.until:
                 break
 
     def configure_optimizers(self) -> torch.optim.Optimizer:

@@ -52,9 +52,9 @@ class Training:
         self.vote.follow(self.module)
         evolving = self.module.settings.optimizer == "es"
         self._fitted = EvolvingCompressARC(self.module) if evolving else self.module
+        self.optimizer = self.module.kept_optimizer = self._fitted.configure_optimizers()
         kind = choose_stepper(self)
         self.stepper = kind(self) if kind else None
-        self.optimizer = self.module.kept_optimizer = self._fitted.configure_optimizers()
         with quiet_trainer(self.device, max_epochs=-1) as trainer:
             self._trainer: Any = trainer
 

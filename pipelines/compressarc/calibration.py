@@ -216,8 +216,8 @@ def calibration(evidence: Evidence) -> Content:
     texts = (
         "A logistic model turns the first attempt's share of the vote, and the count of distinct answers, "
         "into the chance that a run has solved its task. It is fitted on the {fitted_on} training tasks and "
-        "checked on the {checked_on} evaluation tasks. `arclab solve` shows it for runs of {steps} steps at "
-        "the default settings.",
+        "checked on the {checked_on} evaluation tasks. `arclab solve --method compressarc` shows it for "
+        "runs of {steps} steps at the default settings.",
         "The model expects {mean_chance:.1%} of {checked_on} held-out tasks to be solved, and "
         "{solve_rate:.1%} are.",
         "On the evaluation tasks its AUC is {auc:.2f} ({auc_low:.2f} to {auc_high:.2f}). Its Brier score, "

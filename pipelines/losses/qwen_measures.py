@@ -3,8 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import partial
-from operator import call
 
 import numpy as np
 
@@ -27,8 +25,7 @@ def compare(
     answers, arms = arc_tasks.load_answers([split]), {"unadapted": replace(base, steps=0), **arms}
     pairs = [(task, arm) for task in tasks for arm in arms]
     runs = lab.run_all([RunSpec(task, arms[arm], model=MODEL) for task, arm in pairs])
-    memory = max(run.spec.cost.memory for run in runs)
-    scores = lab.map(call, [partial(run.rescore, answers[run.spec.task.id]) for run in runs], memory=memory)
+    scores = lab.map(lambda run: run.rescore(answers[run.spec.task.id]), runs)
 
     rows: list[Row] = []
     for (task, arm), run, truth_scores in zip(pairs, runs, scores, strict=True):

@@ -17,9 +17,11 @@ from arclab import Compute, Lab, RunsFailed, RunSpec
 from arclab.execution.gpu_probe import probe
 from arclab.execution.machine import Machine, cgroups, gpu_memories, least, usable
 from arclab.execution.progress import progress_bar
+from arclab.execution.records import Run
 from arclab.execution.workers import Workers
 from arclab.methods import CompressARCMethod
 from compressarc import Settings
+from compressarc.builds import choose_backend
 
 GB = 10**9
 OWN_STEP = f"{Path(__file__).parent}/earlier/own.py:step"
@@ -133,7 +135,8 @@ def test_a_need_never_looks_equal_to_the_limit_that_it_passes(limit, excess):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems don't enforce the limit")
 def test_the_memory_check_follows_ulimit(tmp_path):
-    command = f"ulimit -v 2000000; exec {shlex.quote(sys.executable)} -m arclab solve 3631a71a --method compressarc --backend torch"
+    arguments = "solve 3631a71a --method compressarc --backend torch"
+    command = f"ulimit -v 2000000; exec {shlex.quote(sys.executable)} -m arclab {arguments}"
     env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
@@ -216,3 +219,22 @@ def test_time_left_follows_the_work_that_was_done_and_not_what_was_stored_or_ski
         clock[0] += 40
         show(2, 9, 2)
     assert capsys.readouterr().err == " 55%  2/3 done  0:00:40 gone, about 0:03:00 left\n"
+
+
+def test_without_a_c_compiler_a_gpu_gets_the_torch_back_end(monkeypatch):
+    monkeypatch.setattr("compressarc.builds.has_triton", lambda: True)
+    monkeypatch.setattr("compressarc.builds.interpreting", lambda: False)
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("CC", "cc")
+    assert choose_backend("auto", "cuda") == "triton"
+    monkeypatch.delenv("CC")
+    assert choose_backend("auto", "cuda") == "torch"
+
+
+def test_runs_that_are_mapped_over_take_the_gpus_in_turn(monkeypatch, tmp_path):
+    monkeypatch.setattr("arclab.execution.workers.gpu_memories", lambda: (80 * GB, 80 * GB))
+    task = arc_tasks.load("0d3d703e")
+    spec = RunSpec(task, CompressARCMethod(backend="torch"), device="cuda")
+    run = Run(spec=spec, steps=0, status="not started", prediction=arc_tasks.Prediction.blank(task))
+    with Lab(tmp_path, Compute(jobs=2)) as lab:
+        assert sorted(lab.map(lambda run: run.placed_on, [run, run])) == ["cuda:0", "cuda:1"]

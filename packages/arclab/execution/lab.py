@@ -65,19 +65,27 @@ class Lab:
     def map(
         self, function: Callable[[Item], Value], items: Iterable[Item], *, memory: int = 10**9
     ) -> list[Value]:
-        """`function` of each item, in order, from workers with `memory` bytes each. Nothing is stored."""
-        calls = [partial(function, item) for item in items]
-        entries = [Entry(place) for place in range(len(calls))]
+        """`function` of each item, in order, from workers with `memory` bytes each. Nothing is stored.
 
-        def work(entry: Entry, *_: object) -> Calls:
-            entry.latest = yield calls[entry.item]
+        An item that is a `Run` gets the memory and the kind of device that its run had.
+        """
+        calls = list(items)
+        entries = [Entry(place) for place in range(len(calls))]
+        specs = [item.spec for item in calls if isinstance(item, Run)]
+        workers = self._workers_for(specs) if specs else self.workers.take([memory] * len(calls))
+
+        def work(entry: Entry, place: int, _: float) -> Calls:
+            item: Any = calls[entry.item]
+            if isinstance(item, Run):
+                item = replace(item, placed_on=self.workers.device_of(place, item.spec.device))
+            entry.latest = yield partial(function, item)
             return True
 
         def watch(_: Entry | None) -> None:
             show(done := sum(entry.turns for entry in entries), len(entries) - done, done)
 
         with progress_bar(len(calls), len(calls), math.inf) as show:
-            Dispatcher(work, self.workers.take([memory] * len(calls)), watch).run(entries)
+            Dispatcher(work, workers, watch).run(entries)
         _raise_failures([(f"item {entry.item}", entry.error) for entry in entries])
         return [entry.latest for entry in entries]
 
@@ -151,11 +159,7 @@ class Lab:
             show(len(queue) - len(left), sum(left), sum(e.latest.work for e in queue) - before)
 
         specs = [entry.item for entry in queue]
-        workers = self.workers.take(
-            [spec.cost.memory for spec in specs],
-            [spec.cost.memory_of("cuda") for spec in specs if spec.device == "cuda"],
-            threads=all(spec.cost.shares_process for spec in specs),
-        )
+        workers = self._workers_for(specs, threads=all(spec.cost.shares_process for spec in specs))
         own = {type(spec.settings).scheduler for spec in specs}
         with progress_bar(sum(entry.work for entry in queue), len(queue), deadline) as show:
             Dispatcher(work, workers, take, own.pop() if len(own) == 1 else equal_shares).run(queue, deadline)
@@ -167,6 +171,10 @@ class Lab:
         self.run(results, deadline, weights=weights)
         _raise_failures([(f"task {result.task.id!r}", result.error) for result in results])
         return results
+
+    def _workers_for(self, specs: Sequence[RunSpec], threads: bool = False) -> Any:
+        on_gpus = [spec.cost.memory_of("cuda") for spec in specs if spec.device == "cuda"]
+        return self.workers.take([spec.cost.memory for spec in specs], on_gpus, threads=threads)
 
     def _stored_run(self, spec: RunSpec, weights: bool) -> Run:
         with suppress(OSError):  # the run will meet it again, and fail alone

@@ -33,6 +33,8 @@ class Run:
     """For the user's output folder, by the ending of their names."""
     curves: Mapping[str, np.ndarray] = field(default_factory=dict)
     """From `Lab.run_all`. Each has a value for every step."""
+    placed_on: str | None = None
+    """In a function of `lab.map`, the device of its worker."""
 
     @property
     def key(self) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from arc_tasks import Prediction, Task, markup
+from arc_tasks import Prediction, Task
 from arclab.execution.records import Run
 
 KEPT = 100
@@ -44,4 +44,4 @@ class Result:
 
     def _repr_html_(self) -> str:
         weight_name = self.runs[0].spec.settings.weight_name
-        return self.task._repr_html_() + markup.candidates(self.prediction, weight_name)
+        return self.task._repr_html_() + self.prediction._repr_html_(weight_name)

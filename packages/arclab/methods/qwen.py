@@ -44,9 +44,10 @@ class QwenRun(Run):
     def rescore(self, grids: Sequence[Grid]) -> tuple[float, ...]:
         """For each test input, the score that one more candidate would get. It loads the model."""
         gc.collect()  # Lightning holds the last adaptation in reference cycles
-        task, learner = self.spec.task, self.spec.settings.start(self.spec.task, self.spec.device)
+        task, device = self.spec.task, self.placed_on or self.spec.device
+        learner = self.spec.settings.start(task, device)
         learner.load(self.lora)
-        model, settings = learner.adaptation.adapted().to(self.spec.device), learner.settings
+        model, settings = learner.adaptation.adapted().to(device), learner.settings
         return tuple(
             qwen_adapter.rescore(model, task, n, [grid], settings)[0] for n, grid in enumerate(grids)
         )

@@ -4,7 +4,6 @@ Those take a third of a small task's step, since the kernels leave none of their
 """
 
 import math
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -12,16 +11,13 @@ from torch import Tensor
 from compressarc.fused.network import FusedNetwork
 from compressarc.outputs import output_shapes, output_weights
 from compressarc.recorder import observed_places
-from compressarc.stepper import Stepper
-
-if TYPE_CHECKING:
-    from compressarc.training import Training
+from compressarc.stepper import Stepped, Stepper
 
 
 class FusedStepper(Stepper):
     """Its numbers are autograd's, bit for bit."""
 
-    def __init__(self, run: "Training") -> None:
+    def __init__(self, run: Stepped) -> None:
         super().__init__(run)
         puzzle = run.module.model.puzzle
         self._weights = output_weights(puzzle, run.module.settings.loss_weights)

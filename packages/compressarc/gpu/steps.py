@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,10 +18,7 @@ from compressarc.gpu.tiles import LANES, dot, overwrite, read
 from compressarc.model import Model
 from compressarc.outputs import output_weights
 from compressarc.recorder import BATCH, observed_places
-from compressarc.stepper import Stepper
-
-if TYPE_CHECKING:
-    from compressarc.training import Training
+from compressarc.stepper import Stepped, Stepper
 
 _NUMBERS = tl.constexpr(2048)
 _WIDEST = tl.constexpr(32)
@@ -188,13 +185,13 @@ class TritonOptimizer(torch.optim.Optimizer):
 class TritonStepper(Stepper):
     """Makes several steps before it waits for the card. They are too quick for a time limit to matter."""
 
-    def __init__(self, run: "Training") -> None:
+    def __init__(self, run: Stepped) -> None:
         super().__init__(run)
         module = run.module
         network = module.model.network(torch.empty(0, dtype=torch.float32, device=run.device))
         assert isinstance(network, TritonNetwork)
         self._optimizer = TritonOptimizer(module.weights.coordinates, module.model, network)
-        module.kept_optimizer = self._optimizer
+        run.optimizer = module.kept_optimizer = self._optimizer
 
     def step(self, most: int) -> None:
         count = self.run.module.before_steps(min(most, BATCH))
