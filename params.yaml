@@ -129,7 +129,7 @@ search:
   efforts:
     arc1/design: [0.01, 0.1, 1.0]
     arc2/design: [0.2]
-    arc1/check: [0.01, 0.1, 1.0]
+    arc1/check: [0.01, 0.1, 1.0, 10.0]
   smallest: null # every task of each set
 
 ensemble:

@@ -1,146 +1,176 @@
 """One look at a problem, within a budget: list planes, choose canvases, and learn rules on those."""
 
-from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
-from program_search.enumeration import Enumeration, Language, Node
-from program_search.expressions import GRID, INPUT, call
+from program_search import fitting, limits
+from program_search.expressions import GRID, INPUT, Call, Expression, block, call
 from program_search.findings import Finding, most_telling
-from program_search.fitting import fit_displace, fit_look_up, fit_mosaic, fit_recall, fit_stamp
-from program_search.learning import LEAST_RULE_BITS, SLACK, Learner
+from program_search.interpreter import Interpreter
+from program_search.language import Primitive
+from program_search.learning import Learner
+from program_search.listing import Listing
+from program_search.native_listing import new_listing
+from program_search.nodes import Node, Nodes
+from program_search.primitives.sizes import size_of
+from program_search.primitives.steps import look_again, start_with
 from program_search.problems import Problem
 from program_search.programs import Program
-from program_search.sizes import likely_sizes, size_of
+from program_search.settings import Settings
+from program_search.sizes import likely_sizes
+from program_search.statistics import Statistics
 from program_search.tables import Table
-
-KEPT_PLANES = 8
-SECOND_PASS = 50_000
-"""The least budget at which a second pass of rules is tried."""
-WIDE = 1_000_000
-"""Above this budget, more canvases are tried."""
-
-Nodes = dict[str, list[Node]]
 
 
 class Explorer:
     """Gathers `findings`, and keeps the likely `sizes` and the most telling `planes` of its last look."""
 
-    def __init__(self, problem: Problem, language: Language) -> None:
-        self.problem, self.language = problem, language
+    def __init__(
+        self, problem: Problem, primitives: tuple[Primitive, ...], settings: Settings, statistics: Statistics
+    ) -> None:
+        self.problem, self.primitives, self.settings, self.statistics = (
+            problem,
+            primitives,
+            settings,
+            statistics,
+        )
         self.findings: list[Finding] = []
         self.sizes: list[Node] = []
         self.planes: list[Node] = []
-        self.work = 0
-        self._found: Enumeration | None = None
-        self._nodes: Nodes = {}
-        self._limit = 0
+        self._root = Node(INPUT, problem.inputs)
+        self._found: Listing | None = None
 
     def look(self, budget: int, limit: int) -> None:
         """Does about so much work. Programs of over `limit` bits are of no interest."""
-        problem, found = self.problem, self._listed(budget)
-        self._nodes, self._limit = defaultdict(list, found.nodes), limit
-        if not problem.keeps_size:
-            self._nodes["Plane"] = found.nodes["Plane"] + self._fitted(budget // 20)
-        planes = most_telling(self._nodes["Plane"], problem)
-        self.work += len(planes) * (12 + sum(map(np.size, problem.outputs)) // 300)
-        self.planes = planes[:KEPT_PLANES]
-        plain = [Finding.of(self._program(node), node.values, problem.outputs) for node in self.planes]
-        self.findings += plain
+        problem, nodes, ticks = self.problem, self.listed(budget), self.statistics.ticks
+        if not problem.keeps_size and self._uses("fitting"):
+            fitted = fitting.whole_outputs(
+                nodes, problem.outputs, budget // (limits.TILING * limits.MOSAIC_FIT)
+            )
+            ticks["fitting"] += limits.MOSAIC_FIT * len(fitted)
+            nodes += self._allowed(fitted)
+        planes = most_telling(nodes, problem.outputs)
+        ticks["scoring"] += len(planes) * (
+            limits.PLANE_SCORE + sum(map(np.size, problem.outputs)) // limits.CELLS_SCORED
+        )
+        self.planes = list(planes[: limits.PLANES])
+        plain = self.add([Finding.of(_start(node), problem, node.values) for node in self.planes])
         if problem.keeps_size:
-            first = plain + self._paint(self._program(found.root), found.root, 0, budget // 7)
+            first = plain + self._paint(
+                _start(self._root), self._root, nodes, limit, 0, budget // limits.LEARNING
+            )
         else:
-            shortest = sorted(planes, key=lambda node: node.expression.bits)[: int(budget >= SECOND_PASS)]
-            canvases, first = dict.fromkeys(planes[: 4 if budget > WIDE else 2] + shortest), []
+            chosen = [*planes[: limits.WIDE_CANVASES if budget > limits.WIDE else limits.CANVASES]]
+            chosen += planes.shortest_first()[: int(budget >= limits.SECOND_PASS)]
+            canvases, first = {node.expression: node for node in chosen}.values(), []
             for node in canvases:
-                share = budget // (7 * len(canvases))
-                first += self._paint(self._program(node), node, share, share)
-        if budget >= SECOND_PASS:
-            self._look_again(first, budget)
-        self._nodes = {}
+                share = budget // (limits.LEARNING * len(canvases))
+                first += self._paint(_start(node), node, nodes, limit, share, share)
+        if budget >= limits.SECOND_PASS and self._uses("second_pass"):
+            unfinished = [each for each in first if each.wrong_cells and each.steps != _start(self._root)]
+            if best := min(unfinished, key=lambda each: each.outlook, default=None):
+                self.go_on(best.steps, nodes, limit, budget)
 
-    def _program(self, node: Node) -> Program:
-        return Program(self.problem.views, node.expression)
+    def go_on(self, steps: tuple[Expression, ...], nodes: Nodes, limit: int, budget: int) -> None:
+        """Takes what the steps give as a canvas, for a new pass of rules."""
+        interpreter, steps = Interpreter(), steps or _start(self._root)
+        results = (Program(block(*steps)).run(plane, interpreter) for plane in self.problem.inputs)
+        canvas = Node(GRID, [plane for plane in results if plane is not None])
+        if (
+            len(canvas.values) == len(self.problem.inputs)
+            and canvas.shapes[: len(self.problem.outputs)] == self.problem.shapes
+        ):
+            has_painted = getattr(steps[-1], "operation", None) is not start_with
+            steps = (*steps, call(look_again)) if has_painted else steps
+            self._paint(
+                steps, canvas, nodes, limit, budget // limits.SECOND_LISTING, budget // limits.SECOND_LEARNING
+            )
 
-    def _look_again(self, findings: list[Finding], budget: int) -> None:
-        """Takes the most promising inexact result as a canvas."""
-        unfinished = [
-            each
-            for each in findings
-            if each.wrong_cells and (each.program.passes or each.program.start != INPUT)
-        ]
-        if best := min(unfinished, key=lambda each: each.outlook, default=None):
-            results = map(replace(best.program, views=()).run, self.problem.inputs)
-            if len(planes := [plane for plane in results if plane is not None]) == len(self.problem.inputs):
-                self._paint(best.program, Node.of_arrays(GRID, planes), budget // 10, budget // 14)
+    def add(self, findings: list[Finding]) -> list[Finding]:
+        """Keeps and gives those that use no operation that is left out."""
+        if without := set(self.settings.without):
+            findings = [each for each in findings if not each.program.operations & without]
+        self.findings += findings
+        return findings
 
     def forget(self) -> None:
         """Frees the expressions listed so far."""
         self._found = None
 
-    def _listed(self, budget: int) -> Enumeration:
+    def listed(self, budget: int) -> Nodes:
         """The expressions on the inputs. The last look's list goes on, unless it suggests other sizes."""
         problem, before = self.problem, [size.values for size in self.sizes]
         if problem.keeps_size:
-            self.sizes = [Node(call(size_of, INPUT), [plane.shape for plane in problem.inputs])]
+            self.sizes = [Node(call(size_of, INPUT), self._root.shapes)]
         else:
-            counted = self._found or Enumeration(self.language, INPUT, problem.inputs, [])
-            self.work += counted.run(budget // 8)
+            counted = self._run(
+                self._found or new_listing(self.primitives, self._root, []), budget // limits.SIZING
+            )
             self.sizes = likely_sizes(counted, problem.shapes)
-            self.work += 60 * len(counted.nodes["Count"])
+            self.statistics.ticks["sizes"] += limits.SIZE_RULE * len(counted.of_kind("Count"))
+            del counted
         if self._found is None or before != [size.values for size in self.sizes]:
-            self._found = Enumeration(self.language, INPUT, problem.inputs, self.sizes, problem.lost_colours)
-        self.work += self._found.run(self._found.work + budget // 2)
-        return self._found
+            self._found = new_listing(self.primitives, self._root, self.sizes, problem.lost_colours)
+        return self._run(self._found, self._found.work + budget // limits.LISTING)
 
-    def _fitted(self, budget: int) -> list[Node]:
-        """Mosaics, and tables of whole outputs."""
-        nodes, outputs, fitted = self._nodes, self.problem.outputs, list[Node]()
-        for node in nodes["Plane"]:
-            if 300 * len(fitted) < budget:
-                fitted += fit_mosaic(node, outputs)
-        self.work += 300 * len(fitted)
-        if len({(output.shape, output.tobytes()) for output in outputs}) < len(outputs):
-            for node in nodes["Count"] + nodes["Colour"] + nodes["Mask"][:20]:
-                fitted += fit_recall(node, outputs)
-        return fitted
+    def _run(self, listing: Listing, budget: int) -> Nodes:
+        statistics, work, tried = self.statistics, listing.work, listing.tried
+        listing.run(budget)
+        statistics.ticks["listing"] += listing.work - work
+        statistics.expressions += listing.tried - tried
+        statistics.level = max(statistics.level, listing.level)
+        return listing.nodes
 
-    def _paint(self, program: Program, canvas: Node, listing: int, learning: int) -> list[Finding]:
-        """Learns rules to follow `program`, which gives `canvas`. `listing` and `learning` are budgets."""
-        exact = (each.bits + SLACK for each in self.findings if not each.wrong_cells)
-        limit = min([self._limit, *exact]) - program.bits
-        if limit < LEAST_RULE_BITS or all(map(np.array_equal, canvas.values, self.problem.outputs)):
-            return []
-        nodes = defaultdict(list, self._nodes)
-        if listing:
-            own = Enumeration(self.language, GRID, canvas.values, [Node(call(size_of, GRID), canvas.shapes)])
-            self.work += own.run(listing)
-            canvas = own.root
-            for kind, more in own.nodes.items():
-                nodes[kind] = sorted(nodes[kind] + more, key=lambda node: node.expression.bits)
-        nodes["Plane"] = nodes["Plane"] + self._fitted_on(canvas, nodes, learning // 4)
-        table = Table(canvas, nodes, self.problem)
-        learner = Learner(table, learning)
-        findings = [
-            Finding(program.then(draft.rules), draft.wrong_cells, table.wrong_examples(draft.right))
-            for draft in learner.learn(limit)
-        ]
-        self.work += table.work + learner.work
-        self.findings += findings
-        return findings
-
-    def _fitted_on(self, canvas: Node, nodes: Nodes, budget: int) -> list[Node]:
-        """Stamps, steps and tables of colours that say how the canvas changes."""
-        count, fitted = 8 + budget // (300 + 3 * canvas.load), list[Node]()
-        planes = [node for node in nodes["Plane"] if node.shapes == canvas.shapes]
-        numbers = [node for node in nodes["Numbers"] if node.shapes == canvas.shapes]
-        selections = [node for node in planes if node.discount or not node.expression.bits][: count // 2]
-        for fit, seeds in (
-            (fit_stamp, list(dict.fromkeys(selections + planes))[:count]),
-            (fit_displace, selections),
-            (fit_look_up, planes[:count] + numbers[:count]),
+    def _paint(
+        self,
+        steps: tuple[Expression, ...],
+        canvas: Node,
+        nodes: Nodes,
+        limit: int,
+        listing: int,
+        learning: int,
+    ) -> list[Finding]:
+        """Learns rules to follow `steps`, which give `canvas`. `listing` and `learning` are budgets."""
+        problem, statistics = self.problem, self.statistics
+        limit = (
+            min([limit, *(each.bits + limits.SLACK for each in self.findings if not each.wrong_cells)])
+            - problem.program(steps).bits
+        )
+        if (
+            limit < limits.LEAST_RULE_BITS
+            or all(map(np.array_equal, canvas.values, problem.outputs))
+            or not self._uses("rules")
         ):
-            self.work += len(seeds) * (60 + canvas.load // 2)
-            fitted += [each for node in seeds for each in fit(node, canvas.values, self.problem.outputs)]
-        return fitted
+            return []
+        if listing:
+            canvas = Node(GRID, canvas.values)
+            own = new_listing(self.primitives, canvas, [Node(call(size_of, GRID), canvas.shapes)])
+            nodes = (nodes + self._run(own, listing)).shortest_first()
+        if self._uses("fitting"):
+            fitted, work = fitting.changes(nodes, canvas, problem.outputs, learning // limits.FITTING)
+            statistics.ticks["fitting"] += work
+            nodes += self._allowed(fitted)
+        table = Table(canvas, nodes, problem)
+        learner = Learner(table, learning, turns=self._uses("turning"), polishes=self._uses("polishing"))
+        findings = []
+        for draft in learner.learn(limit):
+            whole = (*steps, *draft.rules) if draft.rules or steps[-1:] != (call(look_again),) else steps[:-1]
+            findings.append(
+                Finding(whole, problem.program(whole), draft.wrong_cells, table.wrong_examples(draft.right))
+            )
+        statistics.ticks.update(conditions=table.work, rules=learner.work)
+        statistics.conditions += len(table.masks)
+        statistics.programs += learner.drafts
+        return self.add(findings)
+
+    def _allowed(self, fitted: Sequence[Node]) -> Nodes:
+        calls = ((each, made) for each in fitted if isinstance(made := each.expression, Call))
+        return Nodes.of([each for each, made in calls if made.operation.name not in self.settings.without])
+
+    def _uses(self, strategy: str) -> bool:
+        return strategy not in self.settings.skip
+
+
+def _start(node: Node) -> tuple[Expression, ...]:
+    return (call(start_with, node.expression),)

@@ -1,94 +1,187 @@
-"""Expressions: primitives applied to a grid, to constants and to each other."""
+"""The tree of a program. Nodes are equal if they say the same, whatever they cost."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
-import numpy as np
+from program_search import prices
+from program_search.language import CELLWISE, Primitive
+from program_search.literals import LITERALS
+from program_search.values import COLOURS
 
-from program_search.language import Primitive
-from program_search.values import COLOURS, Plane
+_INDENT = "    "
 
 
-@dataclass(frozen=True, slots=True)
-class Variable:
+@dataclass(frozen=True)
+class Expression:
+    """Each kind of node has a `kind`, which is its type, and `bits`, which include its parts'."""
+
+    kind: str = field(compare=False)
+    bits: int = field(compare=False)
+
+    @property
+    def parts(self) -> tuple["Expression", ...]:
+        return ()
+
+    def with_parts(self, parts: tuple["Expression", ...]) -> "Expression":
+        return self
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The variables that its value depends on."""
+        return tuple(dict.fromkeys(name for part in self.parts for name in part.names))
+
+    def walk(self) -> Iterator["Expression"]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+
+@dataclass(frozen=True)
+class Variable(Expression):
     name: str
-    bits: int = 0
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
 
     def __str__(self) -> str:
         return self.name
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Constant:
+@dataclass(frozen=True)
+class Constant(Expression):
     value: Any
-    bits: int
-    text: str = ""
 
     def __str__(self) -> str:
-        return self.text or str(self.value)
+        return LITERALS[self.kind].write(self.value)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Call:
-    primitive: Primitive
-    arguments: tuple["Expression", ...]
-    bits: int
-    """With the bits of its arguments."""
+@dataclass(frozen=True)
+class Hole(Expression):
+    def __str__(self) -> str:
+        return "?"
+
+
+@dataclass(frozen=True)
+class Compound(Expression):
+    arguments: tuple[Expression, ...]
+
+    @property
+    def parts(self) -> tuple[Expression, ...]:
+        return self.arguments
+
+    def with_parts(self, parts: tuple[Expression, ...]) -> Expression:
+        return replace(self, arguments=parts, bits=self.bits - _bits(self.arguments) + _bits(parts))
+
+
+@dataclass(frozen=True)
+class Block(Compound):
+    """Steps, one after another."""
 
     def __str__(self) -> str:
-        return f"{self.primitive.name}({', '.join(map(str, self.arguments))})"
+        return "\n".join(map(str, self.arguments))
 
 
-Expression = Variable | Constant | Call
+@dataclass(frozen=True)
+class Function(Compound):
+    """Its one argument is its body."""
 
-INPUT, GRID = Variable("input"), Variable("grid")
-"""The task's input, and what the program has made of it so far."""
-TRUE = Constant(True, 0)
-COLOUR_CONSTANTS = tuple(Constant(colour, 3 if colour else 2, name) for colour, name in enumerate(COLOURS))
+    variable: Variable
+
+    def __str__(self) -> str:
+        return f"{self.variable} -> {self.arguments[0]}"
 
 
-def call(primitive: Primitive, *arguments: Expression) -> Call:
-    return Call(primitive, arguments, primitive.bits + sum(argument.bits for argument in arguments))
+@dataclass(frozen=True, eq=False)
+class Call(Compound):
+    operation: Primitive
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Call)
+            and (self.operation.name, self.arguments) == (other.operation.name, other.arguments)
+        )
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Call, (
+            self.kind,
+            self.bits,
+            self.arguments,
+            self.operation,
+        )  # another process hashes differently
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.operation.name, self.arguments))
+
+    def __str__(self) -> str:
+        own, last = self.operation, len(self.arguments) - 1
+        if not own.phrase:
+            return f"{own.name}({', '.join(map(str, self.arguments))})"
+        texts, name = [], ""
+        for place, argument in enumerate(self.arguments):
+            if isinstance(argument, Function):
+                name, argument = argument.variable.name, argument.arguments[0]
+            inner = argument.operation if isinstance(argument, Call) and argument.operation.phrase else None
+            is_clear = not inner or inner.tightness > own.tightness or (inner is own and place == last)
+            texts.append(str(argument) if is_clear else f"({argument})")
+        line = own.phrase.format(*texts, name=name)
+        return (
+            "\n".join([line, *(_INDENT + each for each in texts[-1].splitlines()), "end"])
+            if line.endswith(":")
+            else line
+        )
+
+
+INPUT, GRID = Variable("Plane", 0, "input"), Variable("Plane", 0, "grid")
+"""The task's input, and the canvas as it was at the start of the pass."""
+COLOUR_CONSTANTS = tuple(
+    Constant("Colour", prices.COLOUR if n else prices.BLACK, n) for n in range(len(COLOURS))
+)
+
+
+def call(operation: Primitive, *arguments: Expression, bits: int | None = None) -> Call:
+    """An operation that may give a Mask or a Truth gives a Mask if any argument differs from cell to cell."""
+    kind = operation.results[0 if any(each.kind in CELLWISE for each in arguments) else -1]
+    return Call(kind, operation.bits + _bits(arguments) if bits is None else bits, arguments, operation)
+
+
+def block(*steps: Expression) -> Block:
+    return Block("Step", _bits(steps), steps)
+
+
+def function(variable: Variable, body: Expression) -> Function:
+    return Function(body.kind, body.bits, (body,), variable)
 
 
 def number(value: int) -> Constant:
-    """A whole number, which costs more bits the larger it is."""
-    return Constant(value, min(1 + abs(value).bit_length(), 7))
+    return Constant("Count", min(1 + abs(value).bit_length(), prices.MOST_FOR_A_NUMBER), value)
 
 
-class Scope(dict[Expression, Any]):
-    """The values of expressions on one example, each worked out when it is first asked for.
-
-    It starts with the variables. A value is None if a primitive on the way gave None.
-    """
-
-    def __init__(self, variables: dict[Expression, Plane]) -> None:
-        super().__init__(variables)
-        self._variables, self._turned = variables, dict[int, Scope]()
-        self.work = 0
-
-    def __missing__(self, expression: Call | Constant) -> Any:
-        if isinstance(expression, Constant):
-            return expression.value
-        values = [self[argument] for argument in expression.arguments]
-        failed = any(value is None for value in values)
-        self[expression] = None if failed else expression.primitive(*values)
-        self.work += (expression.primitive.work + 3) * (1 + self[INPUT].size // 512)
-        return self[expression]
-
-    def turned(self, quarters: int) -> "Scope":
-        """Of the grids turned anticlockwise."""
-        if quarters and quarters not in self._turned:
-            self._turned[quarters] = Scope(
-                {name: np.rot90(plane, quarters) for name, plane in self._variables.items()}
-            )
-        return self._turned[quarters] if quarters else self
+def choice(value: Any, choices: tuple[Any, ...]) -> Constant:
+    return Constant("Choice", (len(choices) - 1).bit_length(), value)
 
 
-def calls_in(expression: Expression) -> Iterator[Call]:
-    """Innermost first."""
+def length_of(expression: Expression, seen: set[Expression] | None = None) -> int:
+    """In bits. A call costs little after its first use, until a step with no arguments starts a new pass."""
+    seen = set() if seen is None else seen
     if isinstance(expression, Call):
-        for argument in expression.arguments:
-            yield from calls_in(argument)
-        yield expression
+        if expression in seen:
+            return min(prices.REUSE, expression.bits)
+        if not expression.operation.phrase:
+            seen.add(expression)
+        elif not expression.arguments:
+            seen.clear()
+    bits = expression.bits
+    for part in expression.parts:
+        bits += length_of(part, seen) - part.bits if isinstance(part, Compound) else 0
+    return bits
+
+
+def _bits(parts: tuple[Expression, ...]) -> int:
+    return sum(part.bits for part in parts)

@@ -16,7 +16,7 @@ def overlaps(fixed: Plane, moving: Plane) -> tuple[np.ndarray, np.ndarray]:
     ([[0, 2, 0, 0]], [[1, 0, 1, 0]])
     """
     (height, width), (rows, columns) = fixed.shape, moving.shape
-    counts = np.zeros((2, height + rows - 1, width + columns - 1), np.int16)
+    counts = np.zeros((2, height + rows - 1, width + columns - 1), np.int32)
     if library := native.library():
         first, second = (plane.astype(np.int8, copy=False).tobytes() for plane in (fixed, moving))
         library.count_overlaps(first, height, width, second, rows, columns, counts.ctypes.data)

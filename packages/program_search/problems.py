@@ -1,19 +1,30 @@
 """A task as arrays, in each view that suits it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from arc_tasks import Task
 from program_search.arrays import colour_counts
-from program_search.values import Plane
-from program_search.views import PANELS, VIEWS, View, background_view
+from program_search.expressions import INPUT, Call, Constant, Expression, block, call
+from program_search.interpreter import Interpreter
+from program_search.primitives import views
+from program_search.programs import Program
+from program_search.values import Plane, State
+
+_VIEWS = (
+    *map(call, (views.panel_view, views.wide_view, views.grain_view, views.weight_view)),
+    *(call(views.downward_view, Constant("Colour", 0, colour)) for colour in range(1, 10)),
+    call(views.rank_view),
+)
+"""Each lacks its steps."""
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    views: tuple[View, ...]
+    views: tuple[Call, ...]
     inputs: Sequence[Plane]
     """Of the demonstrations, and then of the tests."""
     outputs: Sequence[Plane]
@@ -39,36 +50,55 @@ class Problem:
         always = np.all([colour_counts(plane) for plane in self.inputs], 0)
         return np.flatnonzero(always & ~np.any([colour_counts(plane) for plane in self.outputs], 0)).tolist()
 
-    def seen_in(self, view: View) -> "Problem | None":
+    def program(self, steps: Sequence[Expression]) -> Program:
+        """The steps, inside the views."""
+        for view in reversed(self.views):
+            steps = [call(view.operation, *view.arguments, block(*steps))]
+        return Program(block(*steps))
+
+    def seen_in(self, view: Call) -> "Problem | None":
         """None if the view doesn't suit an input, or loses something of an output."""
         inputs, outputs = [], []
         for index, plane in enumerate(self.inputs):
-            if (changes := view.changes(plane)) is None or (seen := changes[0](plane)) is None:
+            output = self.outputs[index] if index < len(self.outputs) else plane
+            inside, back = _through(view, plane, output)
+            if inside is None or (index < len(self.outputs) and not np.array_equal(back, output)):
                 return None
-            inputs.append(seen)
-            if index < len(self.outputs):
-                output = changes[0](self.outputs[index])
-                if output is None or not np.array_equal(np.asarray(changes[1](output)), self.outputs[index]):
-                    return None
-                outputs.append(output)
-        return Problem((*self.views, view), inputs, outputs)
+            inputs.append(inside.input)
+            outputs.append(inside.canvas)
+        return Problem((*self.views, view), inputs, outputs[: len(self.outputs)])
 
 
-def problems_of(task: Task) -> list[Problem]:
+def problems_of(task: Task, without: Collection[str]) -> list[Problem]:
     """The task in each view that makes a difference. The first only makes the likeliest background black."""
-    plain = Problem.of(task)
-    bases = [
-        plain if colour == 0 else plain.seen_in(background_view(colour)) for colour in _backgrounds(plain)
-    ]
-    problems: dict[object, Problem] = {}
-    for problem in filter(None, bases):
-        problems.setdefault(_key(problem), problem)
+    plain, problems = Problem.of(task), dict[object, Problem]()
+    for colour in [0] if views.background_view.name in without else _backgrounds(plain):
+        background = (
+            call(views.background, INPUT, bits=0) if colour is None else Constant("Colour", 0, colour)
+        )
+        if problem := plain if colour == 0 else plain.seen_in(call(views.background_view, background)):
+            problems.setdefault(_key(problem), problem)
     first = next(iter(problems.values()))
-    for view in VIEWS:
+    for view in (view for view in _VIEWS if view.operation.name not in without):
         turned = first.seen_in(view)
-        if turned and (view is PANELS or len({_effect(view, plane) for plane in first.inputs}) > 1):
+        if turned and (
+            view.operation is views.panel_view or len({_effect(view, plane) for plane in first.inputs}) > 1
+        ):
             problems.setdefault(_key(turned), turned)
     return list(problems.values())
+
+
+def _through(view: Call, plane: Plane, canvas: Plane) -> tuple[State | None, Any]:
+    """The state inside the view of this input, and the canvas as it comes out again."""
+    seen: list[State] = []
+
+    def note(state: State) -> State:
+        seen.append(state)
+        return state
+
+    arguments = (Interpreter().value(each, {INPUT.name: plane}) for each in view.arguments)
+    after = view.operation(State(plane, plane, canvas), *arguments, note)
+    return (seen[0], after.canvas) if after else (None, None)
 
 
 def _backgrounds(problem: Problem) -> list[int | None]:
@@ -84,7 +114,7 @@ def _key(problem: Problem) -> tuple[object, ...]:
     return tuple((plane.shape, plane.tobytes()) for plane in problem.inputs)
 
 
-def _effect(view: View, plane: Plane) -> bytes:
+def _effect(view: Call, plane: Plane) -> bytes | None:
     """What the view of this input does to a fixed grid."""
-    changes = view.changes(plane)
-    return np.asarray(changes and changes[0](np.arange(10, dtype=np.int8).reshape(2, 5))).tobytes()
+    inside, _ = _through(view, plane, np.arange(10, dtype=np.int8).reshape(2, 5))
+    return inside.canvas.tobytes() if inside else None

@@ -1,91 +1,78 @@
-"""A program: an expression that makes a grid, and rules that paint on it."""
+"""A program: steps that turn an input into an output."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from arc_tasks import Grid
 from arc_tasks.checks import parse_grid
-from program_search.expressions import GRID, INPUT, Expression, Scope, calls_in
-from program_search.rules import Rule, length_of
-from program_search.values import Plane
-from program_search.views import Change, View
+from program_search.expressions import Block, Call, Hole, length_of
+from program_search.interpreter import Interpreter, NoValue
+from program_search.values import Plane, State
 
-PASS_BITS = 4
+FORMAT = 1
+HEADER = "arclab program"
+"""With the format, the first line of a program's file."""
 
 
 @dataclass(frozen=True)
 class Program:
-    """Prints as a line for each step, and is called on a grid."""
+    """Prints as text that `parse` reads back, and is called on a grid."""
 
-    views: tuple[View, ...]
-    start: Expression
-    passes: tuple[tuple[Rule, ...], ...] = ()
-    """In its rules, `grid` is the grid as it was before the pass."""
+    steps: Block
 
     def __str__(self) -> str:
-        lines = [view.text for view in self.views] + [f"start with {self.start}"]
-        lines += [text for index, rules in enumerate(self.passes) for text in _texts(index, rules)]
-        return "\n".join(lines + [f"undo: {view.text}" for view in reversed(self.views)])
+        return str(self.steps)
 
     def __call__(self, grid: Grid) -> Grid | None:
         """None if the program makes no sense of this grid."""
-        plane = self.run(_as_plane(grid))
-        return None if plane is None else as_grid(plane)
+        return self.attempt(grid)[0]
 
     def trace(self, grid: Grid) -> list[tuple[str, Grid]]:
-        """Each line of the program, and the grid after it. It ends early if a step makes no sense."""
-        steps = self._steps(_as_plane(grid), {})
-        return [(text, as_grid(plane)) for text, plane in zip(str(self).split("\n"), steps, strict=False)]
+        """Each line, and the canvas after it last ran. It ends early if a step makes no sense."""
+        interpreter, lines, plane = Interpreter(), str(self).splitlines(), _as_plane(grid)
+        try:
+            interpreter.run(self.steps, State.of(plane))
+        except NoValue as fault:
+            lines = lines[: fault.line]
+        return [(line, as_grid(plane := interpreter.canvases.get(n, plane))) for n, line in enumerate(lines)]
 
-    def run(self, plane: Plane, memory: dict[Any, Scope] | None = None) -> Plane | None:
-        """Programs that are given one `memory` for one input share the values that they have in common."""
-        steps = list(self._steps(plane, {} if memory is None else memory))
-        return steps[-1] if len(steps) == 2 * len(self.views) + 1 + sum(map(len, self.passes)) else None
+    def attempt(self, grid: Grid) -> tuple[Grid | None, str | None]:
+        """Its output; or None, and why it makes no sense of this grid."""
+        try:
+            return as_grid(Interpreter().run(self.steps, State.of(_as_plane(grid)))), None
+        except NoValue as fault:
+            return None, str(fault)
 
-    def then(self, rules: tuple[Rule, ...]) -> "Program":
-        return replace(self, passes=(*self.passes, rules)) if rules else self
+    def run(self, plane: Plane, interpreter: Interpreter) -> Plane | None:
+        with suppress(NoValue):
+            return interpreter.run(self.steps, State.of(plane))
+        return None
 
     @cached_property
     def bits(self) -> int:
         """The program's length."""
-        first = sum(view.bits for view in self.views) + self.start.bits
-        return first + sum(map(length_of, self.passes)) + PASS_BITS * max(len(self.passes) - 1, 0)
+        return length_of(self.steps)
+
+    @property
+    def operations(self) -> frozenset[str]:
+        return frozenset(each.operation.name for each in self.steps.walk() if isinstance(each, Call))
 
     @property
     def primitives(self) -> frozenset[str]:
-        """The names of the primitives and views that it uses."""
-        used = [self.start, *(each for rules in self.passes for rule in rules for each in rule.expressions)]
-        names = {call.primitive.name for expression in used for call in calls_in(expression)}
-        return frozenset(names | {view.name for view in self.views})
+        """The names of the operations that it calls, and of those with a block, such as views."""
+        used = (each.operation for each in self.steps.walk() if isinstance(each, Call))
+        return frozenset(each.name for each in used if not each.phrase or each.phrase.endswith(":"))
 
-    def _steps(self, plane: Any, memory: dict[Any, Scope]) -> Iterator[Plane]:
-        undo: list[Change] = []
-        for view in self.views:
-            if (changes := view.changes(plane)) is None:
-                return
-            undo.append(changes[1])
-            plane = changes[0](plane)
-            yield plane
-        scope = memory.setdefault(self.views, Scope({INPUT: plane}))
-        if (plane := scope[self.start]) is None:
-            return
-        yield plane
-        for rules in self.passes:
-            scope = memory.setdefault(
-                (self.views, plane.shape, plane.tobytes()), Scope({INPUT: scope[INPUT], GRID: plane})
-            )
-            for rule in rules:
-                if (plane := rule.paint(plane, scope)) is None:
-                    return
-                yield plane
-        for back in reversed(undo):
-            if (plane := back(plane)) is None:
-                return
-            yield plane
+    @property
+    def has_holes(self) -> bool:
+        return any(isinstance(each, Hole) for each in self.steps.walk())
+
+
+def file_text(program: object) -> str:
+    return f"{HEADER} {FORMAT}\n{program}\n"
 
 
 def _as_plane(grid: Grid) -> Plane:
@@ -94,7 +81,3 @@ def _as_plane(grid: Grid) -> Plane:
 
 def as_grid(plane: Plane) -> Grid:
     return tuple(map(tuple, plane.tolist()))
-
-
-def _texts(index: int, rules: tuple[Rule, ...]) -> list[str]:
-    return [f"{'look again, and ' * (index > 0 and place == 0)}{rule}" for place, rule in enumerate(rules)]

@@ -1,8 +1,10 @@
 """A plane cut into objects."""
 
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,14 +13,24 @@ from program_search.arrays import Box, coordinates, grouped_counts
 from program_search.values import NONE, Mask, Numbers, Plane, both_ways
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Piece:
     """One object, cut out along its box."""
 
+    KIND: ClassVar[str] = "Object"
     box: Box
     mask: Mask
     picture: Plane
     """Black where the box holds other cells."""
+
+    @classmethod
+    def at(cls, top: int, left: int, mask: Mask, picture: Plane) -> "Piece":
+        """It may lie off the grid."""
+        return cls((slice(top, top + len(mask)), slice(left, left + mask.shape[1])), mask, picture)
+
+    @property
+    def shape_code(self) -> int:
+        return zlib.crc32(self.outline) % 9000 + 1000
 
     @property
     def outline(self) -> bytes:
@@ -38,6 +50,7 @@ class Piece:
 class Objects:
     """Each array about the objects has a row for each, in the order of their labels."""
 
+    KIND: ClassVar[str] = "Objects"
     plane: Plane
     labels: np.ndarray
     """Each cell's object, from 1 to `count`, or 0."""

@@ -1,83 +1,96 @@
 """The whole search: rounds of growing budgets, shared among a task's most promising views."""
 
+from dataclasses import replace
+
 from arc_tasks import InputError, Task
-from program_search.enumeration import MAX_BYTES, Language
+from program_search import limits
+from program_search.completing import Completer
 from program_search.exploring import Explorer
-from program_search.learning import SLACK
 from program_search.primitives import PRIMITIVES
-from program_search.problems import problems_of
+from program_search.problems import Problem, problems_of
 from program_search.results import Result, result_of
 from program_search.settings import Settings
-from program_search.user_files import read_primitives
-
-WORK = 8_000_000
-"""The budget at effort 1. Here work is counted in millionths of a work unit: about microseconds."""
-GLANCE = 25_000
-"""The budget of the first look at each view."""
-FIRST_ROUND, GROWTH = 100_000, 6
-"""The least budget of the first round, and the factor from one round's to the next."""
-SHARES = {1: (10,), 2: (7, 3)}
-"""Tenths of a round, for one view or two."""
-ENOUGH, ENOUGH_GROWTH = 6, 9
-"""The search ends at an exact program of so many bits, and so many more after each round."""
-NO_LIMIT = 200
-"""In bits. A longer program is never the rule of a task."""
-USUAL_SIDE, USUAL_EXAMPLES = 30, 12
-"""The most that a public task has."""
+from program_search.statistics import Statistics
+from program_search.user_files import read_all
 
 
 def search(task: Task, settings: Settings | None = None) -> Result:
     """Finds short programs that give the demonstrations' outputs, and ranks what they make of the tests."""
-    if not (isinstance(task, Task) and task.demonstrations and task.test_inputs):
-        raise InputError(
-            "the search needs a Task with demonstrations and test inputs, as arc_tasks.load gives"
-        )
-    settings = settings or Settings()
-    total = int(settings.effort * WORK)
-    language = _language(task, settings, total)
-    explorers = [Explorer(problem, language) for problem in problems_of(task)]
-    for explorer in explorers:
-        if _shortest(explorers) > ENOUGH:
-            explorer.look(min(GLANCE, total // (4 + len(explorers))), _shortest(explorers) + SLACK)
-    for round, budget in enumerate(_budgets(total - sum(explorer.work for explorer in explorers))):
-        if _shortest(explorers) <= ENOUGH + ENOUGH_GROWTH * round:
-            break
-        chosen = _most_promising(explorers)
-        for explorer in set(explorers) - set(chosen):
+    return Search(task, settings).run()
+
+
+class Search:
+    """A search that keeps its state, so that more effort goes on from less."""
+
+    def __init__(self, task: Task, settings: Settings | None = None) -> None:
+        if not (isinstance(task, Task) and task.demonstrations and task.test_inputs):
+            raise InputError(
+                "the search needs a Task with demonstrations and test inputs, as arc_tasks.load gives"
+            )
+        self.task, self.settings, self.effort = task, (settings := settings or Settings()), 0.0
+        own = read_all(settings.primitives)
+        known = [*own.values(), *(each for each in PRIMITIVES if each.name not in own)]
+        primitives = tuple(each for each in known if each.is_listed and each.name not in settings.without)
+        problems = [Problem.of(task)] if "views" in settings.skip else problems_of(task, settings.without)
+        self._statistics = Statistics(views=len(problems))
+        self._explorers = [Explorer(each, primitives, settings, self._statistics) for each in problems]
+        self._completer = None
+        if start := settings.program:
+            self._completer = Completer(
+                start, Explorer(Problem.of(task), primitives, settings, self._statistics)
+            )
+
+    def run(self, effort: float | None = None) -> Result:
+        """Goes on to this effort in all, by default that of the settings."""
+        effort = self.settings.effort if effort is None else replace(self.settings, effort=effort).effort
+        if not self.effort:
+            glance = min(limits.GLANCE, int(effort * limits.TICKS) // (limits.GLANCES + len(self._explorers)))
+            self._complete(glance)
+            for explorer in self._explorers:
+                if self._shortest > limits.ENOUGH:
+                    explorer.look(glance, self._shortest + limits.SLACK)
+        for end in (
+            end for end in (*(each for each in limits.ROUNDS if each < effort), effort) if end > self.effort
+        ):
+            if self._shortest <= limits.ENOUGH + limits.ENOUGH_GROWTH * self._statistics.rounds:
+                break
+            self._round(int(limits.ROUND_SHARE * end * limits.TICKS))
+        self.effort = max(self.effort, effort)
+        return result_of(self.task, self._all, self._statistics, habits="habits" not in self.settings.skip)
+
+    def _round(self, budget: int) -> None:
+        self._statistics.rounds += 1
+        self._complete(budget)
+        chosen = self._most_promising()
+        for explorer in set(self._explorers) - set(chosen):
             explorer.forget()
-        for explorer, share in zip(chosen, SHARES[len(chosen)], strict=True):
-            explorer.look(budget * share // 10, _shortest(explorers) + SLACK)
-    return result_of(task, explorers)
+        for explorer, share in chosen.items():
+            explorer.look(int(budget * share), self._shortest + limits.SLACK)
+
+    def _complete(self, budget: int) -> None:
+        if self._completer:
+            self._completer.look(budget)
+
+    def _most_promising(self) -> dict[Explorer, float]:
+        """The first view, and another if it looks nearly as good or better, each with its share."""
+        first, rival = self._explorers[0], min(self._explorers[1:], key=_outlook, default=None)
+        if rival is None or _outlook(rival) > _outlook(first) + limits.RIVAL_BITS:
+            return {first: 1}
+        leader, other = (
+            (rival, first) if _outlook(rival) < limits.RIVAL_LEAD * _outlook(first) else (first, rival)
+        )
+        return {leader: limits.LEADER_SHARE, other: 1 - limits.LEADER_SHARE}
+
+    @property
+    def _all(self) -> list[Explorer]:
+        return self._explorers + ([self._completer.explorer] if self._completer else [])
+
+    @property
+    def _shortest(self) -> int:
+        """The bits of the shortest exact program."""
+        exact = (each.bits for explorer in self._all for each in explorer.findings if not each.wrong_cells)
+        return min(exact, default=limits.LONGEST_PROGRAM)
 
 
-def _language(task: Task, settings: Settings, total: int) -> Language:
-    primitives = [*(each for path in settings.primitives for each in read_primitives(path)), *PRIMITIVES]
-    if task.longest_side <= USUAL_SIDE and len(task.demonstrations) + len(task.test_inputs) <= USUAL_EXAMPLES:
-        return Language(primitives, total // 30)
-    # Large, busy grids have so many objects that one way of cutting them up could fill a whole listing.
-    return Language(primitives, total // 30, bulkiest=MAX_BYTES // 16)
-
-
-def _most_promising(explorers: list[Explorer]) -> list[Explorer]:
-    """The first, and another if it looks nearly as good or better. The better of the two comes first."""
-    first, rival = explorers[0], min(explorers[1:], key=_outlook, default=None)
-    if rival is None or _outlook(rival) > _outlook(first) + 12:
-        return [first]
-    return [rival, first] if 10 * _outlook(rival) < 9 * _outlook(first) else [first, rival]
-
-
-def _budgets(total: int) -> list[int]:
-    budgets = [max(total, 0) * (GROWTH - 1) // GROWTH]
-    while budgets[0] >= FIRST_ROUND * GROWTH:
-        budgets.insert(0, budgets[0] // GROWTH)
-    return budgets
-
-
-def _shortest(explorers: list[Explorer]) -> int:
-    """The bits of the shortest exact program."""
-    exact = (each.bits for explorer in explorers for each in explorer.findings if not each.wrong_cells)
-    return min(exact, default=NO_LIMIT)
-
-
-def _outlook(explorer: Explorer) -> int:
+def _outlook(explorer: Explorer) -> float:
     return min((finding.outlook for finding in explorer.findings), default=1 << 30)

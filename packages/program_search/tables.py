@@ -1,128 +1,156 @@
-"""Everything that rules may say about a canvas, as bit sets over the demonstrations' cells."""
+"""Everything that rules may say about a canvas, and the rule that a choice among it stands for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import reduce
 
 import numpy as np
 
-from program_search.comparisons import Comparer, Comparison, operand_bits
-from program_search.enumeration import Node
-from program_search.expressions import COLOUR_CONSTANTS, GRID, INPUT, Call, Expression, Scope
+from program_search import limits, prices
+from program_search.expressions import COLOUR_CONSTANTS, Call, Constant, Expression, block, call, number
+from program_search.gathering import MULTIPLES, Request, Test, gather, pack
+from program_search.interpreter import Interpreter, NoValue
+from program_search.nodes import KINDS, Node, Nodes
+from program_search.primitives import conditions, selection, steps
 from program_search.problems import Problem
-from program_search.rules import CONDITION_BITS, RELATIONS, REUSE_BITS, Condition, Rule
-from program_search.values import NONE
+from program_search.values import NONE, State
 
-ROLES = 4
-"""How many of the shortest colour expressions a plane is compared with, and how many counts a number."""
-MAX_BYTES = 150 << 20
+_ORDER = ("Plane", "Colour", "Mask", "Numbers", "Count")
+"""Of subjects that are equally long."""
+_RELATIONS = {
+    Test.AT_LEAST: (conditions.at_least, conditions.below),
+    Test.MULTIPLE: (conditions.multiple, conditions.no_multiple),
+    Test.AFTER_MULTIPLE: (conditions.after_multiple, conditions.not_after_multiple),
+}
 
 
 class Table:
-    """`masks` has a column for each condition. `hits` and `misses` have a row for each source of colour:
-    the cells that it would paint rightly, and wrongly. `right` has the cells that the canvas has right.
+    """`masks` has a row for each condition. `hits` and `misses` have one for each source of colour: the cells
+    that it would paint rightly, and wrongly. `right` has the cells that the canvas has right.
     """
 
-    def __init__(self, canvas: Node, nodes: Mapping[str, list[Node]], problem: Problem) -> None:
-        outputs = problem.outputs
+    def __init__(self, canvas: Node, nodes: Nodes, problem: Problem) -> None:
+        outputs, self._interpreter = problem.outputs, Interpreter()
         self._target = np.concatenate(outputs, None)
-        pairs = zip(problem.inputs[: len(outputs)], canvas.values, strict=False)
-        self._scopes = [Scope({INPUT: plane, GRID: grid}) for plane, grid in pairs]
-        numbers = np.arange(len(outputs))
-        self._examples = _pack(numbers.repeat(list(map(np.size, outputs))) == numbers[:, None])
+        self._states = [
+            State(*pair, np.full_like(pair[1], NONE))
+            for pair in zip(problem.inputs[: len(outputs)], canvas.values, strict=False)
+        ]
+        examples = np.arange(len(outputs))
+        self._examples = pack(examples.repeat(list(map(np.size, outputs))) == examples[:, None])
         self.everywhere = np.bitwise_or.reduce(self._examples)
-        before = np.concatenate(canvas.values[: len(outputs)], None)
-        self.right = _pack(before == self._target)
-        self._erases = bool(before[self._target == 0].any())
-        self.work = 0
-        self._subjects: dict[Expression, int] = {}
-        self._masks: dict[bytes, tuple[int, Expression, str, Expression]] = {}
-        self._sources: dict[bytes, tuple[Expression, bool]] = {}
-        in_use = {0}.union(*(np.unique(plane).tolist() for plane in (*canvas.values, *outputs)))
-        constants = [Node(COLOUR_CONSTANTS[each], [each] * len(canvas.values)) for each in sorted(in_use)]
-        self._fill(canvas, nodes, constants)
-        self._finish()
+        before = canvas.row[: len(self._target)]
+        self.right = pack(before == self._target)
 
-    def rule(self, source: int, literals: Sequence[int]) -> Rule:
-        conditions = (Condition(*self._conditions[literal // 2], bool(literal % 2)) for literal in literals)
-        return Rule(*self.sources[source], tuple(conditions))
+        in_use = sorted({0, *np.flatnonzero(np.bincount(np.append(canvas.row, self._target))).tolist()})
+        constants = Nodes.of([Node(COLOUR_CONSTANTS[each], [each] * len(canvas.values)) for each in in_use])
+        fitting = nodes[nodes.rows["kind"] != KINDS["Objects"]].with_shapes(
+            lambda each: each in ((), canvas.shapes)
+        )
+        ranks = np.array([_ORDER.index(kind) if kind in _ORDER else 0 for kind in KINDS])[
+            fitting.rows["kind"]
+        ]
+        subjects = constants + fitting
+        self._subjects = subjects.sorted_by(
+            subjects.rows["bits"] * len(KINDS) + np.append([-1] * len(constants), ranks)
+        )
+        colours = constants + nodes.of_kind("Colour")[: limits.ROLES] + Nodes.of([canvas])
+        self._roles = {Test.COLOUR: colours, Test.COUNT: nodes.of_kind("Count")[: limits.ROLES]}
+        lengths, erases = (
+            [rows * columns for rows, columns in canvas.shapes],
+            bool(before[self._target == 0].any()),
+        )
+        found = gather(
+            Request(self._subjects, colours, self._roles[Test.COUNT], lengths, self._target, erases)
+        )
 
-    def cells_of(self, rule: Rule) -> tuple[tuple[np.ndarray, np.ndarray] | None, int]:
-        """Runs any rule. Gives the cells that it paints and those that it paints rightly, and the work."""
-        scopes = [scope.turned(quarters) for scope in self._scopes for quarters in range(4)]
-        before = sum(scope.work for scope in scopes)
-        results = [rule.paint(np.full_like(scope[GRID], NONE), scope) for scope in self._scopes]
-        work = sum(scope.work for scope in scopes) - before + 100 * len(results)
-        if len(planes := [plane for plane in results if plane is not None]) < len(results):
-            return None, work
-        cells = np.concatenate(planes, None)
-        return (_pack(cells != NONE), _pack(cells == self._target)), work
+        self.masks, self.hits, self.misses, self._conditions, self._sources = found[:5]
+        self._subject_bits = self._subjects.rows["bits"].copy()
+        self._subject_of, self._source_of = (
+            self._conditions[:, 0].astype(np.intp),
+            self._sources.astype(np.intp) // 2,
+        )
+        self._operand_bits = (
+            conditions.both.bits + self._conditions[:, 3] - self._subject_bits[self._subject_of]
+        )
+        self._places: dict[Expression, int] = {}
+        self._expressions: dict[int, Expression] = {}
+        painting = np.isin(
+            self._subjects.rows["kind"][: found.subjects], [KINDS["Plane"], KINDS["Colour"]]
+        ).sum()
+        self.work = limits.COMPARISON * found.comparisons + int(painting) * (
+            limits.SOURCE + len(before) // limits.CELLS_PAINTED
+        )
+        self.work += found.operands * (limits.OPERAND + sum(lengths)) // limits.CELLS_COMPARED
+
+    def rule(self, source: int, literals: Sequence[int]) -> Call:
+        subject, opaque = divmod(int(self._sources[source]), 2)
+        if not literals:
+            return call(steps.paint if opaque else steps.draw, self._subject(subject))
+        where = reduce(
+            lambda rest, first: call(conditions.both, first, rest), map(self._condition, reversed(literals))
+        )
+        return call(steps.paint_where if opaque else steps.draw_where, self._subject(subject), where)
+
+    def cells_of(self, rule: Call, guarded: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray] | None, int]:
+        """Runs any rule. Gives the cells that it paints and those that it paints rightly, and the work.
+
+        It gives none if the rule makes no sense, or paints a guarded cell wrongly.
+        """
+        before, cells, first, found = self._interpreter.work, np.full_like(self._target, NONE), 0, None
+        with suppress(NoValue):
+            for state in self._states:
+                cells[first : (first := first + state.canvas.size)] = self._interpreter.run(
+                    block(rule), state
+                ).ravel()
+                painted, right = pack(cells != NONE), pack(cells == self._target)
+                if (painted & ~right & guarded).any():
+                    break
+            else:
+                found = painted, right
+        work = self._interpreter.work - before + limits.TURNING * len(self._states)
+        return found, work
 
     def wrong_examples(self, right: np.ndarray) -> int:
         """How many demonstrations have a cell that isn't among these."""
         return int((self._examples & ~right).any(1).sum())
 
-    def prices(self, used: Sequence[Expression]) -> tuple[np.ndarray, np.ndarray]:
-        """The bits of each condition and of each source, beside rules that use these expressions."""
+    def prices(self, rules: Iterable[Call]) -> tuple[np.ndarray, np.ndarray]:
+        """The bits of each condition and of each source, beside these rules."""
         bits = self._subject_bits.copy()
-        again = [self._subjects[each] for each in used if isinstance(each, Call) and each in self._subjects]
-        bits[again] = np.minimum(bits[again], REUSE_BITS)
-        return self._operand_bits + bits[self._mask_subjects], bits[self._source_subjects]
+        again = [self._places[each] for rule in rules for each in _terms(rule) if each in self._places]
+        bits[again] = np.minimum(bits[again], prices.REUSE)
+        return self._operand_bits + bits[self._subject_of], bits[self._source_of]
 
-    def _fill(self, canvas: Node, nodes: Mapping[str, list[Node]], constants: list[Node]) -> None:
-        """Adds the nodes that fit the canvas, shortest first, until the table is full."""
-        shown = len(self._target)
-        comparer = Comparer(canvas, shown, constants + nodes["Colour"][:ROLES], nodes["Count"][:ROLES])
-        everything = [(node, "Colour") for node in constants] + [
-            (node, kind)
-            for kind in ("Plane", "Colour", "Mask", "Numbers", "Count")
-            for node in nodes[kind]
-            if node.shapes in ((), canvas.shapes)
-        ]
-        capacity = MAX_BYTES // (sum(comparer.lengths) // 8 + 200)
-        for node, kind in sorted(everything, key=lambda each: each[0].expression.bits):
-            if len(self._masks) + 2 * len(self._sources) > capacity:
-                break
-            subject, row = node.expression, comparer.row(node)
-            self._subjects.setdefault(subject, len(self._subjects))
-            if kind in ("Plane", "Colour"):
-                self._add_source(subject, row[:shown], is_plane=kind == "Plane")
-            for comparison in comparer.comparisons(subject, kind, row):
-                self._add_conditions(subject, row, comparison)
+    def _subject(self, place: int) -> Expression:
+        if place not in self._expressions:
+            self._expressions[place] = expression = self._subjects.node(place).expression
+            self._places[expression] = place
+        return self._expressions[place]
 
-    def _add_conditions(self, subject: Expression, row: np.ndarray, comparison: Comparison) -> None:
-        """Of conditions that agree everywhere, on the test inputs too, the shortest is kept."""
-        relation, operands, values = comparison
-        self.work += 8 + len(operands) * (1500 + len(row)) // 2000
-        for operand, mask in zip(operands, _pack(RELATIONS[relation][1](row, values)), strict=True):
-            key, bits = mask.tobytes(), subject.bits + operand_bits(subject, operand)
-            if key not in self._masks or bits < self._masks[key][0]:
-                self._masks[key] = bits, subject, relation, operand
-
-    def _add_source(self, source: Expression, row: np.ndarray, *, is_plane: bool) -> None:
-        """A plane's black cells are worth painting only if some cell must turn black."""
-        self.work += 12 + len(row) // 500
-        for opaque in [False] * is_plane + [True] * (self._erases or not is_plane):
-            painted, right = opaque | (row != 0), row == self._target
-            key = _pack(np.array([painted & right, painted & ~right])).tobytes()
-            self._sources.setdefault(key, (source, opaque))
-
-    def _finish(self) -> None:
-        """Turns what was gathered into arrays."""
-        words = len(self.everywhere)
-        masks = np.frombuffer(b"".join(self._masks), "<u8").reshape(len(self._masks), -1)
-        self.masks = np.ascontiguousarray(masks[:, :words].T)
-        self._conditions = [each[1:] for each in self._masks.values()]
-        both = np.frombuffer(b"".join(self._sources), "<u8").reshape(-1, 2, words)
-        self.hits, self.misses, self.sources = both[:, 0], both[:, 1], list(self._sources.values())
-        self._subject_bits = np.array([subject.bits for subject in self._subjects])
-        self._mask_subjects = np.array([self._subjects[subject] for subject, _, _ in self._conditions])
-        self._source_subjects = np.array([self._subjects[source] for source, _ in self.sources])
-        bits = np.array([each[0] for each in self._masks.values()])
-        self._operand_bits = CONDITION_BITS + bits - self._subject_bits[self._mask_subjects]
-        self._masks, self._sources = {}, {}
+    def _condition(self, literal: int) -> Expression:
+        (place, test, operand, _), negated = self._conditions[literal // 2].tolist(), literal % 2
+        subject = self._subject(place)
+        other: Expression
+        if test == Test.TRUE:
+            return call(conditions.opposite, subject) if negated else subject
+        if test == Test.END:
+            other = call(
+                (selection.highest, selection.lowest)[operand], subject, bits=subject.bits + prices.EXTREME
+            )
+        elif test in self._roles:
+            other = self._roles[test].node(operand).expression
+        else:
+            other = (
+                number(operand)
+                if test in (Test.NUMBER, Test.AT_LEAST)
+                else Constant("Count", MULTIPLES[operand], operand)
+            )
+        return call(_RELATIONS.get(test, (conditions.equal, conditions.unequal))[negated], subject, other)
 
 
-def _pack(cells: np.ndarray) -> np.ndarray:
-    """Booleans as bit sets of 64-bit words, along the last axis."""
-    padded = np.zeros((*cells.shape[:-1], -(-cells.shape[-1] // 64) * 64), bool)
-    padded[..., : cells.shape[-1]] = cells
-    return np.packbits(padded, -1, "little").view("<u8")
+def _terms(expression: Expression) -> list[Expression]:
+    """The outermost calls that aren't phrases."""
+    if isinstance(expression, Call) and not expression.operation.phrase:
+        return [expression]
+    return [term for part in expression.parts for term in _terms(part)]

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from arc_tasks.errors import InputError, shorten
-from program_search.language import Primitive
+from program_search.language import LISTED_ARGUMENTS, Primitive
+from program_search.primitives import OPERATIONS
 from program_search.regions import Objects
 from program_search.values import NONE
 
@@ -23,6 +24,15 @@ _RESULTS = {
     "Count": ("a whole number", 0, np.int32, 0, 2**31 - 1),
 }
 """For each kind: its description, dimensions, type, least value and greatest value."""
+
+
+def operations_with(paths: Sequence[str]) -> dict[str, Primitive]:
+    """The whole table. A user's primitive takes the place of a built-in one of its name."""
+    return OPERATIONS | read_all(paths)
+
+
+def read_all(paths: Sequence[str]) -> dict[str, Primitive]:
+    return {each.name: each for path in paths for each in read_primitives(str(path))}
 
 
 def read_primitives(path: str) -> list[Primitive]:
@@ -57,7 +67,11 @@ def _blamed(path: str, what: str = "") -> Iterator[None]:
 
 def _checked(primitive: Primitive, path: str) -> Primitive:
     with _blamed(path):
-        kind = primitive.signature[1]
+        kind = primitive.results[0]
+        if not primitive.is_listed:
+            raise ValueError(
+                f"primitive {primitive.name} may take only {', '.join(LISTED_ARGUMENTS)} or a Literal"
+            )
 
     @wraps(primitive.function)
     def function(*arguments: Any) -> Any:
@@ -68,10 +82,24 @@ def _checked(primitive: Primitive, path: str) -> Primitive:
         if fault := _wrong_kind(value, kind) or _wrong_shape(value, kind, arguments, primitive.resizes):
             raise InputError(f"{path}: primitive {primitive.name} {fault}")
         if kind == "Objects":
-            return value
+            return _relabelled(value, f"{path}: primitive {primitive.name}")
         return value.astype(_RESULTS[kind][2]) if np.ndim(value) else int(value)
 
     return Primitive(function, primitive.bits, primitive.work + 10, primitive.resizes, primitive.selects)
+
+
+def _relabelled(found: Objects, culprit: str) -> Objects:
+    """The native code trusts that the labels count from 1, and that each object has a cell."""
+    if (
+        _wrong_kind(found.plane, "Plane")
+        or _wrong_kind(found.labels, "Numbers")
+        or found.plane.shape != found.labels.shape
+    ):
+        raise InputError(f"{culprit} must give Objects with a plane of colours, and labels of its shape")
+    present, labels = np.unique(np.append(0, found.labels.clip(0)), return_inverse=True)
+    return Objects(
+        found.plane.astype(np.int8), labels[1:].reshape(found.plane.shape).astype(np.int32), len(present) - 1
+    )
 
 
 def _wrong_kind(value: Any, kind: str) -> str | None:

@@ -1,22 +1,49 @@
-"""The types that primitives take and give. The search reads them from a primitive's annotations."""
+"""The kinds of value. The parser and the search read them from an operation's annotations."""
 
-from typing import Annotated, Literal
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-Plane = Annotated[NDArray[np.int8], "plane"]
+Plane = Annotated[NDArray[np.int8], "Plane"]
 """A grid of colours from 0 to 9. Black, 0, is the background."""
-Original = Annotated[NDArray[np.int8], "original"]
+Original = Annotated[NDArray[np.int8], "Original"]
 """The plane that the expression started from, and no other."""
-Mask = Annotated[NDArray[np.bool_], "mask"]
+Mask = Annotated[NDArray[np.bool_], "Mask"]
 """Some of a plane's cells."""
-Numbers = Annotated[NDArray[np.int32], "numbers"]
+Numbers = Annotated[NDArray[np.int32], "Numbers"]
 """A whole number for each cell, or NONE."""
-Colour = Annotated[int, "colour"]
-Count = Annotated[int, "count"]
-Size = Annotated[tuple[int, int], "size"]
+Colour = Annotated[int, "Colour"]
+Count = Annotated[int, "Count"]
+Size = Annotated[tuple[int, int], "Size"]
 """Rows and columns. The search offers only sizes that fit the demonstrations' outputs."""
+Truth = Annotated[Any, "Truth"]
+"""True or false."""
+Offset = Annotated[tuple[int, int], "Offset"]
+"""Down, and to the right."""
+Recolouring = Annotated[tuple[tuple[int, int], ...], "Recolouring"]
+Table = Annotated[tuple[tuple[int, int], ...], "Table"]
+"""Pairs of a colour and a colour, and of a number and a colour."""
+Picture = tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """What a step is given, and gives back."""
+
+    KIND: ClassVar[str] = "Step"
+    input: Plane
+    grid: Plane
+    canvas: Plane
+
+    @classmethod
+    def of(cls, plane: Plane) -> "State":
+        return cls(plane, plane, plane)
+
+
+Steps = Callable[[State], State]
 
 NONE = -1
 MAX_SIDE = 128

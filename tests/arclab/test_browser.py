@@ -120,7 +120,7 @@ def test_the_index_sorts_and_filters_by_keyboard(page, inspected):
     for field, typed, left in [
         ("#result", "solved", ["0d3d703e", "a"]),
         ("#method", "filling", ["a", "b", "c"]),
-        ("#confidence", "50", ["0d3d703e"]),
+        ("#confidence", "40", ["0d3d703e"]),
         ("#task", "B", ["b"]),
     ]:
         page.goto(page.url)

@@ -12,7 +12,7 @@ import pytest
 
 from arc_tasks import Task
 from arclab import Lab, RunSpec
-from arclab.execution.migration import migrated
+from arclab.execution.migration import earlier, migrated
 from arclab.execution.store import Store
 from arclab.methods import SearchMethod, make_method
 from compressarc import DECODER_SIZE, Settings
@@ -72,7 +72,12 @@ def test_each_kind_of_run_moves_from_the_key_that_it_had(
 ):
     monkeypatch.chdir(EARLIER)
     found = {"source": SimpleNamespace(digest="abc")} if name == "qwen" else {}
-    assert is_moved(RunSpec(tiny, make_method(name, settings), device=device, **found), key, tmp_path)
+    spec = RunSpec(tiny, make_method(name, settings), device=device, **found)
+    if name in ("search", "ensemble"):  # they have a new version
+        assert not is_moved(spec, key, tmp_path)
+        assert earlier(spec, Store(tmp_path)).read("record")
+    else:
+        assert is_moved(spec, key, tmp_path)
 
 
 def test_so_does_one_with_a_shifted_decoder(tiny, tmp_path):
@@ -103,8 +108,6 @@ def test_a_store_of_0_1_is_reused_and_continued(tmp_path, tiny, saves):
 @pytest.mark.parametrize(
     "options",
     [
-        "--method search --effort 0.01",
-        "--effort 0.01",
         "--method conditioned --steps 2 --set layers=1",
         "--method compressarc --steps 2 --subspace 8 --bits 4",
     ],
@@ -118,20 +121,30 @@ def test_a_store_of_0_2_is_reused(arclab, tiny_file, saves, options):
     assert sorted(run["cpu_seconds"] for run in after) == sorted(run["cpu_seconds"] for run in before)
 
 
+@pytest.mark.parametrize("method", ["search", "ensemble"])
+def test_a_search_of_0_2_is_shown_until_it_is_solved_again(arclab, tiny_file, saves, method):
+    shutil.copytree(EARLIER / "store_0.2", "out/.runs")
+    options = (tiny_file, "--method", method, "--effort", 0.01)
+    done, [page] = arclab("inspect", *options), Path("out/pages").glob("*/tiny.html")
+    assert (done.status, "earlier release" in done.err, saves) == (0, True, [])
+    assert "After step 1" in page.read_text("utf-8")
+    assert (arclab("solve", *options).status, arclab("inspect", *options).err) == (0, "")
+
+
 def test_results_of_0_2_keep_their_method_beside_new_ones(arclab):
     Path("out").mkdir()
     shutil.copy(EARLIER / "results_0.2.json", "out/results.json")
     Path("out/submission.json").write_text('{"tiny": [{"attempt_1": [[1]], "attempt_2": [[2]]}]}')
-    [earlier] = json.loads(Path("out/results.json").read_bytes())["tasks"].values()
+    [before] = json.loads(Path("out/results.json").read_bytes())["tasks"].values()
     assert arclab("solve", "3c9b0459", "--effort", 0.01).status == 0
     kept = json.loads(Path("out/results.json").read_bytes())["tasks"]["tiny"]
-    assert (kept.pop("method"), kept.pop("settings")["effort"], kept) == ("search", 0.01, earlier)
+    assert (kept.pop("method"), kept.pop("settings")["effort"], kept) == ("search", 0.01, before)
 
 
 def test_a_store_that_cannot_be_written_is_read_where_it_lies(tmp_path, tiny, saves, monkeypatch):
     monkeypatch.setattr("arclab.execution.store.write_atomically", Mock(side_effect=PermissionError))
     with Lab(shutil.copytree(EARLIER / "store_0.2", tmp_path / "store")) as lab:
-        [result] = lab.solve(SearchMethod(effort=0.01), [tiny])
+        [result] = lab.solve(make_method("conditioned", {"steps": 2, "layers": 1}), [tiny])
     assert (result.status, saves, len(lab.store.runs())) == ("done", [], 4)
 
 
@@ -144,8 +157,8 @@ def test_a_run_of_an_older_version_is_listed_and_not_reused(arclab, in_process, 
     assert sorted(run["version"] for run in listed if run["bytes"]) == [[1], [2], [3]]
 
 
-@pytest.mark.parametrize(("name", "grid"), [("conditioned", [[0]]), ("search", [[1] * 31])])
-def test_a_run_that_was_wrong_is_not_reused(tiny, tmp_path, monkeypatch, name, grid):
+def test_a_run_that_was_wrong_is_not_reused(tiny, tmp_path, monkeypatch):
+    name, grid = "conditioned", [[0]]
     monkeypatch.setattr("arclab.execution.migration._old_key", lambda spec: "0" * 32)
     task = Task.from_json("", {"train": [{"input": grid, "output": grid}], "test": [{"input": grid}]})
     spec = RunSpec(task, make_method(name, {}))

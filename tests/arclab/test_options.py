@@ -34,6 +34,7 @@ OTHER_VALUES = {
     "optimizer": "torch.optim:SGD",
 }
 OTHER_VALUES |= {"loss": "focal", "backend": "torch", "cutoff": 0.5, "stop_share": 0.5}
+OTHER_VALUES |= {"start_from": "paint ?", "without": "stamp", "skip": "views"}
 
 
 def test_the_table_has_every_option_that_is_a_setting():
@@ -48,6 +49,7 @@ def test_the_table_has_every_option_that_is_a_setting():
         "time_limit",
         "scheduler",
         "wandb",
+        "start_from",  # it names a file: see test_run.py
     }
     assert {each.name for each in fields(Request)} - others == {name for name, _, _ in OPTIONS}
 

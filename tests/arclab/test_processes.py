@@ -49,7 +49,8 @@ def start(tmp_path):
         if process.returncode is None:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-            process.communicate()
+        with process:  # which closes its pipes, and waits
+            pass
 
 
 @pytest.fixture

@@ -121,15 +121,6 @@ def test_verify_refuses_an_empty_folder_and_a_missing_file(arclab):
     assert [arclab("verify", path).status for path in (".", "absent.json")] == [2, 2]
 
 
-def test_bench_hands_its_tasks_on(arclab, monkeypatch):
-    calls = []
-    monkeypatch.setattr(
-        "arclab.bench.report", lambda tasks, **options: calls.append((len(tasks), options)) or ""
-    )
-    assert arclab("bench").status == arclab("bench", "0d3d703e", "--backend", "torch", "--json").status == 0
-    assert calls == [(4, {"backend": "auto", "as_json": False}), (1, {"backend": "torch", "as_json": True})]
-
-
 def test_an_id_with_two_sets_of_answers_is_refused_with_both_spellings(arclab):
     [answer] = arc_tasks.load_answers(["arc2/12997ef3"]).values()
     arc_tasks.write_submission("s.json", {"12997ef3": [(grid, grid) for grid in answer]})

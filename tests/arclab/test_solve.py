@@ -27,7 +27,7 @@ def test_awkward_tasks_run(arclab):
     one = {"input": [[0]], "output": [[0]]}
     Path("black.json").write_text(json.dumps({"train": [one], "test": [one]}))
     Path("one.json").write_text(json.dumps({"train": [{"input": [[1]], "output": [[2]]}], "test": [one]}))
-    sources = ["27a28665", "60c09cac", "black.json", "one.json"]
+    sources = ["arc1/27a28665", "60c09cac", "black.json", "one.json"]
     result = arclab("solve", *sources, *QUICK)
     assert (result.status, result.err) == (0, "")
     submission = arc_tasks.read_submission("out/submission.json")

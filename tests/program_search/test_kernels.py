@@ -40,8 +40,8 @@ def random_bits(random, *shape):
 @pytest.mark.parametrize("seed", range(30))
 def test_the_twins_find_the_same_conjunctions(seed, both_ways):
     random = np.random.default_rng(seed)
-    words, count = random.integers(1, 5), random.integers(1, 200)
-    masks, bits = random_bits(random, words, count), random.integers(1, 9, count)
+    words, count = random.integers(1, 5), random.integers(1, 700)
+    masks, bits = random_bits(random, count, words), random.integers(1, 9, count)
     good = np.bitwise_and.reduce(random_bits(random, 1 + seed % 5, words))
     bad = ~good & np.bitwise_and.reduce(random_bits(random, 1 + seed % 7, words))
     arguments = masks, bits, good, bad, int(random.integers(50, 3000)), int(count_cells(good)), 1 + seed % 4
@@ -51,7 +51,7 @@ def test_the_twins_find_the_same_conjunctions(seed, both_ways):
 
 @pytest.mark.parametrize("planted", [(6,), (6, 41), (7, 40, 99)], ids=str)
 def test_a_planted_conjunction_is_found(planted):
-    masks = random_bits(np.random.default_rng(2), 20, 100)
+    masks = random_bits(np.random.default_rng(2), 100, 20)
     good = meeting(masks, planted, ~np.zeros(20, np.uint64))
     found = best_conjunctions(masks, np.full(100, 5), good, ~good, UNIT, int(count_cells(good)), 2)
     assert sorted(found[0][1]) == list(planted)

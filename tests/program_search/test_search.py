@@ -10,10 +10,12 @@ import pytest
 from scipy import ndimage
 
 import arc_tasks
-from program_search import PRIMITIVES, Settings, enumeration, search
+from program_search import PRIMITIVES, Settings, limits, search
 from program_search.expressions import INPUT
-from program_search.searching import WORK
+from program_search.native_listing import new_listing
+from program_search.nodes import Node
 
+WORK = 1_000_000
 QUICK = Settings(effort=0.05)
 
 
@@ -204,13 +206,16 @@ def test_a_new_process_gives_the_same_result_and_imports_nothing_slow():
     assert printed.strip() == str(search(arc_tasks.load("09629e4f"), QUICK).prediction)
 
 
-def test_an_enumeration_ends_at_its_memory_limit_and_is_freed_at_once(monkeypatch):
-    monkeypatch.setattr(enumeration, "MAX_BYTES", 1 << 20)
-    planes = [np.random.default_rng(0).integers(0, 3, (128, 128), np.int8)]
-    found = enumeration.Enumeration(enumeration.Language(PRIMITIVES, 10_000), INPUT, planes, [])
-    found.run(10**12)
-    arrays = [node.values[0] for kind in ("Plane", "Mask", "Numbers") for node in found.nodes[kind]]
-    assert 0 < sum(array.nbytes for array in arrays) < 1 << 20
-    reference = weakref.ref(found)
-    del found
-    assert reference() is None
+def test_a_listing_ends_at_its_memory_limit_and_is_freed_at_once(monkeypatch, both_ways):
+    def check():
+        found = new_listing(
+            PRIMITIVES, Node(INPUT, [np.random.default_rng(0).integers(0, 3, (64, 64), np.int8)]), []
+        )
+        found.run(10**12)
+        assert 1 << 18 < sum(node.row.nbytes for node in found.nodes) < 1.2 * limits.LISTING_BYTES
+        reference = weakref.ref(found)
+        del found
+        return reference()
+
+    monkeypatch.setattr(limits, "LISTING_BYTES", 1 << 20)
+    assert both_ways(check) == (None, None)

@@ -1,5 +1,6 @@
 """The files that `solve` writes. Answers to other tasks stay in them, each marked with its own method."""
 
+import hashlib
 import json
 import sys
 import time
@@ -15,17 +16,19 @@ from arc_tasks.drawing import new_figure
 from arc_tasks.errors import counted
 from arc_tasks.markup import share
 from arc_tasks.submission import submission_text
-from arclab.cli.messages import say_failures
+from arclab.cli.messages import say, say_failures
 from arclab.cli.output import OutputFolder
 from arclab.cli.summary import attempt_weights
 from arclab.execution.lab import Lab
 from arclab.execution.method import Method
 from arclab.execution.result import Result
 from arclab.tracking import Record, Tracker
+from program_search.programs import file_text
 
 SUBMISSION, RESULTS = "submission.json", "results.json"
 _SUBMISSION_SECONDS = 2
 _CANDIDATES = 10
+_PROGRAM_ENDINGS = (".arc", ".2.arc")
 
 
 class AnswerFiles:
@@ -42,6 +45,7 @@ class AnswerFiles:
             if id in submission and (digest := earlier.get(id, {}).get("digest")) != result.task.digest:
                 name = f"replaced/{file_name(id)}.{file_name(str(digest or 'earlier'))[:8]}.json"
                 out.write(name, json.dumps({id: submission[id]}).encode())
+            self._clear_programs(id, earlier.get(id, {}).get("candidates", [[]])[0])
             if self._picture(result).is_file():
                 self._picture(result).unlink()
         self._write_results({})
@@ -74,7 +78,10 @@ class AnswerFiles:
         while self._undrawn and time.monotonic() < deadline:
             self._draw(self._undrawn[0])
         kept = f" They keep the answers to {counted(others, 'other task')}." if others else ""
-        return f"Wrote {self.out.path / SUBMISSION}, {RESULTS} and {counted(self._drawn, 'picture')}.{kept}"
+        programs = sum(name.endswith(".arc") for result in self.results for name in _files(result))
+        saved = f", {counted(programs, 'program')}" if programs else ""
+        pictures = counted(self._drawn, "picture")
+        return f"Wrote {self.out.path / SUBMISSION}, {RESULTS}{saved} and {pictures}.{kept}"
 
     def log(self, lab: Lab) -> None:
         """Each finished run, to W&B."""
@@ -92,6 +99,17 @@ class AnswerFiles:
                     pictures={"picture": picture} if picture.exists() else {},
                 )
                 tracker.log(record)
+
+    def _clear_programs(self, id: str, earlier: Sequence[Any]) -> None:
+        """One that the user has edited is set aside."""
+        ours = {file_text(each["evidence"].get("program")).encode() for each in earlier}
+        for path in (self.out.path / f"programs/{file_name(id)}{ending}" for ending in _PROGRAM_ENDINGS):
+            if path.is_file():
+                if (text := path.read_bytes()) not in ours:
+                    name = f"replaced/{path.stem}.{hashlib.sha256(text).hexdigest()[:8]}.arc"
+                    self.out.write(name, text)
+                    say(f"{path} was edited, so it is kept as {self.out.path / name}")
+                path.unlink()
 
     def _write_submission(self) -> dict[str, Any]:
         with self.out.lock:
@@ -144,7 +162,15 @@ def answers_for(results: Sequence[Result], sources: list[str]) -> arc_tasks.Answ
 
 
 def _files(result: Result) -> dict[str, bytes]:
-    return {file_name(result.task.id) + end: data for run in result.runs for end, data in run.files.items()}
+    """Each run's own, and the programs of the attempts at the first test input."""
+    name, attempts = file_name(result.task.id), result.prediction.candidates[0][:2]
+    programs = (
+        file_text(each.evidence["program"]).encode() for each in attempts if "program" in each.evidence
+    )
+    files = {
+        f"programs/{name}{ending}": text for ending, text in zip(_PROGRAM_ENDINGS, programs, strict=False)
+    }
+    return files | {name + ending: data for run in result.runs for ending, data in run.files.items()}
 
 
 def _describe(result: Result, answer: arc_tasks.Answer | None) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def bench(
         fastest = backend_here(backend)
     for task in filter(is_all_black, tasks):
         raise arc_tasks.InputError(f"task {task.id!r} is all black, so it has no model to time")
-    cases = [(fastest, default_device(fastest))] * (fastest != "torch")
+    cases: list[tuple[Any, str]] = [(fastest, default_device(fastest))] * (fastest != "torch")
     if backend in ("auto", "torch"):
         cases += [("torch", device) for device in ("cpu", "cuda")[: 1 + bool(gpu_memories())]]
     from arclab.bench import measure

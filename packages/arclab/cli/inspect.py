@@ -34,6 +34,7 @@ def inspect(request: Request) -> None:
         arc_tasks.load_all(request.sources),
     )
     with folder.lab(**request.compute) as lab:
+        lab.shows_earlier_versions = True
         with refusing():
             results = lab.stored((RunSpec(task, method) for task in tasks), seeds=request.seeds)
         stored = [result for result in results if result.status != "not started"]
@@ -42,6 +43,8 @@ def inspect(request: Request) -> None:
             raise InputError(_no_run(absent, lab.store, folder))
         if (folder.path / PAGES).is_file():
             raise InputError(f"--out {folder.path}: its {PAGES} is a file, not a folder")
+        if old := sum(not lab.store.run(result.runs[0].key).path.is_dir() for result in stored):
+            say(f"{counted(old, 'task')} had only the run of an earlier release, which is shown")
         folder.prepare(INDEX)
         answers = answers_for(stored, request.sources)
         try:

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import typer
 from rich import box
@@ -71,9 +72,15 @@ def show_table(rows: Sequence[Mapping[str, str]], *, words: int) -> None:
     for row in rows:
         cells = (row.get(title, "-") for title in titles)
         table.add_row(*(Text(shorten(printable(cell), 100), style=_STYLES.get(cell, "")) for cell in cells))
-    # Rich's own write would exit on a broken pipe.
+    show_rich(table)
+
+
+def show_rich(*lines: Any) -> None:
+    """Rich's own write would exit on a broken pipe."""
     text, is_terminal = io.StringIO(), sys.stdout.isatty()
-    Console(file=text, force_terminal=is_terminal, width=None if is_terminal else 1000).print(table)
+    console = Console(file=text, force_terminal=is_terminal, width=None if is_terminal else 1000)
+    for line in lines:
+        console.print(line, soft_wrap=isinstance(line, Text))
     show("\n".join(line.rstrip() for line in text.getvalue().splitlines()))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 from typer import Option
@@ -11,6 +11,7 @@ from arc_tasks import InputError
 from arclab.execution.machine import gpu_memories
 from arclab.execution.result import Result
 from compressarc.builds import choose_backend, default_device
+from compressarc.settings import Backend
 
 TASK_HELP = "A public id, a split (arc1/train, arc1/eval, arc2/train, arc2/eval), a file or a folder."
 BACKEND_HELP = "fused is C++ for CPUs, triton is for GPUs, and torch runs anywhere. auto is the fastest."
@@ -49,9 +50,9 @@ def require_device(device: DeviceName, results: Sequence[Result]) -> None:
         raise InputError("--device cuda has no effect here: this method runs on the CPU")
 
 
-def backend_here(backend: BackendName) -> str:
+def backend_here(backend: BackendName) -> Backend:
     """For a command that runs the model in its own process. It refuses a back end that can't run there."""
-    chosen = choose_backend(backend.value, default_device(backend))
+    chosen = choose_backend(cast(Backend, backend.value), default_device(backend))
     if default_device(backend) == "cuda" and not gpu_memories():
         raise ValueError("the triton back end needs a CUDA GPU, and has none to use")
     return chosen

@@ -19,6 +19,7 @@ from arclab.cli.answers import AnswerFiles
 from arclab.cli.messages import FAILED, INTERRUPTED, refusing, say, show
 from arclab.cli.options import BackendName, DeviceName, assignments
 from arclab.cli.output import OutputFolder
+from arclab.cli.run import read_program
 from arclab.cli.summary import show_summary
 from arclab.execution.method import Method
 from arclab.execution.spec import RunSpec
@@ -45,6 +46,10 @@ class Request:
         Option("--set", metavar="KEY=VALUE", help="Any setting of the method, such as layers=6."),
     ] = None
     effort: Annotated[str | None, _setting("N", "For ensemble and search: the budget of work; 1.")] = None
+    start_from: Annotated[
+        str | None,
+        Option("--start", metavar="FILE.arc", help="For the same: a program to go on from; ? is a hole."),
+    ] = None
     steps: options.Steps = None
     learning_rate: Annotated[str | None, _setting("RATE", "By default the method's own.")] = None
     seed: Annotated[str | None, _setting("N", "The first run's seed; 0.")] = None
@@ -68,13 +73,17 @@ class Request:
         any_method_has = {name for each in METHODS.values() for name in each.setting_names()}
         typed = {name: str(v) for name, v in vars(self).items() if name in any_method_has and v is not None}
         for name in typed:
-            flag = f"--{name.replace('_', '-')}"
+            flag = f"--{name.removesuffix('_from').replace('_', '-')}"
             if name not in cls.setting_names():
                 raise InputError(no_use(name, cls, flag))
             if name in given:
                 raise InputError(f"{name} is given twice, by {flag} and by --set")
         if self.seeds > 1 and "seed" not in cls.setting_names():
             raise InputError(no_use("seed", cls, "--seeds"))
+        if self.start_from is not None:
+            typed["start_from"] = str(
+                read_program(self.start_from, given["primitives"].split("+") if "primitives" in given else ())
+            )
         return make_method(self.method, typed | given)
 
     @property

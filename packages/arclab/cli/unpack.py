@@ -21,7 +21,7 @@ def unpack(
     """Print the answer of a packed run, as a submission."""
     task = arc_tasks.load(source)
     with refusing():
-        backend_here(backend)
+        chosen = backend_here(backend)
     with located(path), refusing():
         try:
             with Path(path).open("rb") as file:
@@ -33,5 +33,5 @@ def unpack(
         from compressarc.packing import sample_packed
 
         torch.set_num_threads(1)  # as in the worker that packed it
-        attempts = sample_packed(data, task, backend.value).solution.attempts
+        attempts = sample_packed(data, task, chosen).solution.attempts
     show(submission_text({task.id: attempts}))

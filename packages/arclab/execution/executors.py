@@ -31,6 +31,7 @@ class Process(Executor):
     """It starts at the first call, and again at the first call after it has died or been stopped."""
 
     _pool: Any = None
+    _folder: tempfile.TemporaryDirectory[str]
 
     def submit(self, call: Callable[[], Any], /) -> Future[Any]:  # type: ignore[override]
         with suppress(BrokenExecutor):

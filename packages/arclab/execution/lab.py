@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar
 from arc_tasks import InputError, Prediction, Task
 from arclab.execution.dispatch import Calls, Dispatcher
 from arclab.execution.method import Method
-from arclab.execution.migration import migrated
+from arclab.execution.migration import earlier, migrated
 from arclab.execution.progress import progress_bar
 from arclab.execution.records import Records, Run
 from arclab.execution.result import Result
@@ -37,6 +37,9 @@ class RunsFailed(RuntimeError):
 
 class Lab:
     """Use it in a `with` block. Workers start when there is work for them, and end with the block."""
+
+    shows_earlier_versions = False
+    """For a lab that only reads: where a run is missing, that of an earlier version stands in."""
 
     def __init__(self, store_folder: str | Path, compute: Compute | None = None) -> None:
         self.store = Store(store_folder)
@@ -90,7 +93,10 @@ class Lab:
         return [entry.latest for entry in entries]
 
     def records(self, spec: RunSpec, *, weights: bool = False) -> Records:
-        return (spec.settings.records or Records)(spec, migrated(spec, self.store), weights=weights)
+        folder = migrated(spec, self.store)
+        if self.shows_earlier_versions and not folder.path.is_dir():
+            folder = earlier(spec, self.store) or folder
+        return (spec.settings.records or Records)(spec, folder, weights=weights)
 
     def stored(self, specs: Iterable[RunSpec], *, seeds: int = 1, weights: bool = False) -> list[Result]:
         """Each spec's result as the store has it, with seeds from its own upward. It starts no run."""

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from arc_tasks import Prediction, Task
 from arc_tasks.settings import Count, Whole, checked
-from arclab.execution.scheduling import Scheduler, equal_shares
+from arclab.execution.scheduling import equal_shares
 from arclab.execution.store import Arrays, json_array
 from arclab.execution.workers import Workers
 
@@ -74,7 +74,8 @@ class Method:
     save_seconds: ClassVar[float] = 10
     records: ClassVar[type | None] = None
     """A subclass of `Records`, if a run stores more than its answers."""
-    scheduler: ClassVar[Scheduler] = staticmethod(equal_shares)
+    scheduler: ClassVar[Any] = staticmethod(equal_shares)
+    """A `Scheduler`."""
     weight_name: ClassVar[str] = "weight"
     """What the summary calls a candidate's weight."""
 

@@ -20,7 +20,7 @@ _KEPT_AT_DEFAULT = "seed decoder_seed optimizer learning_rate subspace scale_ste
 def migrated(spec: RunSpec, store: Store) -> RunFolder:
     """The run's folder. The old one is removed last, so a move that is cut short is made again."""
     new = store.run(spec.key)
-    if not _is_unchanged(spec) or not (old := store.run(_old_key(spec))).path.is_dir():
+    if not _is_unchanged(spec) or not (old := earlier(spec, store)):
         return new
     try:
         with old.locked() as is_ours:
@@ -36,20 +36,20 @@ def migrated(spec: RunSpec, store: Store) -> RunFolder:
     return new if is_ours else old
 
 
+def earlier(spec: RunSpec, store: Store) -> RunFolder | None:
+    """The run that 0.1 or 0.2 made of it, even if the method has changed since."""
+    return old if (old := store.run(_old_key(spec))).path.is_dir() else None
+
+
 def _is_unchanged(spec: RunSpec) -> bool:
     """Whether the method still gives this task what it gave then."""
-    kind, task = _kind(spec.settings), spec.task
-    if kind == "conditioned" and not any(any(row) for grid in task.grids for row in grid):
-        return False
-    if kind in ("search", "ensemble") and (
-        task.longest_side > 30 or len(task.demonstrations + task.test_inputs) > 12
-    ):
-        return False
-    return set(spec.settings.version) == {1}
+    is_black = not any(any(row) for grid in spec.task.grids for row in grid)
+    return set(spec.settings.version) == {1} and not (is_black and _kind(spec.settings) == "conditioned")
 
 
 def _kind(method: Any) -> str:
-    return next(cls for cls in type(method).__mro__ if cls.__module__.startswith("arclab.")).name()
+    built_in: Any = next(cls for cls in type(method).__mro__ if cls.__module__.startswith("arclab."))
+    return built_in.name()
 
 
 def _old_key(spec: RunSpec) -> str:
@@ -81,7 +81,8 @@ def _identity(method: Any, device: str) -> dict[str, Any]:
         case "conditioned":
             return described | {"numerics": [1, 1]}
         case "search":
-            return {"method": method.name(), "numerics": 1, "effort": method.effort}
+            steered = {name: v for name in ("start_from", "without", "skip") if (v := given[name])}
+            return {"method": method.name(), "numerics": 1, "effort": method.effort, **steered}
         case "ensemble":
             parts = {"search": _identity(method.search, device), "network": _identity(method.network, device)}
             settings = [method.effort, method.network_work, method.hints, method.by_evidence]

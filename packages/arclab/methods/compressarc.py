@@ -87,7 +87,7 @@ def rebuild(spec: RunSpec) -> tuple[Any, Any]:
     from compressarc.weights import initial_weights
 
     method = spec.settings
-    backend = "auto" if method.backend == "triton" else method.backend
+    backend: Any = "auto" if method.backend == "triton" else method.backend
     model = compressarc.Model(spec.task, method.model_settings, backend=backend)
     return model, initial_weights(model, model.settings, decoder_shift=method.shift)
 

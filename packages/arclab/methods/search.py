@@ -17,9 +17,8 @@ from arclab.execution.records import Records, Run
 from arclab.execution.store import Arrays, from_json_array, json_array
 from arclab.execution.workers import Workers
 from program_search.native import library
-from program_search.results import believed
 
-_WORK = 3.5
+_WORK = 0.4
 """The mean of a search at effort 1. An easy task takes far less."""
 _TRACED = 3
 """The programs of the attempts are kept, and then the shortest others, up to so many."""
@@ -35,12 +34,6 @@ class SearchRun(Run):
 
 
 class SearchRecords(Records["SearchMethod"]):
-    def answer(self, record: Arrays) -> Prediction:
-        """The store has the programs' votes, and their work in millionths of a unit."""
-        votes = super().answer(record)
-        evidence = {**votes.evidence, "work": float(votes.evidence["work"]) / 1e6}
-        return replace(believed(self.task, votes), evidence=evidence)
-
     def work(self, steps: int, prediction: Prediction) -> float:
         return float(prediction.evidence.get("work", 0))
 
@@ -69,12 +62,10 @@ class SearchMethod(program_search.Settings, Method):
         return _Search(self, task)
 
     def cost(self, task: Task) -> Cost:
-        return Cost(_WORK * self.effort, int(min(0.2 + 0.1 * self.effort, 2) * 1e9))
+        return Cost(_WORK * self.effort, int(min(0.2 + 0.15 * self.effort, 2) * 1e9))
 
     def place(self, workers: Workers) -> tuple[dict[str, Any], str]:
-        sources, built = Path(program_search.__file__).with_name("kernels"), library()
-        if built and (fault := code.changed_since_build(sources, Path(built._name))):
-            raise ValueError(fault)
+        library()  # which refuses a build that is older than its source
         return {"primitives": tuple(str(Path(path).resolve()) for path in self.primitives)}, "cpu"
 
     def identity(self) -> dict[str, Any]:
@@ -91,7 +82,7 @@ class _Search(Learner):
     def prediction(self) -> Prediction:
         """Each candidate also names the primitives of its program."""
         used = {str(program): " ".join(sorted(program.primitives)) for program in self.result.programs}
-        prediction = self.result.votes
+        prediction = self.result.prediction
         candidates = [
             [
                 replace(c, evidence={**c.evidence, "primitives": used.get(str(c.evidence["program"]), "")})
@@ -99,7 +90,7 @@ class _Search(Learner):
             ]
             for ranked in prediction.candidates
         ]
-        return replace(prediction, candidates=candidates)
+        return Prediction(candidates, {**prediction.evidence, "work": self.result.work / 1e6})
 
     def records(self) -> Mapping[str, Arrays]:
         return {"programs": programs_record(self.task, self.result), **super().records()}

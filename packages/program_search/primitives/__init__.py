@@ -1,12 +1,17 @@
-"""The primitives that every search enumerates."""
+"""The table of operations: all that these modules declare. Adding one needs only its declaration."""
+
+from types import ModuleType
 
 from program_search.language import Primitive
 from program_search.primitives import (
     cells,
     colouring,
+    conditions,
     copies,
     cutting,
     drawing,
+    each_object,
+    fitted,
     growing,
     lines,
     measures,
@@ -14,10 +19,19 @@ from program_search.primitives import (
     objects,
     patterns,
     selection,
+    sizes,
+    steps,
     summaries,
+    views,
 )
 
-_MODULES = (
+
+def _declared(*modules: ModuleType) -> list[Primitive]:
+    found = (each for module in modules for each in vars(module).values() if isinstance(each, Primitive))
+    return list(dict.fromkeys(found))
+
+
+_SEARCHED = _declared(
     selection,
     objects,
     measures,
@@ -32,8 +46,8 @@ _MODULES = (
     movement,
     copies,
 )
-PRIMITIVES = tuple(
-    dict.fromkeys(
-        each for module in _MODULES for each in vars(module).values() if isinstance(each, Primitive)
-    )
-)
+PRIMITIVES = tuple(each for each in _SEARCHED if each.is_listed)
+"""Those that every search tries with every choice of arguments."""
+OPERATIONS = {
+    each.name: each for each in _declared(steps, conditions, views, each_object, fitted, sizes) + _SEARCHED
+}

@@ -10,7 +10,7 @@ from program_search.values import NONE, STEPS, Axis, Mask, Numbers, Original, Pl
 
 
 @primitive(bits=3, work=5)
-def position(plane: Original, side: Side) -> Numbers:
+def distance_from_side(plane: Original, side: Side) -> Numbers:
     """How far each cell is from this side of the plane."""
     places = coordinates(plane.shape)[side in ("left", "right")]
     return places if side in ("up", "left") else places[::-1, ::-1]
@@ -31,14 +31,14 @@ def from_middle(plane: Original, axis: Axis) -> Numbers:
 
 
 @primitive(bits=5, work=6)
-def diagonal(plane: Original, which: Literal["falling", "rising"]) -> Numbers:
+def from_diagonal(plane: Original, which: Literal["falling", "rising"]) -> Numbers:
     """How far each cell is from a diagonal."""
     rows, columns = coordinates(plane.shape)
     return abs((rows if which == "falling" else rows[::-1]) - columns)
 
 
 @primitive(bits=3, work=25)
-def neighbours(plane: Plane, lines: Literal["straight", "all"]) -> Numbers:
+def coloured_neighbours(plane: Plane, lines: Literal["straight", "all"]) -> Numbers:
     """The number of coloured cells next to each cell."""
     filled = (plane != 0).astype(np.int32)
     return np.sum([moved(filled, step) for step in both_ways(lines)], 0, np.int32)
@@ -68,7 +68,7 @@ def distance_along(plane: Plane, side: Side) -> Numbers:
 
 
 @primitive(bits=4, work=90)
-def walls(plane: Plane) -> Numbers:
+def sides_blocked(plane: Plane) -> Numbers:
     """On how many of its four sides a cell sees a coloured cell."""
     return np.sum([seen(plane, step) != 0 for step in both_ways("straight")], 0, np.int32)
 
@@ -123,7 +123,7 @@ def largest_rectangle(plane: Original, of: Literal["black", "colour"]) -> Mask:
 
 
 @primitive(bits=5, work=15)
-def beyond(plane: Plane, side: Side) -> Numbers | None:
+def distance_beyond(plane: Plane, side: Side) -> Numbers | None:
     """How far each cell lies towards this side of the first coloured cell on the way there."""
-    places = position(plane, side)
+    places = distance_from_side(plane, side)
     return np.maximum(places[plane != 0].max() - places, NONE) if plane.any() else None

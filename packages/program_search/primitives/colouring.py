@@ -11,27 +11,27 @@ from program_search.values import Plane, both_ways
 
 
 @primitive(bits=3, work=20)
-def flood(objects: Objects, plane: Plane) -> Plane:
+def colour_objects_from(objects: Objects, plane: Plane) -> Plane:
     """The commonest colour, other than black, that the plane has on the object."""
     return objects.painted(Objects(plane, objects.labels, objects.count).colours)
 
 
 @primitive(bits=3, work=15)
-def minor_colour(objects: Objects) -> Plane:
+def rarest_own_colour(objects: Objects) -> Plane:
     """The object's rarest colour other than black."""
     counts = objects.histogram[:, :0:-1]
     return objects.painted((9 - np.where(counts, counts, 1 << 20).argmin(1)) * counts.any(1))
 
 
 @primitive(bits=4, work=90)
-def touching_colour(objects: Objects, which: Literal["commonest", "rarest"]) -> Plane:
+def touching_colour(objects: Objects, which: Literal["most", "least"]) -> Plane:
     """The colour, other than black, that the object touches most, or least."""
     counts = np.zeros((objects.count + 1) * 10, np.int64)
     for step in both_ways("straight"):
         beside = moved(objects.plane, step) * (moved(objects.labels, step) != objects.labels)
         counts += np.bincount((objects.labels * 10 + beside).ravel(), minlength=len(counts))
     counts = counts.reshape(-1, 10)[1:, 1:]
-    merit = counts if which == "commonest" else np.where(counts, -counts, -1 << 20)
+    merit = counts if which == "most" else np.where(counts, -counts, -1 << 20)
     return objects.painted((merit.argmax(1) + 1) * counts.any(1))
 
 

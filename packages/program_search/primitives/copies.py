@@ -12,7 +12,7 @@ from program_search.values import Plane
 
 
 @primitive(bits=4, work=60)
-def copy_to_others(objects: Objects, colours: Literal["own", "theirs"]) -> Plane | None:
+def copy_to_others(objects: Objects, colours: Literal["in-own-colours", "in-target-colour"]) -> Plane | None:
     """The object with the most colours, or else cells, centred on each of the others."""
     if objects.count < 2:
         return None
@@ -21,14 +21,14 @@ def copy_to_others(objects: Objects, colours: Literal["own", "theirs"]) -> Plane
     model = objects.pieces[((counts > 0).sum(1) * objects.plane.size + counts.sum(1)).argmax()]
     for piece, colour in zip(objects.pieces, objects.colours.tolist(), strict=True):
         if piece is not model:
-            picture = model.picture if colours == "own" else (model.picture != 0) * np.int8(colour)
+            picture = model.picture if colours == "in-own-colours" else (model.picture != 0) * np.int8(colour)
             rows, columns = np.subtract(piece.mask.shape, picture.shape) // 2
             draw(result, picture, piece.top + rows, piece.left + columns)
     return result
 
 
 @primitive(bits=4, work=50)
-def share(objects: Objects) -> Plane | None:
+def merge_same_size(objects: Objects) -> Plane | None:
     """Each object gets the coloured cells of all the objects whose boxes have its size."""
     if objects.count < 2:
         return None
@@ -76,7 +76,9 @@ def complete_copies(objects: Objects, how: Literal["plain", "turned", "scaled"])
 
 
 @primitive(bits=4, work=80)
-def march(objects: Objects, colours: Literal["own", "theirs"]) -> Plane | None:
+def repeat_towards_others(
+    objects: Objects, colours: Literal["in-own-colours", "in-target-colour"]
+) -> Plane | None:
     """The largest object, repeated towards each of the others and on to the edge."""
     if not 1 < objects.count <= 12:
         return None
@@ -86,7 +88,7 @@ def march(objects: Objects, colours: Literal["own", "theirs"]) -> Plane | None:
         first > last[index], first - first[index], np.where(last < first[index], last - last[index], 0)
     )
     for (down, right), colour in zip(steps.tolist(), objects.colours.tolist(), strict=True):
-        picture = model.picture if colours == "own" else model.mask * np.int8(colour)
+        picture = model.picture if colours == "in-own-colours" else model.mask * np.int8(colour)
         for times in range(1, max(result.shape) // max(abs(down), abs(right)) + 1) if down or right else ():
             draw(result, picture, model.top + times * down, model.left + times * right)
     return result

@@ -17,7 +17,7 @@ def crop(plane: Original, mask: Mask) -> Plane | None:
 
 
 @primitive(bits=3, resizes=True)
-def inside(plane: Original, mask: Mask) -> Plane | None:
+def crop_inside(plane: Original, mask: Mask) -> Plane | None:
     """The smallest box around these cells, without its outermost cells."""
     return plane[box][1:-1, 1:-1] if (box := box_of(mask)) else None
 
@@ -61,7 +61,7 @@ def part(plane: Plane, size: Size, which: Literal[Corner, "second", "third"]) ->
 
 
 @primitive(bits=2, work=20, resizes=True)
-def squeeze(plane: Plane, without: Literal["doubles", "repeats", "black"]) -> Plane:
+def drop_lines(plane: Plane, without: Literal["doubles", "repeats", "black"]) -> Plane:
     """Without the rows and columns that double the one before, that repeat a period, or that are black."""
     if without == "repeats":
         return plane[: period_of(plane), : period_of(plane.T)]

@@ -11,7 +11,7 @@ from program_search.values import Lines, Plane, Turn, both_ways
 
 
 @primitive(bits=2, work=35)
-def halo(plane: Plane, lines: Lines) -> Plane:
+def spread_to_neighbours(plane: Plane, lines: Lines) -> Plane:
     """Each coloured cell gives its colour to its neighbours along these lines."""
     result = np.zeros_like(plane)
     for step in both_ways(lines):
@@ -20,7 +20,7 @@ def halo(plane: Plane, lines: Lines) -> Plane:
 
 
 @primitive(bits=6, work=180)
-def spread(plane: Plane) -> Plane:
+def fill_from_nearest(plane: Plane) -> Plane:
     """Each black cell takes the nearest colour. It stays black if two are equally near."""
     bits = np.where(plane, 1 << plane.astype(np.int16), 0)
     while bits.any() and not bits.all():
@@ -29,7 +29,7 @@ def spread(plane: Plane) -> Plane:
 
 
 @primitive(bits=5, work=60)
-def majority(plane: Plane) -> Plane:
+def local_majority(plane: Plane) -> Plane:
     """The commonest colour in the 3 by 3 cells around each cell."""
     counts = np.zeros((plane.shape[0] + 2, plane.shape[1] + 2, 10), np.int8)
     counts[1:-1, 1:-1] = np.eye(10, dtype=np.int8)[plane]
@@ -38,7 +38,7 @@ def majority(plane: Plane) -> Plane:
 
 
 @primitive(bits=3, work=60)
-def enclosed(plane: Plane) -> Plane:
+def colour_around_holes(plane: Plane) -> Plane:
     """Black regions that don't reach the edge take the colour above them."""
     gaps = Objects.connected(plane, plane == 0, corners=False).labels
     outside = np.zeros(gaps.max() + 1, bool)

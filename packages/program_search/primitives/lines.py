@@ -50,7 +50,7 @@ def connect_across(plane: Plane, lines: Lines) -> Plane:
 
 
 @primitive(bits=4, work=150)
-def prolong(plane: Plane, lines: Lines) -> Plane:
+def extend_lines(plane: Plane, lines: Lines) -> Plane:
     """Every thin line of one colour goes on, both ways."""
     result = np.zeros_like(plane)
     for down, right in both_ways(lines):
@@ -92,7 +92,7 @@ def _pointing(picture: Plane, mask: np.ndarray) -> tuple[int, int]:
 
 
 @primitive(bits=5, work=160)
-def shoot(objects: Objects, way: Literal["forwards", "backwards"]) -> Plane | None:
+def rays_from_tips(objects: Objects, way: Literal["forwards", "backwards"]) -> Plane | None:
     """A line from each object's odd cells, or from its middle, the way that the object points."""
     if not objects.are_solid:
         return None
@@ -113,7 +113,7 @@ def shoot(objects: Objects, way: Literal["forwards", "backwards"]) -> Plane | No
 
 
 @primitive(bits=4, work=120)
-def beams(plane: Plane, lines: Literal["straight", "diagonals"]) -> Plane:
+def lines_to_larger(plane: Plane, lines: Literal["straight", "diagonals"]) -> Plane:
     """A line from each patch to every larger patch that it sees, and onto that patch's first cell."""
     found, result = Objects.connected(plane, plane, corners=False), np.zeros_like(plane)
     areas = np.maximum(found.numbered(found.sizes), 0)
@@ -136,6 +136,6 @@ def corner_rays(plane: Plane) -> Plane:
 
 
 @primitive(bits=3, work=50)
-def cross(plane: Plane, lines: Lines) -> Plane:
+def lines_through_objects(plane: Plane, lines: Lines) -> Plane:
     """Whole lines through the middle of each object, in its colour."""
     return rays(centres(Objects.connected(plane, plane != 0, corners=True)), lines)

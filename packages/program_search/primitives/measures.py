@@ -1,7 +1,5 @@
 """Facts about objects. Each cell gets its object's number."""
 
-import zlib
-
 import numpy as np
 
 from program_search.arrays import TURNS, coordinates
@@ -29,27 +27,27 @@ def extent(objects: Objects, axis: Axis) -> Numbers:
 
 
 @primitive(bits=4, work=15)
-def missing(objects: Objects) -> Numbers:
+def gaps_in_box(objects: Objects) -> Numbers:
     """The number of cells that the object lacks to be a rectangle."""
     return objects.numbered(objects.extents.prod(1) - objects.sizes)
 
 
 @primitive(bits=3)
-def variety(objects: Objects) -> Numbers:
+def number_of_colours(objects: Objects) -> Numbers:
     """The number of colours."""
     return objects.numbered((objects.histogram > 0).sum(1))
 
 
 @primitive(bits=3, work=5)
-def amount(objects: Objects, colour: Colour) -> Numbers:
+def area_of_colour(objects: Objects, colour: Colour) -> Numbers:
     """The number of cells of this colour."""
     return objects.numbered(objects.histogram[:, colour])
 
 
 @primitive(bits=4, work=50)
-def shape(objects: Objects) -> Numbers:
+def shape_code(objects: Objects) -> Numbers:
     """A code that objects of one shape share."""
-    return objects.numbered(zlib.crc32(piece.outline) % 9000 + 1000 for piece in objects.pieces)
+    return objects.numbered(piece.shape_code for piece in objects.pieces)
 
 
 @primitive(bits=4, work=50)
@@ -84,7 +82,7 @@ def edges_touched(objects: Objects) -> Numbers:
 
 
 @primitive(bits=3, work=20)
-def order(objects: Objects, side: Side) -> Numbers:
+def rank_from(objects: Objects, side: Side) -> Numbers:
     """The object's place, counted from 0 at this side. Objects that are level share a place."""
     axis = int(side in ("left", "right"))
     places = objects.corners[0][:, axis] if side in ("up", "left") else -objects.corners[1][:, axis]
@@ -98,7 +96,7 @@ def area_rank(objects: Objects) -> Numbers:
 
 
 @primitive(bits=4, work=10)
-def inset(objects: Objects, side: Side) -> Numbers:
+def distance_in_box(objects: Objects, side: Side) -> Numbers:
     """How far each cell is from this side of its object's box."""
     axis = int(side in ("left", "right"))
     edge = objects.numbered(objects.corners[side in ("down", "right")][:, axis])

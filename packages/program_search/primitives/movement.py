@@ -48,7 +48,7 @@ def _attracted(objects: Objects, pulls: np.ndarray) -> Plane | None:
 
 
 @primitive(bits=4, work=100)
-def attract(objects: Objects, colour: Colour) -> Plane | None:
+def slide_towards(objects: Objects, colour: Colour) -> Plane | None:
     """Every object of another colour slides towards an object of this colour."""
     fixed = objects.colours == colour
     return _attracted(objects, fixed & ~fixed[:, None]) if fixed.any() and objects.count <= 60 else None

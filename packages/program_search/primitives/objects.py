@@ -21,19 +21,19 @@ def objects(plane: Plane) -> Objects:
 
 
 @primitive(bits=2, work=30)
-def figures(plane: Plane) -> Objects:
+def patches_by_corners(plane: Plane) -> Objects:
     """Cells of one colour that share a side or a corner."""
     return Objects.connected(plane, plane, corners=True)
 
 
 @primitive(bits=2, work=30)
-def blocks(plane: Plane) -> Objects:
+def objects_by_sides(plane: Plane) -> Objects:
     """Cells of any colours that share a side."""
     return Objects.connected(plane, plane != 0, corners=False)
 
 
 @primitive(bits=2, work=30)
-def gaps(plane: Plane) -> Objects:
+def black_regions(plane: Plane) -> Objects:
     """Black cells that share a side."""
     return Objects.connected(plane, plane == 0, corners=False)
 
@@ -47,7 +47,7 @@ def colour_groups(plane: Plane) -> Objects:
 
 
 @primitive(bits=3, work=30)
-def whole(plane: Plane) -> Objects:
+def as_one_object(plane: Plane) -> Objects:
     """All the coloured cells as one object."""
     return Objects(plane, (plane != 0).astype(np.int32), int(plane.any()))
 
@@ -95,6 +95,6 @@ def clusters(plane: Plane) -> Objects:
 
 
 @primitive(bits=3, work=30)
-def rooms(plane: Original, wall: Colour) -> Objects:
+def regions_between(plane: Original, wall: Colour) -> Objects:
     """The regions between cells of this colour, with their black cells."""
     return Objects.connected(plane, plane != wall, corners=False)

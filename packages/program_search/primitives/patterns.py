@@ -48,7 +48,7 @@ def continue_pattern(plane: Plane, size: Size) -> Plane | None:
 
 
 @primitive(bits=3, work=100)
-def wallpaper(plane: Plane, along: Literal["rows", "columns", "both"]) -> Plane | None:
+def repeat_box(plane: Plane, along: Literal["rows", "columns", "both"]) -> Plane | None:
     """The box around the coloured cells, repeated with its own period."""
     if not (box := box_of(plane)):
         return None
@@ -63,7 +63,7 @@ def wallpaper(plane: Plane, along: Literal["rows", "columns", "both"]) -> Plane 
 
 
 @primitive(bits=5, work=200)
-def carry_on(plane: Plane) -> Plane | None:
+def repeat_by_best_step(plane: Plane) -> Plane | None:
     """The coloured cells, repeated both ways by the step that lays most of them on their like."""
     agree, differ = overlaps(hiding(plane, 0), hiding(plane, 0))
     merit = (agree * (differ == 0)).ravel()[agree.size // 2 + 1 :]
@@ -91,7 +91,7 @@ def mirror_about(plane: Original, colour: Colour, how: Literal["mirrors", "quart
 
 
 @primitive(bits=3, work=70)
-def best_fit(plane: Plane, how: Turn) -> Plane:
+def best_fitting_copy(plane: Plane, how: Turn) -> Plane:
     """A rotated or mirrored copy, placed where most of its coloured cells agree with the plane's."""
     turned = TURNS[how](plane)
     agree, differ = overlaps(hiding(plane, 0), hiding(turned, 0))
@@ -102,7 +102,7 @@ def best_fit(plane: Plane, how: Turn) -> Plane:
 def symmetrise(plane: Plane) -> Plane:
     """With its best-fitting quarter turns and mirror images, as far as they contradict nothing."""
     for how in ("clockwise", "clockwise", "clockwise", "left-right", "up-down"):
-        copy = best_fit(plane, how)
+        copy = best_fitting_copy(plane, how)
         if not ((copy != plane) & (copy != 0) & (plane != 0)).any():
             plane = over(plane, copy)
     return plane

@@ -18,31 +18,31 @@ def colours_by_count(plane: Plane) -> list[int]:
 
 
 @primitive(bits=2)
-def commonest(plane: Plane) -> Colour:
+def commonest_non_black(plane: Plane) -> Colour:
     """The commonest colour other than black."""
     return (colours_by_count(plane) or [0])[0]
 
 
 @primitive(bits=2)
-def rarest(plane: Plane) -> Colour:
+def rarest_non_black(plane: Plane) -> Colour:
     """The rarest colour other than black."""
     return (colours_by_count(plane) or [0])[-1]
 
 
 @primitive(bits=4)
-def second_commonest(plane: Plane) -> Colour:
+def second_commonest_non_black(plane: Plane) -> Colour:
     """The second commonest colour other than black."""
     return [*colours_by_count(plane), 0, 0][1]
 
 
 @primitive(bits=4, work=7)
-def colour_at(plane: Original, mask: Mask) -> Colour:
+def commonest_among(plane: Original, mask: Mask) -> Colour:
     """The commonest colour other than black among these cells."""
-    return commonest(plane[mask])
+    return commonest_non_black(plane[mask])
 
 
 @primitive(bits=1, work=3)
-def has(plane: Plane, colour: Colour) -> Mask:
+def cells_of(plane: Plane, colour: Colour) -> Mask:
     """The cells of this colour."""
     return plane == colour
 
@@ -54,31 +54,31 @@ def coloured(plane: Plane) -> Mask:
 
 
 @primitive(bits=1, work=6)
-def most(numbers: Numbers) -> Mask:
+def where_highest(numbers: Numbers) -> Mask:
     """The cells with the highest number."""
     return numbers == max(numbers.max(), 0)
 
 
 @primitive(bits=1, work=8)
-def least(numbers: Numbers) -> Mask:
+def where_lowest(numbers: Numbers) -> Mask:
     """The cells with the lowest number."""
     return numbers == numbers.min(where=numbers != NONE, initial=1 << 30)
 
 
 @primitive(bits=1, work=4, selects=True)
-def keep(plane: Original, mask: Mask) -> Plane:
+def keep_cells(plane: Original, mask: Mask) -> Plane:
     """Only these cells. The others turn black."""
     return plane * mask
 
 
 @primitive(bits=1, work=4, selects=True)
-def only(plane: Original, colour: Colour) -> Plane:
+def keep_colour(plane: Original, colour: Colour) -> Plane:
     """Only the cells of this colour."""
     return plane * (plane == colour)
 
 
 @primitive(bits=2, work=4, selects=True)
-def without(plane: Original, colour: Colour) -> Plane:
+def remove_colour(plane: Original, colour: Colour) -> Plane:
     """The cells of this colour turn black."""
     return plane * (plane != colour)
 
@@ -97,12 +97,12 @@ def _likenesses(objects: Objects, by: str) -> list[bytes]:
 def pick(
     objects: Objects,
     which: Literal[
-        "largest", "smallest", "dots", "larger", "unusual", "usual", "unusual shape", "unusual colours"
+        "largest", "smallest", "dots", "larger", "unusual", "usual", "unusual-shape", "unusual-colours"
     ],
 ) -> Mask:
     """Objects by their size, or by how many others are like them. `larger` is all but the smallest."""
     if "usual" in which:
-        keys = _likenesses(objects, which.rpartition(" ")[2])
+        keys = _likenesses(objects, which.rpartition("-")[2])
         counts = Counter(keys)
         wanted = (max if which == "usual" else min)(counts.values(), default=0)
         return objects.numbered(counts[key] == wanted for key in keys) == 1

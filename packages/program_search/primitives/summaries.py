@@ -33,7 +33,7 @@ def _bands(first: np.ndarray, last: np.ndarray) -> np.ndarray:
 
 
 @primitive(bits=3, work=40, resizes=True)
-def layout(objects: Objects) -> Plane | None:
+def cell_for_each_object(objects: Objects) -> Plane | None:
     """A cell for each object, of its colour, in the objects' own arrangement."""
     if not objects.count:
         return None
@@ -44,7 +44,7 @@ def layout(objects: Objects) -> Plane | None:
 
 
 @primitive(bits=3, work=40, resizes=True)
-def pile(objects: Objects, top: Literal["first", "last"]) -> Plane | None:
+def overlay_objects(objects: Objects, top: Literal["first", "last"]) -> Plane | None:
     """The objects laid on each other, middle on middle."""
     if objects.count < 2:
         return None
@@ -56,6 +56,6 @@ def pile(objects: Objects, top: Literal["first", "last"]) -> Plane | None:
 
 
 @primitive(bits=2, work=4, resizes=True)
-def flat(colour: Colour, size: Size) -> Plane:
+def one_colour(colour: Colour, size: Size) -> Plane:
     """A plane of one colour."""
     return np.full(size, colour, np.int8)

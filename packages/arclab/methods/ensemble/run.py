@@ -18,7 +18,7 @@ from arclab.methods.ensemble.settings import Settings
 from arclab.methods.search import programs_record
 from compressarc import conditioned
 from compressarc.conditioned.sizes import output_sizes
-from program_search.results import HABIT_BITS
+from program_search.prices import BROKEN_HABIT
 
 SEARCHES = (0.01, 0.1, 1.0)
 """Shares of the search's effort. The small ones give a task an answer early."""
@@ -141,7 +141,7 @@ class EnsembleRun(Learner):
 def doubt(searched: Prediction) -> float:
     """From 0, where each test input has a short exact program, to 1, where one has a long one or none."""
     bits = max(
-        float(best["bits"]) + HABIT_BITS * int(best["habits_broken"]) if best.get("exact") else math.inf
+        float(best["bits"]) + BROKEN_HABIT * int(best["habits_broken"]) if best.get("exact") else math.inf
         for best in (column[0].evidence for column in searched.candidates)
     )
     return min(max((bits - _SURE_BITS) / (_UNSURE_BITS - _SURE_BITS), 0), 1)

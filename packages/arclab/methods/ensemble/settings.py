@@ -10,6 +10,7 @@ from arclab.execution.method import Method
 from arclab.methods.conditioned import ConditionedMethod
 from arclab.methods.search import SearchMethod
 from compressarc import Backend, conditioned
+from program_search.settings import Strategy, Text
 
 _MOST_RUNS = 4
 """Full runs at effort 1. A small task could afford many more, which would add little."""
@@ -26,7 +27,11 @@ class Settings(Method):
     """How many of the search's planes the network is given. With any, it is also given the search's sizes."""
     by_evidence: bool = True
     """Train less where the search has a short exact program, and stop at a run that has settled."""
-    primitives: tuple[str, ...] = ()
+    primitives: tuple[Text, ...] = ()
+    start_from: Text | None = None
+    without: tuple[str, ...] = ()
+    skip: tuple[Strategy, ...] = ()
+    """These four are the search's."""
     backend: Backend = "auto"
 
     def __post_init__(self) -> None:
@@ -34,7 +39,8 @@ class Settings(Method):
 
     @property
     def search(self) -> SearchMethod:
-        return SearchMethod(effort=self.effort * self.search_effort, primitives=self.primitives)
+        own = {name: getattr(self, name) for name in ("primitives", "start_from", "without", "skip")}
+        return SearchMethod(effort=self.effort * self.search_effort, **own)
 
     @property
     def network(self) -> ConditionedMethod:

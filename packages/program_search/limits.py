@@ -1,0 +1,106 @@
+"""How far the search and a program may go. Work is counted in ticks, which don't depend on the machine."""
+
+TICKS = 8_000_000
+"""In a work unit, which is also the budget at effort 1."""
+MOST_EFFORT = 10_000
+
+# Rounds
+ROUNDS = (1 / 36, 1 / 6, 1, 10, 100, 1000)
+"""The efforts at which a round ends. A search of more effort passes through the same rounds."""
+ROUND_SHARE = 5 / 6
+"""Of the effort that a round ends at, the part that is its own budget."""
+GLANCE, GLANCES = 25_000, 4
+"""The first look at each view; or less, so that GLANCES more would fit in the budget."""
+LEADER_SHARE = 0.7
+"""Of a round, for the better of two views."""
+RIVAL_BITS, RIVAL_LEAD = 12, 0.9
+"""A second view is searched if it looks at most so much worse, and leads below this share of the first."""
+ENOUGH, ENOUGH_GROWTH = 6, 9
+"""The search ends at an exact program of so many bits, and so many more after each round."""
+SLACK = 4
+"""A program may be so many bits longer than the shortest exact one, and still be of interest."""
+LONGEST_PROGRAM = 200
+"""In bits. A longer one is never the rule of a task."""
+
+# One look at a view. Each activity gets one part in so many of the look's budget.
+LISTING, SIZING, TILING, LEARNING = 2, 8, 20, 7
+SECOND_LISTING, SECOND_LEARNING = 10, 14
+FITTING = 16
+"""Of the budget for learning."""
+SECOND_PASS, WIDE = 50_000, 1_000_000
+"""The least budgets for a second pass of rules, and for more canvases."""
+CANVASES, WIDE_CANVASES = 2, 4
+
+# Listing
+LAST_LEVEL = 39
+COSTLIEST_CALL = TICKS // 30
+LISTING_BYTES, NODE_BYTES = 350 << 20, 100
+"""The most that one listing holds, and what a node takes besides its values."""
+USUAL_SIDE = 30
+"""No plane is kept that is larger than this and than the task's grids."""
+
+# Sizes
+SIZES, SIZE_SLACK, SIZE_RULES = 3, 6, 40
+"""So many sizes are kept, within so many bits of the shortest, from so many counts that fit."""
+LARGEST_FACTOR, LARGEST_MARGIN = 5, 4
+
+# Fitting
+MOST_COPIES, REACH = 25, 4
+"""Of a mosaic; and how far a stamp extends from its middle, which is half as far as a move goes."""
+MOST_STAMPS, MOST_MOVED = 12, 300
+"""Cells in an example."""
+LEAST_SEEDS, MASK_KEYS = 8, 20
+"""How many planes each kind of argument is fitted to at least, and how many masks are keys of a table."""
+
+# Conditions
+ROLES = 4
+"""How many of the shortest colour expressions a plane is compared with, and how many counts a number."""
+VALUES, LEAST_CODE = 16, 1000
+"""How many of its values a number is compared with. From LEAST_CODE on they are codes, with no order."""
+TABLE_BYTES, CONDITION_BYTES = 300 << 20, 80
+
+# Rules
+MOST_RULES, LEAST_RULE_BITS = 10, 6
+PATIENCE = 2
+"""How many rules in a row may fail to pay for themselves."""
+BREADTHS = (8_000, 40_000, 200_000)
+"""The beams, and the number of sources that are tried, grow beyond each of these budgets."""
+OVERDRAFT, POLISHING = 2, 3
+"""So many times the budget may go to the best list of rules, and to polishing an exact one."""
+TURNED_RULES = 3
+"""Only so many first rules are tried in all four directions."""
+SOURCES_SEEN, SOURCES, STROKES = 30, 2, 6
+"""For each breadth, the sources that are looked at and those that are tried; and the least rules kept."""
+CONJUNCTIONS, LEAST_SHARE = 4, 8
+"""So many are kept for a source. Each mends at least one part in so many of what the source could."""
+SHORTLIST = 400
+"""A rule's later conditions are among so many of the shortest, and as many that fit best by themselves."""
+
+# Results
+PROGRAMS, CANDIDATES, PLANES = 40, 8, 8
+VOTERS = 3
+"""How many of the programs that give an answer vote for it."""
+
+# A user's program
+TEXT_LENGTH, LINE_ITEMS, DEPTH = 1_000_000, 500, 40
+"""Characters in all; words and signs side by side; and calls and blocks inside each other."""
+LARGEST_NUMBER = 1_000_000
+PROGRAM_WORK = 1_000_000
+"""For one run on one grid, in about microseconds of NumPy."""
+REMEMBERED = 2000
+"""Values that the interpreter keeps."""
+FILLINGS, BUILT_FROM = 2000, 12
+"""A hole is tried with so many listed expressions. Others are built from so many of each kind."""
+
+# What each thing costs, in ticks
+NUMPY = 8
+"""A microsecond of NumPy."""
+LOOK, CALL, CALL_SHARE = 2, 10, 3
+"""Considering a call; making it; and what is added to its operation's own work for each example."""
+PLANE_SCORE, SIZE_RULE, MOSAIC_FIT, SEED = 12, 60, 300, 60
+COMPARISON, OPERAND, SOURCE = 8, 1500, 12
+"""An operand's cost is in cells, of which CELLS_COMPARED take a tick."""
+CELLS_SCORED, CELLS_COMPARED, CELLS_PAINTED, CELLS_RUN = 300, 2000, 500, 512
+DRAFT, DRAFT_RULE, STROKE_SEARCH, SOURCE_SEARCH, TURNING = 20, 15, 100, 30, 100
+WORDS_COUNTED, WORDS_SCANNED, MASK_WORDS = 150, 5000, 20
+"""Words of bit sets that take a tick; and what scanning a condition costs besides its words."""

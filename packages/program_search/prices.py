@@ -1,0 +1,66 @@
+"""What each part of a program costs, in bits. An operation's own price is in its declaration."""
+
+# Constants
+BLACK, COLOUR = 2, 3
+LOST_COLOUR = 1
+"""The level at which a colour is tried that is in every input and in no output."""
+RARE_COLOUR = 2
+"""So many levels later for one that some input lacks."""
+MOST_FOR_A_NUMBER = 7
+"""A number costs one bit more than its binary digits, up to this."""
+EVEN, THIRD = 4, 6
+"""The 2 and the 3 of "is a multiple of"."""
+FIXED_SIDE = 3
+"""An output's height or width that is the same in every demonstration."""
+FACTOR, ODD_FACTOR = 2, 5
+"""Of a side: one such as 3 or 1/2, and one such as 3/2."""
+
+# Expressions
+NESTING = {"Plane": 4, "Numbers": 5, "Objects": 7, "Mask": 8, "Colour": 8, "Count": 7}
+"""For making each kind from a plane other than the original."""
+PART = 3
+"""So many fewer if that plane is a selection, or has a new size in a task that calls for one."""
+OFF_TOPIC = 3
+"""For an operation that suits tasks which change size in a task that keeps it, or the reverse."""
+REUSE = 2
+"""An expression that the pass has used already."""
+EXTREME = 1
+"""`highest` or `lowest` of the numbers that it is compared with."""
+
+# Arguments that are read from the demonstrations
+MOSAIC, MOST_FOR_COPIES = 2, 8
+"""A mosaic also pays a bit for each copy, up to so many."""
+STAMP = 5
+"""A stamp also pays for its reach, and two bits for each cell, or one if it is symmetric."""
+STRAIGHT_MOVE, SLANTED_MOVE = 5, 7
+TABLE_ENTRY, OUTPUT_ENTRY = 4, 7
+
+# Mistakes
+WRONG_CELL, WRONG_EXAMPLE = 4, 16
+BROKEN_HABIT = 8
+"""For each thing that holds in every demonstration, and not in an answer."""
+FIRST_MENDING, MENDING = 10, 200
+"""Mending n wrong cells is guessed to take FIRST_MENDING + √(MENDING · n), since one rule mends many."""
+RECOLOURED = 4
+"""So many cells that a change of colours would mend count as one wrong cell."""
+REPAIR = 4
+"""For changing or dropping a part of the program that the user gave, which is otherwise free.
+
+A larger part costs a bit more for each further word that goes.
+"""
+
+# The merit of a rule, while its conditions are chosen
+BROKEN_CELL = 2
+"""How many mended cells a broken one undoes."""
+CLEAN, COMPLETE = 6, 24
+"""Bonuses for breaking no cell, and for also mending all."""
+LAST_RULE = 8
+"""A cell is worth so many times more to a rule that must finish the program."""
+SOURCE = 3
+"""So many times its price counts against a source of colour that is chosen for mending many cells."""
+
+# Votes
+HALVING = 4
+"""So many more bits halve a program's vote."""
+EVEN_ODDS, HALF_THE_ODDS = 36, 8
+"""On the design sets, a program of 36 bits is right about half the time, and 8 more halve its odds."""
