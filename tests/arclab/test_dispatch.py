@@ -2,7 +2,9 @@ import math
 from collections import Counter
 from concurrent.futures import BrokenExecutor
 from functools import partial
+from random import Random
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -87,13 +89,24 @@ def test_a_worker_that_fails_at_once_is_retired_and_loses_no_item(dispatch, erro
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
-@given(st.lists(st.booleans(), min_size=1, max_size=5), st.lists(st.booleans(), max_size=20), st.booleans())
-def test_just_the_bad_items_fail_while_any_worker_is_sound(dispatch, sound_workers, sound_items, by_dying):
+@given(
+    st.lists(st.booleans(), min_size=1, max_size=5),
+    st.lists(st.booleans(), max_size=20),
+    st.booleans(),
+    st.integers(),
+)
+def test_just_the_bad_items_fail_while_any_worker_is_sound(
+    dispatch, sound_workers, sound_items, by_dying, seed
+):
     def call(item, place, _):
         if not (sound_workers[place] and sound_items[item]):
             raise BrokenExecutor if by_dying else RuntimeError
         return True
 
-    done, failed = dispatch(call, range(len(sound_items)), len(sound_workers))
+    def in_any_order(futures, *_, choose=Random(seed).choice):  # noqa: B008
+        return SimpleNamespace(done=[choose(list(futures))])
+
+    with patch("arclab.execution.dispatch.wait", in_any_order):
+        done, failed = dispatch(call, range(len(sound_items)), len(sound_workers))
     expected = [item for item, sound in enumerate(sound_items) if sound and any(sound_workers)]
     assert (done, sorted(done + failed)) == (expected, list(range(len(sound_items))))

@@ -63,8 +63,8 @@ class Dispatcher:
             self._give_up(hopeless)
             self._watch(hopeless)
         active, busy = self._active(), {place for place, _, _ in self._busy.values()}
-        for place in (place for place in active if place not in busy):
-            open_to_it = [e for e in self._waiting if not e.failures or place in self._may_take(e)]
+        for place in (place for place in range(len(self._workers)) if place not in busy):
+            open_to_it = [e for e in self._waiting if place in (self._may_take(e) if e.failures else active)]
             if open_to_it and (choice := self._scheduler(open_to_it, len(active), seconds_left)):
                 entry, seconds = choice
                 self._waiting.remove(entry)
@@ -78,9 +78,13 @@ class Dispatcher:
         return [place for place in places if len(self._failed_in_a_row[place]) < MOST_FAILURES] or places
 
     def _may_take(self, entry: Entry) -> list[int]:
-        """Those that haven't failed it. One death doesn't count: another process may have caused it."""
+        """Those that haven't failed it, and retired ones only if no other is left.
+
+        One death doesn't count: another process may have caused it.
+        """
         died_once = len(entry.failures) == 1 and isinstance(entry.failures[0][1], WorkerDied)
-        return [place for place in self._active() if died_once or place not in dict(entry.failures)]
+        untried = [n for n in range(len(self._workers)) if died_once or n not in dict(entry.failures)]
+        return [place for place in self._active() if place in untried] or untried
 
     def _go_on(self, future: Future[Any], place: int, entry: Entry, calls: Calls) -> Entry:
         try:
