@@ -55,4 +55,4 @@ sanitize: setup
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 ARCLAB_KERNELS=build/sanitize OMP_NUM_THREADS=1 \
 	$(BIN)/python -m pytest --capture=sys tests/compressarc/test_kernels.py tests/compressarc/test_model.py \
-		tests/compressarc/test_muon.py tests/program_search/test_kernels.py
+		tests/compressarc/test_muon.py tests/program_search/test_kernels.py tests/program_search/test_twins.py

@@ -30,6 +30,8 @@ def kaggle(tmp_path):
 def run_cells(kaggle, *, scored=False, hours=11.5):
     cells = json.loads(NOTEBOOK.read_bytes())["cells"]
     code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    if (kaggle / "working/stand_in.py").exists():
+        code = code.replace('solve = ["arclab"', 'solve = ["stand_in"')
     command = [sys.executable, "-c", code.replace("HOURS = 11.5", f"HOURS = {hours}")]
     environment = os.environ | {"KAGGLE_IS_COMPETITION_RERUN": "1" if scored else ""}
     return subprocess.run(command, cwd=kaggle / "working", env=environment, capture_output=True, text=True)
@@ -40,7 +42,7 @@ def stand_in_for_arclab(kaggle, colour, status):
     submission = json.dumps({id: [{"attempt_1": [[colour]], "attempt_2": [[0]]}] for id in IDS})
     write = f"import os; os.mkdir('out'); open('out/submission.json', 'w').write({submission!r})"
     code = f"import sys; print(*sys.argv)\n{'' if colour is None else write}\nsys.exit({status})"
-    (kaggle / "working/arclab.py").write_text(code)
+    (kaggle / "working/stand_in.py").write_text(code)
     (kaggle / "working/pip.py").touch()
 
 
