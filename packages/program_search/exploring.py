@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from program_search import fitting, limits
+from program_search.by_objects.scenes import Scenes
 from program_search.expressions import GRID, INPUT, Call, Expression, block, call
 from program_search.findings import Finding, most_telling
 from program_search.interpreter import Interpreter
@@ -40,6 +41,7 @@ class Explorer:
         self.planes: list[Node] = []
         self._root = Node(INPUT, problem.inputs)
         self._found: Listing | None = None
+        self._scenes: Scenes | None = None
 
     def look(self, budget: int, limit: int) -> None:
         """Does about so much work. Programs of over `limit` bits are of no interest."""
@@ -71,6 +73,24 @@ class Explorer:
             unfinished = [each for each in first if each.wrong_cells and each.steps != _start(self._root)]
             if best := min(unfinished, key=lambda each: each.outlook, default=None):
                 self.go_on(best.steps, nodes, limit, budget)
+        if budget >= limits.OBJECTS_FROM and (self._uses("objects") or self._uses("building")):
+            found = self.add(self._by_objects(nodes, limit, int(budget * limits.OBJECTS_SHARE)))
+            if len(found) == 1 and found[0].wrong_cells and self._uses("second_pass"):
+                self.go_on(found[0].steps, nodes, limit, budget)
+
+    def _by_objects(self, nodes: Nodes, limit: int, budget: int) -> list[Finding]:
+        problem, interpreter, findings = self.problem, Interpreter(), []
+        before = self._scenes.values.work if self._scenes else 0
+        scenes = self._scenes = self._scenes or Scenes(problem, nodes, self.sizes, self.settings)
+        found = scenes.look(budget // limits.NUMPY, self._limit(limit), self.statistics)
+        for steps in sorted(found, key=lambda steps: Program(block(*steps)).bits)[: limits.PROGRAMS // 4]:
+            results = (Program(block(*steps)).run(plane, interpreter) for plane in problem.inputs)
+            findings.append(Finding.of(steps, problem, results))
+        self.statistics.ticks["objects"] += (scenes.values.work - before + interpreter.work) * limits.NUMPY
+        return findings
+
+    def _limit(self, limit: int) -> int:
+        return min([limit, *(each.bits + limits.SLACK for each in self.findings if not each.wrong_cells)])
 
     def go_on(self, steps: tuple[Expression, ...], nodes: Nodes, limit: int, budget: int) -> None:
         """Takes what the steps give as a canvas, for a new pass of rules."""
@@ -96,7 +116,7 @@ class Explorer:
 
     def forget(self) -> None:
         """Frees the expressions listed so far."""
-        self._found = None
+        self._found = self._scenes = None
 
     def listed(self, budget: int) -> Nodes:
         """The expressions on the inputs. The last look's list goes on, unless it suggests other sizes."""
@@ -133,10 +153,7 @@ class Explorer:
     ) -> list[Finding]:
         """Learns rules to follow `steps`, which give `canvas`. `listing` and `learning` are budgets."""
         problem, statistics = self.problem, self.statistics
-        limit = (
-            min([limit, *(each.bits + limits.SLACK for each in self.findings if not each.wrong_cells)])
-            - problem.program(steps).bits
-        )
+        limit = self._limit(limit) - problem.program(steps).bits
         if (
             limit < limits.LEAST_RULE_BITS
             or all(map(np.array_equal, canvas.values, problem.outputs))

@@ -91,7 +91,10 @@ class Function(Compound):
     variable: Variable
 
     def __str__(self) -> str:
-        return f"{self.variable} -> {self.arguments[0]}"
+        [body] = self.arguments
+        if self.variable == EACH and isinstance(body, Call) and body.arguments == (EACH,) and not body.operation.phrase:
+            return body.operation.name
+        return f"{self.variable} -> {body}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +143,8 @@ class Call(Compound):
 
 INPUT, GRID = Variable("Plane", 0, "input"), Variable("Plane", 0, "grid")
 """The task's input, and the canvas as it was at the start of the pass."""
+PIECE, EACH = Variable("Object", 0, "piece"), Variable("Object", 0, "each")
+"""What the search calls a loop's object, and a key's. The key `each -> cell_count(each)` is written `cell_count`."""
 COLOUR_CONSTANTS = tuple(
     Constant("Colour", prices.COLOUR if n else prices.BLACK, n) for n in range(len(COLOURS))
 )

@@ -12,15 +12,9 @@ from program_search.expressions import Call, Constant, Expression, Function, Var
 from program_search.language import Slot
 from program_search.regions import Objects
 from program_search.twins import apply
-from program_search.values import MAX_SIDE, Plane, State
+from program_search.values import MAX_SIDE, NotFound, NoValue, Plane, State
 
 Variables = Mapping[str, Any]
-
-
-class NoValue(Exception):
-    """A program makes no sense of a grid. The message says which part of it."""
-
-    line: int | None = None
 
 
 class Interpreter:
@@ -87,14 +81,16 @@ class Interpreter:
             + sum(
                 each.count if isinstance(each, Objects) else len(each)
                 for each in given
-                if isinstance(each, Objects | list)
+                if isinstance(each, Objects | tuple)
             ),
             cells,
         )
         value = apply(operation, [*state, *given]) if len(shapes) < 2 else None
         if value is None or not _is_within_limits(value.canvas if state else value):
             cause = ", since its grids differ in size" if len(shapes) > 1 else ""
-            raise NoValue(f"`{shorten(str(call).splitlines()[0], 100)}` makes no sense here{cause}")
+            is_about_objects = any(each.kind in ("Object", "List") for part in call.parts for each in part.walk())
+            fault = NotFound if (is_about_objects or call.kind == "Object") and not (cause or state) else NoValue
+            raise fault(f"`{shorten(str(call).splitlines()[0], 100)}` makes no sense here{cause}")
         return value
 
     def _argument(self, slot: Slot, argument: Expression, variables: Variables, line: int | None) -> Any:

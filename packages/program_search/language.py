@@ -37,6 +37,8 @@ class Slot:
     choices: tuple[Any, ...] = ()
     binds: str | None = None
     """For a function, the kind of its variable. `kinds` are then those of its body."""
+    narrowed: str = ""
+    """Which values of its kind the search over objects tries."""
 
     def takes(self, kind: str) -> bool:
         return kind in self.kinds or (kind, True) in (
@@ -79,8 +81,12 @@ class Primitive(Generic[P, R]):
         return self.name
 
     @cached_property
+    def result(self) -> Slot:
+        return self._slot("its result", self._hints.get("return"))
+
+    @cached_property
     def results(self) -> tuple[str, ...]:
-        return self._slot("its result", self._hints.get("return")).kinds
+        return self.result.kinds
 
     @cached_property
     def is_step(self) -> bool:
@@ -120,11 +126,12 @@ class Primitive(Generic[P, R]):
             variables = [kind for each in parts[0] if (kind := self._slot(name, each).kinds[0]) != "Step"]
             return Slot(name, self._slot(name, parts[1]).kinds, binds=next(iter(variables), None))
         if origin in (Union, types.UnionType):
-            return Slot(
-                name, tuple(self._slot(name, each).kinds[0] for each in parts if each is not type(None))
-            )
-        if named := parts[1] if origin is Annotated else getattr(hint, "KIND", None):
-            return Slot(name, (named,))
+            slots = [self._slot(name, each) for each in parts if each is not type(None)]
+            return Slot(name, tuple(each.kinds[0] for each in slots), narrowed=slots[0].narrowed)
+        if origin is Annotated:
+            return Slot(name, (parts[1],), narrowed="".join(parts[2:]))
+        if kind := getattr(hint, "KIND", None):
+            return Slot(name, (kind,))
         raise ValueError(f"primitive {self.name}: annotate {name} as one of {', '.join(LISTED_ARGUMENTS)}")
 
 

@@ -76,6 +76,35 @@ CONJUNCTIONS, LEAST_SHARE = 4, 8
 SHORTLIST = 400
 """A rule's later conditions are among so many of the shortest, and as many that fit best by themselves."""
 
+# Objects. Their work is counted in about microseconds.
+OBJECTS_FROM, OBJECTS_SHARE = 300_000, 1.0
+"""The least budget of a look that has a search over objects, and that search's budget beside the look's own."""
+LONGEST_SCENE, POINTED_AT, MOST_OBJECTS = 6, 2, 70
+"""The most bits of a scene; of one whose objects other scenes may point to; and the most objects in a grid."""
+TERMS_SHARE = 0.7
+"""Of the budget, for listing terms. The rest is for learning."""
+LEADERS, LEADER = 2, 0.5
+"""So many scenes of the best rules so far get this further share. Each has 2 ** -bits to begin with."""
+BUILT_ON, FITTED_AFTER = 8, 3
+"""The most bits of an object that others are made from; and the level after which moves are fitted."""
+MOST_CALLS = 2_000_000
+"""That are remembered."""
+MOST_HIDDEN = 4
+"""One part in so many of an object may be wrong, since others may cover it."""
+FORMS_TRIED, FORM_SHARE, BUILDING_SHARE, MOST_FORMS_TRIED = 8, 12_000, 50_000, 80
+"""So many objects are tried for a rule or a whole output, and one more for each such share of the budget."""
+SHORTLISTED, TERMS_COMPARED, KEY_SHARE = 6, 12, 3
+"""For each of those: the objects that get a closer look; and the terms of a role that conditions and colours
+are made of. One part in KEY_SHARE of those are keys of tables."""
+MOVE_KEYS, PLACES, COLOURS_TRIED = 12, 100, 2
+"""Keys of a table of moves; places where an object may have gone; and the colours tried for an object."""
+MOST_LOOPS, LOOP_BEAM, SETBACK, EXACT_LISTS = 5, 3, 6, 6
+"""A list of loops goes on while it looks at most SETBACK bits worse than the best."""
+TERM, NEW_CALL, MARK, ESSENCE, PIECE_CUT, ALIGNING = 4, 2, 4, 12, 15, 80
+TERM_COMPARED, ROWS_CHOSEN, COLOURS_CHOSEN, LOOP_WRITTEN, LOOP_PRICED = 15, 60, 150, 30, 30
+CELLS_PLACED, OBJECTS_PASSED, ROWS_LOOKED_UP, MASKS_SCANNED = 1000, 4, 6, 10
+"""So many add a call's own work again, or take a microsecond."""
+
 # Results
 PROGRAMS, CANDIDATES, PLANES = 40, 8, 8
 VOTERS = 3

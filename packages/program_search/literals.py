@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from program_search import prices
 from program_search.arrays import TURNS
 from program_search.limits import LARGEST_NUMBER
-from program_search.values import COLOURS, MAX_SIDE, Picture
+from program_search.values import COLOURS, MAX_SIDE, STEPS, Picture, Step
 
 _CELLS = ".123456789*"
 """In a stamp, * is the colour of the cell that is stamped."""
@@ -56,6 +56,27 @@ def _read_colour(text: str) -> int:
     return int(text) if re.fullmatch("[0-9]", text) else COLOURS.index(text)
 
 
+def _write_offset(offset: Step) -> str:
+    names = {step: name for name, step in STEPS.items()}
+    return names.get(offset) or f"[{_write_move(offset)}]"
+
+
+def _read_offset(text: str) -> Step:
+    return STEPS.get(text) or _read_move(text[1:-1] if text.startswith("[") else "")
+
+
+def _write_move(offset: Step) -> str:
+    sides = zip(offset, ("down", "right"), ("up", "left"), strict=True)
+    return " ".join(f"{abs(n)} {forth if n > 0 else back}" for n, forth, back in sides if n) or "0 down"
+
+
+def _read_move(text: str) -> Step:
+    if not re.fullmatch(r"\s*([0-9]{1,3}\s+(up|down|left|right)\s*){1,2}", text):
+        raise ValueError(text)
+    parts = [(int(n), STEPS[side]) for n, side in re.findall(r"([0-9]+)\s+([a-z]+)", text)]
+    return sum(n * step[0] for n, step in parts), sum(n * step[1] for n, step in parts)
+
+
 def _table(keys: Literal, values: Literal, example: str) -> Literal:
     def write(table: tuple[Any, ...]) -> str:
         return f"{{{', '.join(f'{keys.write(key)}: {values.write(value)}' for key, value in table)}}}"
@@ -90,6 +111,7 @@ def _write_choice(value: Any) -> str:
 
 _COUNT, _COLOUR = Literal(str, _read_count, "3"), Literal(COLOURS.__getitem__, _read_colour, "red")
 _PICTURE = Literal(_write_picture, _read_picture, "[12./.12]")
+_NAMED, _MOVE = _COLOUR._replace(read=COLOURS.index), Literal(_write_move, _read_move, "")
 LITERALS = {
     "Count": _COUNT,
     "Colour": _COLOUR,
@@ -101,7 +123,10 @@ LITERALS = {
         lambda text: _rows(text, str.split, [*TURNS, "black"]),
         "[same left-right / up-down black]",
     ),
-    "Recolouring": _table(_COLOUR._replace(read=COLOURS.index), _COLOUR, "{red: blue, grey: red}"),
+    "Offset": Literal(_write_offset, _read_offset, "[2 down 1 left]"),
+    "MovesByColour": _table(_NAMED, _MOVE, "{red: 2 down, blue: 1 up 1 left}"),
+    "MovesByCount": _table(_COUNT, _MOVE, "{1: 2 down, 4: 1 up 1 left}"),
+    "Recolouring": _table(_NAMED, _COLOUR, "{red: blue, grey: red}"),
     "Table": _table(_COUNT, _COLOUR, "{1: blue, 4: red}"),
     "Outputs": _table(Literal(_write_key, _read_key, ""), _PICTURE, "{1: [11/11], 2: [2./.2]}"),
     "Choice": Literal(_write_choice, str, ""),
@@ -113,6 +138,10 @@ def price_of(kind: str, value: Any) -> int:
     match kind:
         case "Fraction":
             return prices.ODD_FACTOR if min(value.as_integer_ratio()) > 1 else prices.FACTOR
+        case "Offset":
+            return prices.WAY + all(value) + sum(prices.FURTHER * (abs(n) > 1) for n in set(map(abs, value)))
+        case "MovesByColour" | "MovesByCount":
+            return sum(prices.MOVE_ENTRY + price_of("Offset", offset) for _, offset in value)
         case "Turns":
             return prices.MOSAIC + min(len(value) * len(value[0]), prices.MOST_FOR_COPIES)
         case "Plane" | "Stamp":

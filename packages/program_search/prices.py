@@ -33,7 +33,17 @@ MOSAIC, MOST_FOR_COPIES = 2, 8
 STAMP = 5
 """A stamp also pays for its reach, and two bits for each cell, or one if it is symmetric."""
 STRAIGHT_MOVE, SLANTED_MOVE = 5, 7
-TABLE_ENTRY, OUTPUT_ENTRY = 4, 7
+TABLE_ENTRY, OUTPUT_ENTRY, MOVE_ENTRY = 4, 7, 1
+WAY, FURTHER = 2, 3
+"""An offset of one step, which costs a bit more if it is slanted; and for each length above 1."""
+
+# Objects
+AGAIN = {"Object": 2, "List": 1, "way": 2, "order": 1}
+"""For making each of these from another that was made."""
+SOME_ROWS = 4
+"""A guess at the condition of a loop that must leave some objects out."""
+OTHER_SCENE = 2
+"""For the objects of another way to cut the grid than the loop's own."""
 
 # Mistakes
 WRONG_CELL, WRONG_EXAMPLE = 4, 16

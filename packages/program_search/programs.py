@@ -9,8 +9,8 @@ import numpy as np
 from arc_tasks import Grid
 from arc_tasks.checks import parse_grid
 from program_search.expressions import Block, Call, Hole, length_of
-from program_search.interpreter import Interpreter, NoValue
-from program_search.values import Plane, State
+from program_search.interpreter import Interpreter
+from program_search.values import NoValue, Plane, State
 
 FORMAT = 1
 HEADER = "arclab program"

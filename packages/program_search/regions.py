@@ -1,6 +1,5 @@
 """A plane cut into objects."""
 
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,41 +8,9 @@ from typing import ClassVar
 import numpy as np
 
 from program_search import native
-from program_search.arrays import Box, coordinates, grouped_counts
-from program_search.values import NONE, Mask, Numbers, Plane, both_ways
-
-
-@dataclass(frozen=True, eq=False)
-class Piece:
-    """One object, cut out along its box."""
-
-    KIND: ClassVar[str] = "Object"
-    box: Box
-    mask: Mask
-    picture: Plane
-    """Black where the box holds other cells."""
-
-    @classmethod
-    def at(cls, top: int, left: int, mask: Mask, picture: Plane) -> "Piece":
-        """It may lie off the grid."""
-        return cls((slice(top, top + len(mask)), slice(left, left + mask.shape[1])), mask, picture)
-
-    @property
-    def shape_code(self) -> int:
-        return zlib.crc32(self.outline) % 9000 + 1000
-
-    @property
-    def outline(self) -> bytes:
-        """Equal for objects whose coloured cells make the same shape."""
-        return bytes(self.mask.shape) + (self.picture != 0).tobytes()
-
-    @property
-    def top(self) -> int:
-        return self.box[0].start
-
-    @property
-    def left(self) -> int:
-        return self.box[1].start
+from program_search.arrays import coordinates, grouped_counts
+from program_search.pieces import Piece, Sprite
+from program_search.values import NONE, Numbers, Plane, both_ways
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,13 +62,12 @@ class Objects:
         return self.corners[1] - self.corners[0] + 1
 
     @cached_property
-    def pieces(self) -> list[Piece]:
-        pieces = []
+    def pieces(self) -> tuple[Piece, ...]:
+        grid, pieces = Sprite.of(self.plane), []
         for label, (top, left, bottom, right) in enumerate(np.hstack(self.corners).tolist(), 1):
             box = slice(top, bottom + 1), slice(left, right + 1)
-            mask = self.labels[box] == label
-            pieces.append(Piece(box, mask, self.plane[box] * mask))
-        return pieces
+            pieces.append(Piece(top, left, Sprite.of(np.where(self.labels[box] == label, self.plane[box], NONE)), grid))
+        return tuple(pieces)
 
     def numbered(self, values: np.ndarray | Iterable[int]) -> Numbers:
         """Gives every cell its object's value."""

@@ -9,11 +9,11 @@ import numpy as np
 from program_search import limits, prices
 from program_search.expressions import COLOUR_CONSTANTS, Call, Constant, Expression, block, call, number
 from program_search.gathering import MULTIPLES, Request, Test, gather, pack
-from program_search.interpreter import Interpreter, NoValue
+from program_search.interpreter import Interpreter
 from program_search.nodes import KINDS, Node, Nodes
 from program_search.primitives import conditions, selection, steps
 from program_search.problems import Problem
-from program_search.values import NONE, State
+from program_search.values import NONE, NoValue, State
 
 _ORDER = ("Plane", "Colour", "Mask", "Numbers", "Count")
 """Of subjects that are equally long."""

@@ -37,6 +37,8 @@ class State:
     input: Plane
     grid: Plane
     canvas: Plane
+    kept: Any = False
+    """The cells that objects were put on in this pass."""
 
     @classmethod
     def of(cls, plane: Plane) -> "State":
@@ -44,6 +46,17 @@ class State:
 
 
 Steps = Callable[[State], State]
+
+
+class NoValue(Exception):
+    """A program makes no sense of a grid. The message says which part of it."""
+
+    line: int | None = None
+
+
+class NotFound(NoValue):
+    """It asks about an object for something that isn't there, such as a nearest object."""
+
 
 NONE = -1
 MAX_SIDE = 128

@@ -13,15 +13,20 @@ from program_search.primitives import (
     each_object,
     fitted,
     growing,
+    layouts,
     lines,
     measures,
     movement,
     objects,
     patterns,
+    placing,
+    relations,
     selection,
+    shaping,
     sizes,
     steps,
     summaries,
+    traits,
     views,
 )
 
@@ -48,6 +53,9 @@ _SEARCHED = _declared(
 )
 PRIMITIVES = tuple(each for each in _SEARCHED if each.is_listed)
 """Those that every search tries with every choice of arguments."""
+ON_OBJECTS = tuple(_declared(traits, relations, placing, shaping, layouts))
+"""Those that the search over objects tries likewise."""
 OPERATIONS = {
-    each.name: each for each in _declared(steps, conditions, views, each_object, fitted, sizes) + _SEARCHED
+    each.name: each
+    for each in (*_declared(steps, conditions, views, each_object, fitted, sizes), *_SEARCHED, *ON_OBJECTS)
 }

@@ -1,217 +1,117 @@
-"""Single objects, lists of them, and loops over those. A list may be written as any `Objects`."""
+"""Loops over objects, and the steps that put an object on the canvas. A list may be written as any `Objects`."""
 
-from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 
-from program_search.arrays import TURNS, enlarged, placed
+from program_search.arrays import placed
 from program_search.language import phrase, primitive
-from program_search.primitives.selection import commonest_non_black
-from program_search.primitives.steps import paint_where
-from program_search.regions import Piece
-from program_search.values import MAX_SIDE, Colour, Count, Mask, Offset, Plane, Side, State, Truth, Turn
+from program_search.pieces import List, Object, Piece
+from program_search.regions import Objects
+from program_search.values import Colour, Count, Mask, NotFound, Offset, Plane, Recolouring, State, Table, Truth
 
-List = Annotated[list[Piece], "List"]
-Key = Callable[[Piece], Count | Colour]
-Test = Callable[[Piece], Truth]
-Body = Callable[[State, Piece], State]
+Test = Callable[[Object], Truth]
+Body = Callable[[State, Object], State]
+Moves = tuple[tuple[int, Offset], ...]
 
 
-@phrase("for each {name} in {}:", bits=3)
+@phrase("for each {name} in {}:", bits=2)
 def for_each(state: State, objects: List, steps: Body) -> State:
-    """Runs the steps once for each object, in order."""
+    """Runs the steps for each object in order. It skips one for which they ask for an object that isn't there."""
+    return for_each_where(state, objects, lambda _: True, steps)
+
+
+@phrase("for each {name} in {} where {}:", bits=4)
+def for_each_where(state: State, objects: List, condition: Test, steps: Body) -> State:
+    """The same, for the objects that meet the condition."""
     for piece in objects:
-        state = steps(state, piece)
+        with suppress(NotFound):
+            state = steps(state, piece) if condition(piece) else state
     return state
 
 
-@phrase("for each {name} in {} where {}:", bits=5)
-def for_each_where(state: State, objects: List, condition: Test, steps: Body) -> State:
-    """Runs the steps for each object that meets the condition."""
-    return for_each(state, those(objects, condition), steps)
-
-
 @phrase("let {name} be {}:", bits=1)
-def let(state: State, piece: Piece, steps: Body) -> State:
+def let(state: State, piece: Object, steps: Body) -> State:
     """Gives an object a name, for these steps."""
     return steps(state, piece)
 
 
-@phrase("put {}", bits=2)
-def put(state: State, piece: Piece) -> State | None:
+@phrase("put {}", bits=1)
+def put(state: State, piece: Object) -> State:
     """The object goes on the canvas, at its place."""
-    return paint_where(
-        state,
-        placed(piece.picture, piece.top, piece.left, state.canvas.shape),
-        cells_under(piece, state.canvas),
-    )
+    cells = placed(piece.sprite.cells, piece.top, piece.left, state.canvas.shape, -1)
+    return replace(state, canvas=np.where(cells < 0, state.canvas, cells), kept=(cells >= 0) | state.kept)
 
 
-@phrase("erase {}", bits=2)
-def erase(state: State, piece: Piece) -> State | None:
-    """The canvas turns black under the object."""
-    return paint_where(state, 0, cells_under(piece, state.canvas))
+@phrase("erase {}", bits=1)
+def erase(state: State, piece: Object) -> State:
+    """The canvas turns black under the object, but not where this pass has put one."""
+    return replace(state, canvas=state.canvas * (~cells_under(piece, state.canvas) | state.kept))
+
+
+@phrase("{} is among {}", bits=0, tightness=4)
+def is_among(piece: Object, objects: List) -> Truth:
+    """The object is in the list."""
+    return piece in objects
+
+
+@primitive(bits=3, work=20)
+def single_cells(plane: Plane) -> Objects:
+    """Each coloured cell by itself."""
+    labels = (plane != 0).cumsum(dtype=np.int32).reshape(plane.shape)
+    return Objects(plane, labels * (plane != 0), int(labels[-1, -1]))
 
 
 @primitive(bits=2)
 def those(objects: List, condition: Test) -> List:
     """The objects that meet the condition."""
-    return [piece for piece in objects if condition(piece)]
-
-
-@primitive(bits=3)
-def sorted_by(objects: List, key: Key) -> List:
-    """From the lowest key to the highest."""
-    return sorted(objects, key=key)
-
-
-@primitive(bits=4)
-def one_of_each(objects: List, key: Key) -> List:
-    """The first object of each group that shares a key."""
-    groups: dict[int, Piece] = {}
-    for piece in objects:
-        groups.setdefault(key(piece), piece)
-    return list(groups.values())
-
-
-@primitive(bits=2)
-def first(objects: List) -> Piece | None:
-    """The first object. `Objects` are in reading order."""
-    return objects[0] if objects else None
-
-
-@primitive(bits=2)
-def last(objects: List) -> Piece | None:
-    """The last object."""
-    return objects[-1] if objects else None
-
-
-@primitive(bits=3)
-def odd_one_out(objects: List, key: Key) -> Piece | None:
-    """The only object whose key no other has."""
-    counts = Counter(map(key, objects))
-    alone = [piece for piece in objects if counts[key(piece)] == 1]
-    return alone[0] if len(alone) == 1 else None
-
-
-@primitive(bits=3)
-def nearest(piece: Piece, objects: List) -> Piece | None:
-    """The other object whose box is closest."""
-    others = (each for each in objects if each.box != piece.box)
-    return min(others, key=lambda other: sum(map(abs, _gap(piece, other))), default=None)
-
-
-@primitive(bits=3)
-def how_many(objects: List) -> Count:
-    """The length of the list."""
-    return len(objects)
-
-
-@primitive(bits=3, work=40, resizes=True)
-def line_up(objects: List, along: Side) -> Plane | None:
-    """The objects' pictures in a row or a column, which grows towards this side."""
-    axis, pictures = int(along in ("left", "right")), [piece.picture for piece in objects]
-    if not 0 < sum(each.shape[axis] for each in pictures) <= MAX_SIDE:
-        return None
-    across = max(each.shape[1 - axis] for each in pictures)
-    padded = [
-        placed(each, 0, 0, (across, each.shape[1]) if axis else (len(each), across)) for each in pictures
-    ]
-    return np.concatenate(padded[:: 1 if along in ("down", "right") else -1], axis)
+    return tuple(filter(condition, objects))
 
 
 @primitive(bits=1)
-def picture_of(piece: Piece) -> Plane:
-    """The object, cut out along its box. Operations on planes then give its height, holes and so on."""
+def picture_of(piece: Object) -> Plane:
+    """The object, cut out along its box."""
     return piece.picture
 
 
 @primitive(bits=2)
-def colour_of(piece: Piece) -> Colour:
-    """Its commonest colour other than black."""
-    return commonest_non_black(piece.picture)
-
-
-@primitive(bits=2)
-def cell_count(piece: Piece) -> Count:
-    """The number of its cells."""
-    return int(piece.mask.sum())
-
-
-@primitive(bits=3)
-def shape_of(piece: Piece) -> Count:
-    """A code that objects of one shape share."""
-    return piece.shape_code
-
-
-@primitive(bits=2)
-def cells_under(piece: Piece, plane: Plane) -> Mask:
+def cells_under(piece: Object, plane: Plane) -> Mask:
     """The cells of the plane that the object covers."""
     return placed(piece.mask, piece.top, piece.left, plane.shape)
 
 
-@primitive(bits=2)
-def recoloured(piece: Piece, colour: Colour) -> Piece:
-    """All in this colour."""
-    return replace(piece, picture=piece.mask * np.int8(colour))
-
-
 @primitive(bits=3)
-def with_picture(piece: Piece, picture: Plane) -> Piece:
+def with_picture(piece: Object, picture: Plane) -> Object | None:
     """An object of the picture's coloured cells, centred where this one is."""
-    rows, columns = np.subtract(piece.mask.shape, picture.shape) // 2
-    return Piece.at(piece.top + int(rows), piece.left + int(columns), picture != 0, picture)
+    rows, columns = (piece.height - len(picture)) // 2, (piece.width - picture.shape[1]) // 2
+    return piece.redrawn(np.where(picture, picture, -1), piece.top + rows, piece.left + columns)
 
 
-@primitive(bits=3)
-def turned(piece: Piece, how: Turn) -> Piece:
-    """Rotated or mirrored about the middle of its box."""
-    return replace(with_picture(piece, TURNS[how](piece.picture)), mask=TURNS[how](piece.mask))
+@primitive(bits=1, work=3)
+def recoloured(piece: Object, colour: Colour) -> Object:
+    """All in this colour."""
+    return Piece(piece.top, piece.left, piece.sprite.in_colour(colour), piece.grid)
 
 
-@primitive(bits=3)
-def scaled(piece: Piece, factor: Count) -> Piece | None:
-    """Each cell becomes a square, and the top left corner stays."""
-    if not 0 < factor * max(piece.mask.shape) <= MAX_SIDE:
-        return None
-    return Piece.at(
-        piece.top, piece.left, *(enlarged(each, factor, factor) for each in (piece.mask, piece.picture))
-    )
+@primitive(bits=2, work=25)
+def behind(piece: Object) -> Object | None:
+    """Only its cells that lie on black cells of its grid."""
+    covered = placed(piece.grid.cells, -piece.top, -piece.left, piece.mask.shape, -1)
+    return piece.redrawn(np.where(covered, -1, piece.sprite.cells), piece.top, piece.left)
 
 
-@primitive(bits=2)
-def shifted(piece: Piece, by: Offset) -> Piece:
-    """Moved by this offset."""
-    return Piece.at(piece.top + by[0], piece.left + by[1], piece.mask, piece.picture)
+@primitive(bits=1)
+def colour_for(key: Colour | Count, colours: Recolouring | Table) -> Colour | None:
+    """The colour that the table gives for this key."""
+    return dict(colours).get(key)
 
 
-@primitive(bits=3, work=100)
-def slid(piece: Piece, step: Offset, scene: Plane) -> Piece | None:
-    """Moved step after step, until it touches another coloured cell of the scene, or the edge."""
-    others, cells = (scene != 0) & ~cells_under(piece, scene), cell_count(piece)
-    if not any(step):
-        return None
-    while (cells_under(ahead := shifted(piece, step), scene) & ~others).sum() == cells > 0:
-        piece = ahead
-    return piece
-
-
-@primitive(bits=3)
-def towards(piece: Piece, other: Piece) -> Offset:
-    """One step from the object towards the other."""
-    down, right = np.sign(_gap(piece, other)).tolist()
-    return down, right
-
-
-@primitive(bits=3)
-def offset_between(piece: Piece, other: Piece) -> Offset:
-    """From the top left corner of the object's box to that of the other's."""
-    return other.top - piece.top, other.left - piece.left
-
-
-def _gap(piece: Piece, other: Piece) -> list[int]:
-    pairs = zip(piece.box, other.box, strict=True)
-    return [max(b.start - a.stop + 1, 0) - max(a.start - b.stop + 1, 0) for a, b in pairs]
+@primitive(bits=1)
+def offset_for(
+    key: Colour | Count, offsets: Annotated[Moves, "MovesByColour"] | Annotated[Moves, "MovesByCount"]
+) -> Offset | None:
+    """The offset that the table gives for this key."""
+    return dict(offsets).get(key)

@@ -78,7 +78,7 @@ def edge_colour(plane: Plane, side: Direction) -> Plane:
     return plane[rows, columns] + np.zeros_like(plane)
 
 
-def _pointing(picture: Plane, mask: np.ndarray) -> tuple[int, int]:
+def pointing(picture: Plane, mask: np.ndarray) -> tuple[int, int]:
     """The step from an object's cells to those of its rarest colour, or else to its box's middle."""
     cells, colours = np.argwhere(mask), picture[mask]
     counts = np.bincount(colours)[colours]
@@ -98,7 +98,7 @@ def rays_from_tips(objects: Objects, way: Literal["forwards", "backwards"]) -> P
         return None
     result = np.zeros_like(objects.plane)
     for piece in objects.pieces:
-        down, right = _pointing(piece.picture, piece.mask) if piece.mask.size > 1 else (0, 0)
+        down, right = pointing(piece.picture, piece.mask) if piece.mask.size > 1 else (0, 0)
         if down or right:
             counts = np.bincount(piece.picture[piece.mask])
             seeds = np.zeros_like(result)

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from program_search.arrays import TURNS, coordinates
+from program_search.arrays import coordinates
 from program_search.language import primitive
-from program_search.regions import Objects, components
+from program_search.pieces import code_of
+from program_search.primitives.traits import hole_count, mirrors_of
+from program_search.regions import Objects
 from program_search.values import NONE, Axis, Colour, Numbers, Side
 
 
@@ -47,31 +49,19 @@ def area_of_colour(objects: Objects, colour: Colour) -> Numbers:
 @primitive(bits=4, work=50)
 def shape_code(objects: Objects) -> Numbers:
     """A code that objects of one shape share."""
-    return objects.numbered(piece.shape_code for piece in objects.pieces)
+    return objects.numbered(code_of(piece.outline) for piece in objects.pieces)
 
 
 @primitive(bits=4, work=50)
 def symmetries(objects: Objects) -> Numbers:
     """The number of mirrors that leave the object as it is."""
-    mirrors = [TURNS[name] for name in ("left-right", "up-down", "diagonal", "antidiagonal")]
-    pictures = (piece.picture for piece in objects.pieces)
-    return objects.numbered(
-        sum(each.tolist() == turn(each).tolist() for turn in mirrors) for each in pictures
-    )
+    return objects.numbered(mirrors_of(piece).bit_count() for piece in objects.pieces)
 
 
 @primitive(bits=4, work=30)
 def holes(objects: Objects) -> Numbers:
     """The number of regions that the object encloses."""
-
-    def count(mask: np.ndarray) -> int:
-        if min(mask.shape) < 3:
-            return 0
-        outside = np.ones((mask.shape[0] + 2, mask.shape[1] + 2), bool)
-        outside[1:-1, 1:-1] = ~mask
-        return components(outside, corners=False)[1] - 1
-
-    return objects.numbered(count(piece.mask) for piece in objects.pieces)
+    return objects.numbered(map(hole_count, objects.pieces))
 
 
 @primitive(bits=3, work=15)

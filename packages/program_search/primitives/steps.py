@@ -17,7 +17,7 @@ def start_with(state: State, plane: Plane) -> State:
 @phrase("look again", bits=4)
 def look_again(state: State) -> State:
     """Starts a new pass: `grid` becomes the canvas as it is now."""
-    return replace(state, grid=state.canvas)
+    return State(state.input, state.canvas, state.canvas)
 
 
 @phrase("paint {} where {}", bits=4)
@@ -25,7 +25,7 @@ def paint_where(state: State, source: Colour | Plane, condition: Mask | Truth) -
     """The cells that meet the condition take this colour, or this plane's."""
     if not {np.shape(source), np.shape(condition)} <= {(), state.canvas.shape}:
         return None
-    return State(state.input, state.grid, np.where(condition, np.int8(source), state.canvas))
+    return replace(state, canvas=np.where(condition, np.int8(source), state.canvas))
 
 
 @phrase("paint {}", bits=2)

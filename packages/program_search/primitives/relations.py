@@ -1,0 +1,232 @@
+"""Choosing objects from a list, by their traits or by how they lie to one object."""
+
+from collections import Counter
+from functools import lru_cache
+from itertools import compress
+
+import numpy as np
+
+from program_search.arrays import placed
+from program_search.language import primitive
+from program_search.pieces import Found, List, Measure, Named, Order, Own, Piece, Trait
+from program_search.values import NONE, STEPS, Count, Side, Step
+
+
+def _with(objects: List, keys: list[int], wanted: int) -> List:
+    return tuple(compress(objects, map(wanted.__eq__, keys)))
+
+
+def gap(piece: Piece, other: Piece) -> Step:
+    """From box to box. It is 1 where they are side by side, and 0 where they overlap."""
+    down, right = other.top - piece.top, other.left - piece.left
+    return (
+        max(down - piece.sprite[0] + 1, 0) - max(1 - down - other.sprite[0], 0),
+        max(right - piece.sprite[1] + 1, 0) - max(1 - right - other.sprite[1], 0),
+    )
+
+
+@lru_cache(1 << 16)
+def _distance(piece: Piece, other: Piece) -> int:
+    """In steps between their nearest cells."""
+    least = sum(map(abs, gap(piece, other)))
+    if NONE % 256 not in piece.sprite + other.sprite or not (piece.is_on_grid and other.is_on_grid):
+        return least
+    cells, goal, steps = piece.cells, other.cells, 0
+    while not cells & goal and cells != (cells := piece.grid.grown(cells)):
+        steps += 1
+    return steps
+
+
+def _holds(outer: Piece, inner: Piece) -> bool:
+    down, right = inner.top - outer.top, inner.left - outer.left
+    return 0 <= down <= outer.sprite[0] - inner.sprite[0] and 0 <= right <= outer.sprite[1] - inner.sprite[1]
+
+
+def _others(piece: Piece, objects: List) -> List:
+    return tuple(filter(piece.__ne__, objects))
+
+
+@primitive(bits=1, work=2)
+def with_most(objects: List, key: Measure) -> List:
+    """The objects with the highest key."""
+    return _with(objects, keys := list(map(key, objects)), max(keys, default=0))
+
+
+@primitive(bits=1, work=2)
+def with_least(objects: List, key: Measure) -> List:
+    """The objects with the lowest key."""
+    return _with(objects, keys := list(map(key, objects)), min(keys, default=0))
+
+
+def _frequencies(objects: List, key: Trait) -> list[int]:
+    return list(map(Counter(keys := list(map(key, objects))).__getitem__, keys))
+
+
+@primitive(bits=3, work=5)
+def commonest(objects: List, key: Trait) -> List:
+    """The objects whose key most others share."""
+    return _with(objects, counts := _frequencies(objects, key), max(counts, default=0))
+
+
+@primitive(bits=2, work=5)
+def rarest(objects: List, key: Trait) -> List:
+    """The objects whose key fewest others share."""
+    return _with(objects, counts := _frequencies(objects, key), min(counts, default=0))
+
+
+@primitive(bits=1, work=2)
+def of_colour(objects: List, colour: Named) -> List:
+    """The objects that have this colour."""
+    return tuple(each for each in objects if each.sprite.counts[colour])
+
+
+@primitive(bits=2, work=2)
+def not_of_colour(objects: List, colour: Named) -> List:
+    """The objects that lack this colour."""
+    return tuple(each for each in objects if not each.sprite.counts[colour])
+
+
+@primitive(bits=1, work=2)
+def like(piece: Own, objects: List, key: Trait) -> List:
+    """The other objects that have its key."""
+    return _with(others := _others(piece, objects), list(map(key, others)), key(piece))
+
+
+@primitive(bits=2, work=2)
+def unlike(piece: Own, objects: List, key: Trait) -> List:
+    """The objects that have another key."""
+    return tuple(compress(objects, map(key(piece).__ne__, map(key, objects))))
+
+
+@primitive(bits=3, work=4)
+def sharing_a_colour(piece: Own, objects: List) -> List:
+    """The other objects that have one of its colours."""
+    colours = set(piece.sprite.colours)
+    return tuple(each for each in _others(piece, objects) if not colours.isdisjoint(each.sprite.colours))
+
+
+@primitive(bits=2, work=3)
+def larger(piece: Own, objects: List) -> List:
+    """The objects that have more cells."""
+    cells = sum(piece.sprite.counts)
+    return tuple(each for each in objects if sum(each.sprite.counts) > cells)
+
+
+@primitive(bits=2, work=5)
+def touching(piece: Own, objects: List) -> List:
+    """The other objects that share a side with it."""
+    return tuple(each for each in _others(piece, objects) if _distance(piece, each) < 2)
+
+
+@primitive(bits=3, work=3)
+def around(piece: Own, objects: List) -> List:
+    """The other objects whose boxes hold it."""
+    return tuple(each for each in _others(piece, objects) if _holds(each, piece))
+
+
+@primitive(bits=3, work=3)
+def within(piece: Own, objects: List) -> List:
+    """The other objects in its box."""
+    return tuple(each for each in _others(piece, objects) if _holds(piece, each))
+
+
+@primitive(bits=3, work=6)
+def in_line(piece: Own, objects: List) -> List:
+    """The objects beyond its box that share a row or a column with it."""
+    return tuple(each for each in objects if gap(piece, each).count(0) == 1)
+
+
+@primitive(bits=2, work=6)
+def facing(piece: Own, objects: List, side: Side) -> List:
+    """The objects that lie straight towards this side of it."""
+    down, right = STEPS[side]
+    gaps = (gap(piece, each) for each in objects)
+    return tuple(compress(objects, (0 in apart and apart[0] * down + apart[1] * right > 0 for apart in gaps)))
+
+
+@primitive(bits=1, work=2)
+def sorted_by(objects: List, key: Measure) -> Order:
+    """From the lowest key to the highest."""
+    return tuple(sorted(objects, key=key))
+
+
+@primitive(bits=2, work=2)
+def highest_first(objects: List, key: Measure) -> Order:
+    """From the highest key to the lowest."""
+    return tuple(sorted(objects, key=key, reverse=True))
+
+
+@primitive(bits=4, work=2)
+def one_of_each(objects: List, key: Trait) -> List:
+    """The first object of each group that shares a key."""
+    groups: dict[int, Piece] = {}
+    for piece in objects:
+        groups.setdefault(key(piece), piece)
+    return tuple(groups.values())
+
+
+@primitive(bits=1, work=1)
+def only(objects: List) -> Found | None:
+    """The list's object, if it has just one."""
+    return objects[0] if len(objects) == 1 else None
+
+
+@primitive(bits=3, work=1)
+def first(objects: List) -> Found | None:
+    """The first object. `Objects` are in reading order."""
+    return objects[0] if objects else None
+
+
+@primitive(bits=4, work=1)
+def last(objects: List) -> Found | None:
+    """The last object."""
+    return objects[-1] if objects else None
+
+
+@primitive(bits=2, work=5)
+def nearest(piece: Own, objects: List) -> Found | None:
+    """The other object that is fewest steps away."""
+    return min(_others(piece, objects), key=lambda other: _distance(piece, other), default=None)
+
+
+@primitive(bits=3, work=2)
+def next_after(piece: Own, objects: Order) -> Found | None:
+    """The next object in the list. After the last comes the first."""
+    return objects[(objects.index(piece) + 1) % len(objects)] if piece in objects else None
+
+
+@primitive(bits=4, work=2)
+def opposite_of(piece: Own, objects: Order) -> Found | None:
+    """The object that has its place, counted from the list's other end."""
+    return objects[-1 - objects.index(piece)] if piece in objects else None
+
+
+@primitive(bits=2, work=4)
+def in_place_of(piece: Own, objects: Order, side: Side) -> Found | None:
+    """The object that has its place in the list, when they are counted from this side of the grid."""
+    down, right = STEPS[side]
+    order = sorted(objects, key=lambda p: -down * (2 * p.top + p.height) - right * (2 * p.left + p.width))
+    return order[objects.index(piece)] if piece in objects else None
+
+
+@primitive(bits=3, work=20)
+def together(objects: List) -> Found | None:
+    """The objects as one."""
+    if not objects:
+        return None
+    cells = np.full(objects[0].grid.cells.shape, NONE, np.int8)
+    for each in objects:
+        cells = np.maximum(cells, placed(each.sprite.cells, each.top, each.left, cells.shape, NONE))
+    return objects[0].redrawn(cells)
+
+
+@primitive(bits=2, work=1)
+def whole_grid(piece: Own) -> Found:
+    """The grid that it was cut from, as an object."""
+    return Piece(0, 0, piece.grid, piece.grid)
+
+
+@primitive(bits=3, work=2)
+def distance_between(piece: Own, other: Found) -> Count:
+    """The steps between their nearest cells."""
+    return _distance(piece, other)
