@@ -83,10 +83,15 @@ LONGEST_SCENE, POINTED_AT, MOST_OBJECTS = 6, 2, 70
 """The most bits of a scene; of one whose objects other scenes may point to; and the most objects in a grid."""
 TERMS_SHARE = 0.7
 """Of the budget, for listing terms. The rest is for learning."""
-LEADERS, LEADER = 2, 0.5
-"""So many scenes of the best rules so far get this further share. Each has 2 ** -bits to begin with."""
-BUILT_ON, FITTED_AFTER = 8, 3
-"""The most bits of an object that others are made from; and the level after which moves are fitted."""
+SCENE_ODDS, LEAST_FIT, LEADER = 2.5, 0.15, 0.3
+"""A bit divides a scene's share of the work by SCENE_ODDS, and a poor alignment multiplies it by down to
+LEAST_FIT. The scene of the best rules so far gets LEADER of the work besides."""
+BUILT_ON, LATER = 7, 4
+"""The most bits of an object that others are made from, and how many levels later that begins."""
+FITTED_AFTER = 2
+"""The level after which moves are fitted."""
+LEAST_LOOK = 8_000
+"""A smaller share of the work is saved up."""
 MOST_CALLS = 2_000_000
 """That are remembered."""
 MOST_HIDDEN = 4

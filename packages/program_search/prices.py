@@ -42,6 +42,10 @@ AGAIN = {"Object": 2, "List": 1, "way": 2, "order": 1}
 """For making each of these from another that was made."""
 SOME_ROWS = 4
 """A guess at the condition of a loop that must leave some objects out."""
+UNLIKELY = 3
+"""For an operation that moves objects where none has left its place, or draws where nothing is added."""
+EDIT, STRAY_CELLS = 1, 2
+"""In aligning a scene: an object that changes as a whole; and so many other changed cells cost as much."""
 OTHER_SCENE = 2
 """For the objects of another way to cut the grid than the loop's own."""
 

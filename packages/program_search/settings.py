@@ -16,7 +16,7 @@ from program_search.user_files import operations_with
 NUMERICS = 2
 """Goes up whenever the same task and settings may give another result."""
 
-Strategy = Literal["views", "fitting", "rules", "turning", "polishing", "second_pass", "objects", "building", "habits"]
+Strategy = Literal["views", "fitting", "rules", "turning", "polishing", "second_pass", "objects", "aligning", "building", "habits"]
 
 
 def _as_text(value: object) -> object:

@@ -11,10 +11,9 @@ from program_search.by_objects.terms import Term, Terms
 from program_search.expressions import COLOUR_CONSTANTS, Constant
 from program_search.findings import bits_to_finish
 from program_search.literals import price_of
-from program_search.overlaps import overlaps
 from program_search.primitives.each_object import colour_for, offset_for
 from program_search.primitives.placing import shifted
-from program_search.values import Plane, Step
+from program_search.values import Step
 
 
 def _keys(terms: Terms, most: int) -> list[Term]:
@@ -27,19 +26,8 @@ def _constant(terms: Terms, kind: str, value: Any) -> Term:
     return terms.constant(Constant(kind, price_of(kind, value), value))
 
 
-def moves(terms: Terms, inputs: Sequence[Plane], outputs: Sequence[Plane]) -> Iterator[Term]:
+def moves(terms: Terms, places: Sequence[list[Step]]) -> Iterator[Term]:
     """Each object shifted by one offset, or by the one that a table gives for a trait of it."""
-    places: list[list[Step]] = []
-    for objects, before, after in zip(terms.objects, inputs, outputs, strict=False):
-        for piece in objects:
-            terms.values.work += limits.ALIGNING * terms.values.load
-            cells = piece.sprite.cells
-            agree, differ = overlaps(after, cells)
-            fits = (differ == 0) & (2 * agree >= sum(piece.sprite.counts))
-            is_new = overlaps(np.where(before == after, -1, after), cells)[0] > 0
-            corners = np.argwhere(fits & is_new) - (piece.box[0].stop - 1, piece.box[1].stop - 1)
-            stays = (after[piece.box] == cells)[piece.mask].all()
-            places.append([(0, 0)] * bool(stays) + list(map(tuple, corners[: limits.PLACES].tolist())))
 
     def commonest(rows: Sequence[list[Step]]) -> tuple[Step, int]:
         counts = Counter(offset for offsets in rows for offset in offsets)

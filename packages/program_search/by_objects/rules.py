@@ -80,8 +80,6 @@ class Learner:
         self._black = sum(each.colours[0] << each.first for each in marks.targets)
         self._found = np.array(marks.found, np.int32).reshape(-1, 4).T
         self.drafts = 0
-        self.outlooks: dict[Terms, int] = {}
-        """Of the best list that uses each scene."""
 
     def learn(self, limit: int) -> list[Draft]:
         """The exact lists found and the most promising other one. Lists of over `limit` bits are dropped."""
@@ -93,8 +91,6 @@ class Learner:
             limit = min([limit, *(draft.bits + limits.SLACK for draft in exact)])
             unfinished: dict[int, Draft] = {}
             for child in sorted(children, key=lambda child: child.outlook):
-                for rule in child.rules:
-                    self.outlooks[rule.scene] = min(self.outlooks.get(rule.scene, child.outlook), child.outlook)
                 if child.wrong:
                     unfinished.setdefault(child.wrong, child)
             best = min([best, *unfinished.values()], key=lambda each: each.outlook)

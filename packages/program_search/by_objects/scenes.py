@@ -1,20 +1,22 @@
 """The ways to cut a task's inputs into objects. Each is a scene, and gets a share of the work."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from program_search import limits, prices
+from program_search.by_objects.aligning import Alignment, align
 from program_search.by_objects.building import Pictures, built
 from program_search.by_objects.marks import Marks
 from program_search.by_objects.reading import moves
 from program_search.by_objects.rules import Learner
 from program_search.by_objects.terms import Term, Terms, Values, role_of
-from program_search.expressions import COLOUR_CONSTANTS, INPUT, Constant, Expression, call, number
+from program_search.expressions import COLOUR_CONSTANTS, INPUT, Constant, Expression, call, choice, number
+from program_search.language import Primitive
 from program_search.literals import price_of
 from program_search.nodes import Node, Nodes
-from program_search.primitives import ON_OBJECTS
+from program_search.primitives import ON_OBJECTS, layouts, paths, placing
 from program_search.primitives.each_object import single_cells
 from program_search.primitives.selection import commonest_non_black, rarest_non_black
 from program_search.problems import Problem
@@ -23,37 +25,82 @@ from program_search.statistics import Statistics
 from program_search.values import STEPS
 
 
+@dataclass(eq=False)
+class Scene:
+    cut: Node
+    share: float
+    alignment: Alignment | None = None
+    saved: float = 0
+    """Work that is its due."""
+    terms: Terms | None = None
+    moves: list[Term] | None = None
+
+
 class Scenes:
     """Keeps its terms from one look to the next."""
 
     def __init__(self, problem: Problem, nodes: Nodes, sizes: Sequence[Node], settings: Settings) -> None:
-        self.problem, self.sizes, self.settings = problem, sizes, settings
+        self.problem, self.sizes, self.skip = problem, sizes, settings.skip
         inputs, outputs = problem.inputs, problem.outputs
         self.values = Values(max(map(np.size, inputs)))
         self.marks = Marks(inputs, outputs, self.values) if problem.keeps_size else None
         self.pictures = Pictures(inputs, outputs, self.values)
-        self.operations = [
-            each
-            for each in ON_OBJECTS
-            if each.name not in settings.without
-            and (problem.keeps_size or each.resizes or role_of(each.result) not in ("Object", "Offset", "way"))
-        ]
-        cuts = list(_cuts(problem, nodes))
-        self.scenes = [self._scene(cut, cuts) for cut in cuts]
-        self._fitted: dict[Terms, list[Term]] = {}
-        self._leaders: list[Terms] = []
-        changes = [np.count_nonzero(np.unique((10 * a + b)[a != b])) if problem.keeps_size else 0 for a, b in zip(inputs, outputs, strict=False)]
-        self._probe = max(range(len(outputs)), key=lambda n: (changes[n], -np.count_nonzero(inputs[n])))
+        self.operations = {each: bits for each, bits in _prices(problem) if each.name not in settings.without}
+        self.scenes = list(_scenes(problem, nodes, settings))
+        self._leader: Terms | None = None
+        self._probe = 0
+        if problem.keeps_size:
+            changes = [len(np.unique((10 * a + b)[a != b])) for a, b in zip(inputs, outputs, strict=False)]
+            self._probe = max(range(len(outputs)), key=lambda n: (changes[n], -np.count_nonzero(inputs[n])))
+            self._align()
 
-    def _scene(self, cut: Node, cuts: Sequence[Node]) -> Terms:
+    def _align(self) -> None:
+        for scene in self.scenes:
+            scene.alignment = align(scene.cut.values, self.problem.outputs)
+            self.values.work += limits.ALIGNING * self.values.load * len(scene.alignment.places)
+        edits = [scene.alignment.edits for scene in self.scenes if scene.alignment]
+        for scene, own in zip(self.scenes, edits, strict=True) if "aligning" not in self.skip else ():
+            scene.share *= max((min(edits) / own) ** 2, limits.LEAST_FIT)
+
+    def look(self, budget: int, limit: int, statistics: Statistics) -> Iterator[tuple[Expression, ...]]:
+        """Gives the steps of programs. `budget` is in about microseconds."""
+        marks, pictures, total = self.marks, self.pictures, sum(scene.share for scene in self.scenes)
+        is_useful = pictures.__getitem__ if marks is None else lambda n: marks[n] or pictures[n]
+        started = []
+        for scene in self.scenes:
+            share = scene.share / total + limits.LEADER * (scene.terms is self._leader is not None)
+            scene.saved += budget * limits.TERMS_SHARE * share
+            if scene.saved >= limits.LEAST_LOOK:
+                terms = scene.terms = scene.terms or self._start(scene.cut)
+                statistics.expressions -= terms.tried
+                terms.run(self.operations, int(scene.saved), self._probe, is_useful)
+                statistics.expressions += terms.tried
+                scene.saved = 0
+            if scene.terms:
+                started.append((scene, scene.terms))
+        for _, terms in started if "building" not in self.skip else ():
+            most = limits.FORMS_TRIED + budget // limits.BUILDING_SHARE
+            yield from ((step,) for step in built(terms, pictures, self.sizes, most))
+        if marks is None or "objects" in self.skip:
+            return
+        for scene, terms in started if "fitting" not in self.skip else ():
+            if scene.moves is None and scene.alignment and terms.level > limits.FITTED_AFTER:
+                scene.moves = list(moves(terms, scene.alignment.places))
+        learner = Learner([(terms, scene.moves or []) for scene, terms in started], marks, int(budget * (1 - limits.TERMS_SHARE)))
+        drafts = [draft for draft in learner.learn(limit) if draft.rules]
+        yield from (tuple(rule.loop for rule in draft.rules) for draft in drafts)
+        self._leader = drafts[0].rules[0].scene if drafts else None
+        statistics.programs += learner.drafts
+
+    def _start(self, cut: Node) -> Terms:
         inputs = self.problem.inputs
         terms = Terms(cut.expression, [each.pieces for each in cut.values], len(self.problem.outputs), self.values)
         self.values.work += limits.PIECE_CUT * len(terms.piece.rows)
         terms.offer(terms.leaf(replace(cut.expression, bits=0), terms.objects), "scene")
-        for other in (each for each in cuts if each.expression.bits <= limits.POINTED_AT):
+        for other in (each.cut for each in self.scenes if each.cut.expression.bits <= limits.POINTED_AT):
             source = replace(other.expression, bits=other.expression.bits + prices.OTHER_SCENE)
             terms.offer(terms.leaf(source, [each.pieces for each in other.values]), "List")
-        for colour in set.intersection(*(set(np.unique(plane).tolist()) for plane in inputs)) - {0}:
+        for colour in sorted(set.intersection(*(set(np.unique(plane).tolist()) for plane in inputs)) - {0}):
             terms.offer(terms.constant(COLOUR_CONSTANTS[colour]), "named")
         for operation in (commonest_non_black, rarest_non_black):
             terms.offer(terms.leaf(call(operation, INPUT, bits=prices.COLOUR + 1), list(map(operation, inputs))), "named")
@@ -65,29 +112,28 @@ class Scenes:
             terms.offer(terms.leaf(size.expression, size.values), "Size")
         return terms
 
-    def look(self, budget: int, limit: int, statistics: Statistics) -> Iterator[tuple[Expression, ...]]:
-        """Gives the steps of programs. `budget` is in about microseconds."""
-        values, marks, pictures, problem = self.values, self.marks, self.pictures, self.problem
-        shares = [2.0**-each.source.bits + limits.LEADER * (each in self._leaders) for each in self.scenes]
-        is_useful = pictures.__getitem__ if marks is None else lambda n: marks[n] or pictures[n]
-        for terms, share in zip(self.scenes, shares, strict=True):
-            tried = terms.tried
-            terms.run(self.operations, int(budget * limits.TERMS_SHARE * share / sum(shares)), self._probe, is_useful)
-            statistics.expressions += terms.tried - tried
-        for terms in self.scenes if "building" not in self.settings.skip else ():
-            yield from ((step,) for step in built(terms, pictures, self.sizes, limits.FORMS_TRIED + budget // limits.BUILDING_SHARE))
-        if marks is not None and "objects" not in self.settings.skip:
-            for terms in self.scenes:
-                if terms not in self._fitted and terms.level > limits.FITTED_AFTER and "fitting" not in self.settings.skip:
-                    self._fitted[terms] = list(moves(terms, problem.inputs, problem.outputs))
-            scenes = [(terms, self._fitted.get(terms, [])) for terms in self.scenes]
-            learner = Learner(scenes, marks, int(budget * (1 - limits.TERMS_SHARE)))
-            yield from (tuple(rule.loop for rule in draft.rules) for draft in learner.learn(limit) if draft.rules)
-            self._leaders = sorted(learner.outlooks, key=learner.outlooks.__getitem__)[: limits.LEADERS]
-            statistics.programs += learner.drafts
+
+def _prices(problem: Problem) -> Iterator[tuple[Primitive, int]]:
+    """The operations that may help, each dearer if it does what no demonstration shows."""
+    if not problem.keeps_size:
+        useful = (each for each in ON_OBJECTS if each.resizes or role_of(each.result) not in ("Object", "Offset", "way"))
+        yield from ((each, each.bits) for each in useful)
+        return
+    before, after = (np.concatenate(each[: len(problem.outputs)], None) for each in (problem.inputs, problem.outputs))
+    leaves = bool(before[before != after].any())
+    grows = bool((np.bincount(after, minlength=10) > np.bincount(before, minlength=10))[1:].any())
+    spreads = bool(after[before == 0].any())
+    unlikely = {
+        placing.__name__: not spreads,
+        paths.__name__: not (grows and spreads),
+        layouts.__name__: not leaves,
+    }
+    for each in ON_OBJECTS:
+        is_unlikely = role_of(each.result) == "Object" and unlikely.get(each.__module__, not spreads)
+        yield each, each.bits + prices.UNLIKELY * is_unlikely
 
 
-def _cuts(problem: Problem, nodes: Nodes) -> Iterator[Node]:
+def _scenes(problem: Problem, nodes: Nodes, settings: Settings) -> Iterator[Scene]:
     """The shortest ways to cut the inputs into a few objects each."""
     listed = nodes.of_kind("Objects").shortest_first()
     cells = Node(call(single_cells, INPUT), list(map(single_cells, problem.inputs)))
@@ -96,4 +142,4 @@ def _cuts(problem: Problem, nodes: Nodes) -> Iterator[Node]:
         counts = [each.count for each in node.values]
         if node.expression.parts[0] == INPUT and all(counts[len(problem.outputs) - 1 :]) and max(counts) <= limits.MOST_OBJECTS and (key := node.row.tobytes()) not in seen:
             seen.add(key)
-            yield node
+            yield Scene(node, limits.SCENE_ODDS**-node.expression.bits)

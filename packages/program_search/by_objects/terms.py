@@ -1,9 +1,9 @@
 """Lists expressions about a scene's objects, shortest first. One is kept for each value on all the rows."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -46,9 +46,6 @@ class Values:
         self.work += limits.TERM + len(arguments[0]) // limits.ROWS_LOOKED_UP
         return tuple(map(known.__getitem__, zip(*arguments, strict=False)))
 
-    def clear(self) -> None:
-        self._known.clear()  # which refer back to it
-
 
 class _Calls(dict[tuple[int, ...], int]):
     def __init__(self, operation: Primitive, values: Values) -> None:
@@ -82,6 +79,10 @@ class Term:
         return call(self.source, *(each.expression for each in self.arguments), bits=self.bits)
 
 
+Plan = tuple[Primitive, Any, tuple[Term, ...], int]
+"""A call to make: its operation, the role of its result, its arguments and its bits."""
+
+
 def role_of(slot: Slot) -> Any:
     if slot.binds:
         return "trait" if "Colour" in slot.kinds else "measure"
@@ -113,7 +114,8 @@ class Terms:
         self.level = self.tried = 0
         self._shelves: dict[tuple[Any, int, bool], list[Term]] = defaultdict(list)
         self._seen: dict[Any, set[tuple[int, ...]]] = defaultdict(set)
-        self._calls: Iterator[tuple[Primitive, Any, tuple[Term, ...]]] | None = None
+        self._calls: Iterator[Plan] | None = None
+        self._later: dict[int, list[Plan]] = defaultdict(list)
         self.piece = Term(tuple(values.number(each) for some in objects for each in some), 0, PIECE)
         self._add(self.piece, "own")
 
@@ -137,21 +139,26 @@ class Terms:
         return list(map(self.values.of.__getitem__, term.rows[: self.count]))
 
     def run(
-        self, operations: Sequence[Primitive], budget: int, probe: int, is_useful: Callable[[int], Any]
+        self, operations: Mapping[Primitive, int], budget: int, probe: int, is_useful: Callable[[int], Any]
     ) -> None:
-        """Goes on for so much more work. A long object is made in full only if it is useful on the `probe`."""
+        """Goes on for so much more work. `operations` have their prices.
+
+        An object that is of no use on the `probe` demonstration is made only when others are made from it.
+        """
         values, span = self.values, self.spans[probe]
         self._calls, end = self._calls or self._every_call(operations), values.work + budget
         while values.work < end and values.calls < limits.MOST_CALLS and (found := next(self._calls, None)):
-            operation, role, arguments = found
+            operation, role, arguments, bits = found
             self.tried += 1
-            if role == "Object" and self.level > limits.BUILT_ON:
+            if role == "Object" and bits == self.level:
                 tried = values.apply(operation, [each.rows[span] for each in arguments])
                 if not any(map(is_useful, tried)):
+                    if bits <= limits.BUILT_ON and any(tried):
+                        self._later[bits + limits.LATER].append(found)
                     continue
             rows = values.apply(operation, [each.rows for each in arguments])
             if rows not in self._seen[role] and self._is_often_there(rows, role):
-                self._add(term := Term(rows, self.level, operation, arguments), role)
+                self._add(term := Term(rows, bits, operation, arguments), role)
                 if role in ("Count", "Colour", "code") and arguments[0] is self.piece:
                     self._add_key(term, operation, role)
 
@@ -173,19 +180,20 @@ class Terms:
         rest = term.arguments[1:]
         if all(len(set(each.rows)) == 1 and not each.expression.names for each in rest):
             constants = [self.values.of[each.rows[0]] for each in rest]
-            key = (lambda piece: operation.function(piece, *constants)) if rest else operation.function
+            key = cache(lambda piece: operation.function(piece, *constants))
             leaf = self.leaf(about_each(term.expression), [key] * len(self.objects))
             self._add(leaf, "measure" if role == "Count" else "trait")
 
-    def _every_call(self, operations: Sequence[Primitive]) -> Iterator[tuple[Primitive, Any, tuple[Term, ...]]]:
+    def _every_call(self, operations: Mapping[Primitive, int]) -> Iterator[Plan]:
         plans = [(each, role_of(each.result), list(map(role_of, each.slots))) for each in operations]
         for words in dict.fromkeys(slot.choices for each in operations for slot in each.slots if slot.choices):
             for word in words:
                 self.offer(self.constant(choice(word, words)), words)
         for self.level in range(1, limits.LAST_LEVEL):
+            yield from self._later.pop(self.level, ())
             for operation, result, roles in plans:
-                for arguments in self._choices(roles, self.level - operation.bits, result):
-                    yield operation, result, arguments
+                for arguments in self._choices(roles, self.level - operations[operation], result):
+                    yield operation, result, arguments, self.level
 
     def _choices(self, roles: Sequence[Any], bits: int, result: Any) -> Iterator[tuple[Term, ...]]:
         role, again = roles[0], prices.AGAIN.get(result, 0) * (roles[0] == result)

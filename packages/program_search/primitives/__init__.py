@@ -18,6 +18,7 @@ from program_search.primitives import (
     measures,
     movement,
     objects,
+    paths,
     patterns,
     placing,
     relations,
@@ -53,7 +54,7 @@ _SEARCHED = _declared(
 )
 PRIMITIVES = tuple(each for each in _SEARCHED if each.is_listed)
 """Those that every search tries with every choice of arguments."""
-ON_OBJECTS = tuple(_declared(traits, relations, placing, shaping, layouts))
+ON_OBJECTS = tuple(_declared(traits, relations, placing, shaping, paths, layouts))
 """Those that the search over objects tries likewise."""
 OPERATIONS = {
     each.name: each

@@ -145,7 +145,7 @@ def at_edge(piece: Object, way: Way) -> Object:
     return aligned(piece, Piece(0, 0, piece.grid, piece.grid), way)
 
 
-@primitive(bits=1, work=15)
+@primitive(bits=2, work=8)
 def fallen(piece: Own, way: Way, objects: List) -> Object:
     """Where it comes to rest, if it and these objects all slide at once."""
     falling = objects if piece in objects else tuple(sorted((piece, *objects)))
@@ -205,7 +205,7 @@ def _best(places: list[tuple[int, Piece]]) -> Piece | None:
     return piece if merit > 0 else None
 
 
-@primitive(bits=2, work=150)
+@primitive(bits=2, work=60)
 def matching_copy_of(other: Found, piece: Own, how: Literal["plain", "turned"]) -> Object | None:
     """The first object, laid on the second so that most of their colours agree, and none differs."""
     places = []
@@ -216,7 +216,7 @@ def matching_copy_of(other: Found, piece: Own, how: Literal["plain", "turned"]) 
     return _best(places)
 
 
-@primitive(bits=2, work=300)
+@primitive(bits=3, work=120)
 def fitted_into(piece: Own, other: Found, how: Literal["plain", "turned"]) -> Object | None:
     """Moved to the black cells where it shares most sides with the other object."""
     grid, places = piece.grid, []

@@ -1,5 +1,6 @@
 """Choosing objects from a list, by their traits or by how they lie to one object."""
 
+from bisect import bisect_left
 from collections import Counter
 from functools import lru_cache
 from itertools import compress
@@ -25,16 +26,20 @@ def gap(piece: Piece, other: Piece) -> Step:
     )
 
 
+@lru_cache(1 << 12)
+def _reach(piece: Piece) -> list[int]:
+    """The cells within 0, 1, 2 and so on steps of it."""
+    reach = [piece.cells]
+    while (cells := piece.grid.grown(reach[-1])) != reach[-1]:
+        reach.append(cells)
+    return reach
+
+
 @lru_cache(1 << 16)
 def _distance(piece: Piece, other: Piece) -> int:
     """In steps between their nearest cells."""
-    least = sum(map(abs, gap(piece, other)))
-    if NONE % 256 not in piece.sprite + other.sprite or not (piece.is_on_grid and other.is_on_grid):
-        return least
-    cells, goal, steps = piece.cells, other.cells, 0
-    while not cells & goal and cells != (cells := piece.grid.grown(cells)):
-        steps += 1
-    return steps
+    cells = other.cells
+    return bisect_left(_reach(piece), True, key=lambda near: bool(near & cells))
 
 
 def _holds(outer: Piece, inner: Piece) -> bool:
