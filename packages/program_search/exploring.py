@@ -1,12 +1,14 @@
 """One look at a problem, within a budget: list planes, choose canvases, and learn rules on those."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
 from program_search import fitting, limits
 from program_search.by_objects.scenes import Scenes
-from program_search.expressions import GRID, INPUT, Call, Expression, block, call
+from program_search.expressions import GRID, INPUT, Call, Expression, block, call, length_of, renamed
 from program_search.findings import Finding, most_telling
 from program_search.interpreter import Interpreter
 from program_search.language import Primitive
@@ -18,6 +20,7 @@ from program_search.primitives.sizes import size_of
 from program_search.primitives.steps import look_again, start_with
 from program_search.problems import Problem
 from program_search.programs import Program
+from program_search.rearranging import fit_places
 from program_search.settings import Settings
 from program_search.sizes import likely_sizes
 from program_search.statistics import Statistics
@@ -45,6 +48,29 @@ class Explorer:
 
     def look(self, budget: int, limit: int) -> None:
         """Does about so much work. Programs of over `limit` bits are of no interest."""
+        has_objects = budget >= limits.OBJECTS_FROM and (self._uses("objects") or self._uses("building"))
+        own = int(budget * limits.OBJECTS_SHARE) * has_objects
+        nodes, first = self._by_cells(budget - own, limit)
+        if own:
+            self._scenes = self._scenes or Scenes(self.problem, self.primitives, self.sizes, self.settings)
+            loops = self._by_objects(self._scenes, (), limit, own)
+        if budget < limits.SECOND_PASS or not self._uses("second_pass"):
+            return
+        starts = [_most_promising(each) for each in (first, loops if own else [])]
+        for best in filter(None, starts):
+            self.go_on(best.steps, nodes, limit, budget - own)
+        if own and (best := _most_promising(filter(None, starts))) and (canvas := self._canvas(best.steps)):
+            if best.program.bits + limits.LEAST_RULE_BITS < self._limit(limit) and self._uses(
+                "objects_again"
+            ):
+                scenes = Scenes(
+                    Problem((), canvas.values, self.problem.outputs), self.primitives, [], self.settings
+                )
+                self._by_objects(scenes, _new_pass(best.steps), limit, own // limits.OBJECTS_AGAIN)
+
+    def _by_cells(self, budget: int, limit: int) -> tuple[Nodes, list[Finding]]:
+        """Gives what was listed, and what was found."""
+        is_first = not self.findings
         problem, nodes, ticks = self.problem, self.listed(budget), self.statistics.ticks
         if not problem.keeps_size and self._uses("fitting"):
             fitted = fitting.whole_outputs(
@@ -58,6 +84,13 @@ class Explorer:
         )
         self.planes = list(planes[: limits.PLANES])
         plain = self.add([Finding.of(_start(node), problem, node.values) for node in self.planes])
+        if is_first and self._uses("rearranging"):
+            self.add(
+                [
+                    Finding.of(_start(node), problem, node.values)
+                    for node in fit_places(self._root, problem.outputs)
+                ]
+            )
         if problem.keeps_size:
             first = plain + self._paint(
                 _start(self._root), self._root, nodes, limit, 0, budget // limits.LEARNING
@@ -69,43 +102,46 @@ class Explorer:
             for node in canvases:
                 share = budget // (limits.LEARNING * len(canvases))
                 first += self._paint(_start(node), node, nodes, limit, share, share)
-        if budget >= limits.SECOND_PASS and self._uses("second_pass"):
-            unfinished = [each for each in first if each.wrong_cells and each.steps != _start(self._root)]
-            if best := min(unfinished, key=lambda each: each.outlook, default=None):
-                self.go_on(best.steps, nodes, limit, budget)
-        if budget >= limits.OBJECTS_FROM and (self._uses("objects") or self._uses("building")):
-            found = self.add(self._by_objects(nodes, limit, int(budget * limits.OBJECTS_SHARE)))
-            if len(found) == 1 and found[0].wrong_cells and self._uses("second_pass"):
-                self.go_on(found[0].steps, nodes, limit, budget)
+        return nodes, first
 
-    def _by_objects(self, nodes: Nodes, limit: int, budget: int) -> list[Finding]:
+    def _by_objects(
+        self, scenes: Scenes, before: tuple[Expression, ...], limit: int, budget: int
+    ) -> list[Finding]:
+        """The scenes are of what the steps `before` give."""
         problem, interpreter, findings = self.problem, Interpreter(), []
-        before = self._scenes.values.work if self._scenes else 0
-        scenes = self._scenes = self._scenes or Scenes(problem, nodes, self.sizes, self.settings)
-        found = scenes.look(budget // limits.NUMPY, self._limit(limit), self.statistics)
-        for steps in sorted(found, key=lambda steps: Program(block(*steps)).bits)[: limits.PROGRAMS // 4]:
+        with _no_collection():
+            found = list(
+                scenes.look(
+                    budget // limits.NUMPY, self._limit(limit) - problem.program(before).bits, self.statistics
+                )
+            )
+        for steps in sorted(found, key=lambda steps: length_of(block(*steps)))[: limits.OBJECT_PROGRAMS]:
+            steps = (*before, *(renamed(each, INPUT, GRID) for each in steps)) if before else steps
             results = (Program(block(*steps)).run(plane, interpreter) for plane in problem.inputs)
             findings.append(Finding.of(steps, problem, results))
-        self.statistics.ticks["objects"] += (scenes.values.work - before + interpreter.work) * limits.NUMPY
-        return findings
+        self.statistics.ticks["objects"] += (scenes.values.work + interpreter.work) * limits.NUMPY
+        scenes.values.work = 0
+        return self.add(findings)
 
     def _limit(self, limit: int) -> int:
         return min([limit, *(each.bits + limits.SLACK for each in self.findings if not each.wrong_cells)])
 
     def go_on(self, steps: tuple[Expression, ...], nodes: Nodes, limit: int, budget: int) -> None:
         """Takes what the steps give as a canvas, for a new pass of rules."""
-        interpreter, steps = Interpreter(), steps or _start(self._root)
-        results = (Program(block(*steps)).run(plane, interpreter) for plane in self.problem.inputs)
+        if canvas := self._canvas(steps := steps or _start(self._root)):
+            listing, learning = budget // limits.SECOND_LISTING, budget // limits.SECOND_LEARNING
+            self._paint(_new_pass(steps), canvas, nodes, limit, listing, learning)
+
+    def _canvas(self, steps: tuple[Expression, ...]) -> Node | None:
+        """What the steps give, if that has the outputs' sizes."""
+        problem, interpreter = self.problem, Interpreter()
+        results = (Program(block(*steps)).run(plane, interpreter) for plane in problem.inputs)
         canvas = Node(GRID, [plane for plane in results if plane is not None])
-        if (
-            len(canvas.values) == len(self.problem.inputs)
-            and canvas.shapes[: len(self.problem.outputs)] == self.problem.shapes
-        ):
-            has_painted = getattr(steps[-1], "operation", None) is not start_with
-            steps = (*steps, call(look_again)) if has_painted else steps
-            self._paint(
-                steps, canvas, nodes, limit, budget // limits.SECOND_LISTING, budget // limits.SECOND_LEARNING
-            )
+        fits = (
+            len(canvas.values) == len(problem.inputs)
+            and canvas.shapes[: len(problem.outputs)] == problem.shapes
+        )
+        return canvas if fits else None
 
     def add(self, findings: list[Finding]) -> list[Finding]:
         """Keeps and gives those that use no operation that is left out."""
@@ -187,6 +223,28 @@ class Explorer:
 
     def _uses(self, strategy: str) -> bool:
         return strategy not in self.settings.skip
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Python's collector would go through all the remembered values again and again, for a fifth of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _most_promising(findings: Iterable[Finding]) -> Finding | None:
+    """Of those that do something, and aren't exact yet."""
+    unfinished = (each for each in findings if each.wrong_cells and each.steps != (call(start_with, INPUT),))
+    return min(unfinished, key=lambda each: each.outlook, default=None)
+
+
+def _new_pass(steps: tuple[Expression, ...]) -> tuple[Expression, ...]:
+    return steps if getattr(steps[-1], "operation", None) is start_with else (*steps, call(look_again))
 
 
 def _start(node: Node) -> tuple[Expression, ...]:

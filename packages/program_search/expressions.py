@@ -92,7 +92,12 @@ class Function(Compound):
 
     def __str__(self) -> str:
         [body] = self.arguments
-        if self.variable == EACH and isinstance(body, Call) and body.arguments == (EACH,) and not body.operation.phrase:
+        if (
+            self.variable == EACH
+            and isinstance(body, Call)
+            and body.arguments == (EACH,)
+            and not body.operation.phrase
+        ):
             return body.operation.name
         return f"{self.variable} -> {body}"
 
@@ -170,6 +175,14 @@ def number(value: int) -> Constant:
 
 def choice(value: Any, choices: tuple[Any, ...]) -> Constant:
     return Constant("Choice", (len(choices) - 1).bit_length(), value)
+
+
+def renamed(expression: Expression, old: Variable, new: Variable) -> Expression:
+    return (
+        new
+        if expression == old
+        else expression.with_parts(tuple(renamed(each, old, new) for each in expression.parts))
+    )
 
 
 def length_of(expression: Expression, seen: set[Expression] | None = None) -> int:

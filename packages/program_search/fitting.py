@@ -1,21 +1,20 @@
 """Reads the arguments of the fitted primitives from the demonstrations."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from program_search import limits, prices
+from program_search import limits
 from program_search.arrays import TURNS, placed
-from program_search.expressions import Constant, Expression, call, number
+from program_search.expressions import Constant, Expression, call
 from program_search.language import Primitive
 from program_search.limits import REACH
 from program_search.literals import price_of
 from program_search.nodes import Node, Nodes, Shapes
 from program_search.overlaps import hiding, overlaps
-from program_search.primitives.fitted import OWN, hashable, look_up, mosaic, move, offset, output_for, stamp
-from program_search.values import NONE, Plane
+from program_search.primitives.fitted import OWN, hashable, look_up, mosaic, move, output_for, roll, stamp
+from program_search.values import NONE, Plane, Step
 
 _SQUARES = ((np.indices((2 * REACH + 1,) * 2) - REACH) ** 2).sum(0).ravel()
 _RINGS = [np.flatnonzero(square == _SQUARES) for square in np.unique(_SQUARES)]
@@ -55,6 +54,7 @@ def changes(nodes: Nodes, canvas: Node, outputs: Sequence[Plane], budget: int) -
     stamped = seeds[(cells >= 2) & (cells <= limits.MOST_STAMPS * len(outputs))]
     fitted = [each for node in stamped for each in fit_stamp(node, canvas.values, outputs)]
     fitted += [each for node in selections for each in fit_move(node, canvas.values, outputs)]
+    fitted += fit_rolls(canvas, outputs)
     changed = (target != canvas.row[: len(target)]) & (target != 0)
     if len(np.unique(target[changed])) > 2:
         for keys, dtype in ((planes[:count], np.int8), (numbers, np.int32)):
@@ -167,6 +167,31 @@ def fit_move(node: Node, canvas: Sequence[Plane], outputs: Sequence[Plane]) -> I
         )
     down, right = (int(index) - reach for index in np.unravel_index(merit.argmax(), merit.shape))
     if merit.max() > len(outputs) and max(abs(down), abs(right)) > 1:
-        bits = prices.SLANTED_MOVE if down and right else prices.STRAIGHT_MOVE
-        parts = (replace(number(each), bits=0) for each in (down, right))
-        yield from _applied(move, node, call(offset, *parts, bits=bits), (down, right))
+        yield from _by_offset(move, node, (down, right))
+
+
+def fit_rolls(canvas: Node, outputs: Sequence[Plane]) -> Iterator[Node]:
+    """The few offsets that, with wrapping, bring their new colours to most of the cells that change."""
+    sources = []
+    for old, new in zip(canvas.values, outputs, strict=False):
+        rows, columns = (old != new).nonzero()
+        down, right = (np.arange(-REACH, REACH + 1)[:, None] - places for places in (rows, columns))
+        sources.append(
+            (
+                old[-down[:, None] % len(old), -right % old.shape[1]] == new[rows, columns],
+                new[rows, columns] > 0,
+            )
+        )
+    hits, left = (np.concatenate(each, -1) for each in zip(*sources, strict=True))
+    hits, least = hits.reshape(len(_SQUARES), -1), max(left.sum() // limits.ROLLS, 2 * len(outputs))
+    for _ in range(limits.ROLLS):
+        counts = np.count_nonzero(hits & left, 1)
+        if counts[best := int(np.lexsort((_SQUARES, -counts))[0])] < least:
+            break
+        left = left & ~hits[best]
+        down, right = divmod(best, 2 * REACH + 1)
+        yield from _by_offset(roll, canvas, (down - REACH, right - REACH))
+
+
+def _by_offset(operation: Primitive, node: Node, by: Step) -> Iterator[Node]:
+    return _applied(operation, node, Constant("Offset", price_of("Offset", by), by), by)

@@ -88,8 +88,12 @@ class Interpreter:
         value = apply(operation, [*state, *given]) if len(shapes) < 2 else None
         if value is None or not _is_within_limits(value.canvas if state else value):
             cause = ", since its grids differ in size" if len(shapes) > 1 else ""
-            is_about_objects = any(each.kind in ("Object", "List") for part in call.parts for each in part.walk())
-            fault = NotFound if (is_about_objects or call.kind == "Object") and not (cause or state) else NoValue
+            is_about_objects = any(
+                each.kind in ("Object", "List") for part in call.parts for each in part.walk()
+            )
+            fault = (
+                NotFound if (is_about_objects or call.kind == "Object") and not (cause or state) else NoValue
+            )
             raise fault(f"`{shorten(str(call).splitlines()[0], 100)}` makes no sense here{cause}")
         return value
 

@@ -15,8 +15,10 @@ LEADER_SHARE = 0.7
 """Of a round, for the better of two views."""
 RIVAL_BITS, RIVAL_LEAD = 12, 0.9
 """A second view is searched if it looks at most so much worse, and leads below this share of the first."""
-ENOUGH, ENOUGH_GROWTH = 6, 9
-"""The search ends at an exact program of so many bits, and so many more after each round."""
+MOST_PARTS = 40
+"""A task that is split has at most so many inputs."""
+ENOUGH = (6, 11, 14, 18, 26, 40, 60)
+"""The search ends at an exact program of so many bits: before the first round, and after each."""
 SLACK = 4
 """A program may be so many bits longer than the shortest exact one, and still be of interest."""
 LONGEST_PROGRAM = 200
@@ -49,6 +51,10 @@ MOST_COPIES, REACH = 25, 4
 """Of a mosaic; and how far a stamp extends from its middle, which is half as far as a move goes."""
 MOST_STAMPS, MOST_MOVED = 12, 300
 """Cells in an example."""
+MOST_PLACES = 150
+"""Cells of an input that is rearranged."""
+ROLLS = 4
+"""So many offsets are fitted to the canvas. Each explains one part in so many of the changes."""
 LEAST_SEEDS, MASK_KEYS = 8, 20
 """How many planes each kind of argument is fitted to at least, and how many masks are keys of a table."""
 
@@ -77,10 +83,12 @@ SHORTLIST = 400
 """A rule's later conditions are among so many of the shortest, and as many that fit best by themselves."""
 
 # Objects. Their work is counted in about microseconds.
-OBJECTS_FROM, OBJECTS_SHARE = 300_000, 1.0
-"""The least budget of a look that has a search over objects, and that search's budget beside the look's own."""
-LONGEST_SCENE, POINTED_AT, MOST_OBJECTS = 6, 2, 70
-"""The most bits of a scene; of one whose objects other scenes may point to; and the most objects in a grid."""
+OBJECTS_FROM, OBJECTS_SHARE = 300_000, 0.5
+"""The least budget of a look that has a search over objects, and the share of it that that search gets."""
+OBJECTS_AGAIN = 5
+"""One part in so many of that budget goes to a second pass over objects."""
+POINTED_AT, MOST_OBJECTS = 2, 70
+"""The most bits of a scene whose objects other scenes may point to; and the most objects in a grid."""
 TERMS_SHARE = 0.7
 """Of the budget, for listing terms. The rest is for learning."""
 SCENE_ODDS, LEAST_FIT, LEADER = 2.5, 0.15, 0.3
@@ -92,6 +100,8 @@ FITTED_AFTER = 2
 """The level after which moves are fitted."""
 LEAST_LOOK = 8_000
 """A smaller share of the work is saved up."""
+OBJECT_PROGRAMS = 10
+"""The shortest of a look are run, and kept."""
 MOST_CALLS = 2_000_000
 """That are remembered."""
 MOST_HIDDEN = 4
@@ -101,8 +111,8 @@ FORMS_TRIED, FORM_SHARE, BUILDING_SHARE, MOST_FORMS_TRIED = 8, 12_000, 50_000, 8
 SHORTLISTED, TERMS_COMPARED, KEY_SHARE = 6, 12, 3
 """For each of those: the objects that get a closer look; and the terms of a role that conditions and colours
 are made of. One part in KEY_SHARE of those are keys of tables."""
-MOVE_KEYS, PLACES, COLOURS_TRIED = 12, 100, 2
-"""Keys of a table of moves; places where an object may have gone; and the colours tried for an object."""
+MOVE_KEYS, PLACES, COLOURS_TRIED, ORDERS = 12, 100, 2, 20
+"""Keys of a table; places where an object may have gone; and the colours and the orders tried for a loop."""
 MOST_LOOPS, LOOP_BEAM, SETBACK, EXACT_LISTS = 5, 3, 6, 6
 """A list of loops goes on while it looks at most SETBACK bits worse than the best."""
 TERM, NEW_CALL, MARK, ESSENCE, PIECE_CUT, ALIGNING = 4, 2, 4, 12, 15, 80

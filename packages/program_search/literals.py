@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from fractions import Fraction
+from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from program_search import prices
@@ -77,6 +78,20 @@ def _read_move(text: str) -> Step:
     return sum(n * step[0] for n, step in parts), sum(n * step[1] for n, step in parts)
 
 
+_PLACES: dict[str, Any] = {name: colour for colour, name in enumerate((".", *COLOURS[1:]))} | {
+    f"{letter}{row + 1}": (row, column) for column, letter in enumerate(ascii_lowercase) for row in range(26)
+}
+
+
+def _write_places(places: tuple[tuple[Any, ...], ...]) -> str:
+    names = {value: name for name, value in _PLACES.items()}
+    return f"[{' / '.join(' '.join(map(names.__getitem__, row)) for row in places)}]"
+
+
+def _read_places(text: str) -> tuple[tuple[Any, ...], ...]:
+    return tuple(tuple(map(_PLACES.__getitem__, row)) for row in _rows(text, str.split, _PLACES))
+
+
 def _table(keys: Literal, values: Literal, example: str) -> Literal:
     def write(table: tuple[Any, ...]) -> str:
         return f"{{{', '.join(f'{keys.write(key)}: {values.write(value)}' for key, value in table)}}}"
@@ -123,6 +138,7 @@ LITERALS = {
         lambda text: _rows(text, str.split, [*TURNS, "black"]),
         "[same left-right / up-down black]",
     ),
+    "Places": Literal(_write_places, _read_places, "[b1 a1 / red .]"),
     "Offset": Literal(_write_offset, _read_offset, "[2 down 1 left]"),
     "MovesByColour": _table(_NAMED, _MOVE, "{red: 2 down, blue: 1 up 1 left}"),
     "MovesByCount": _table(_COUNT, _MOVE, "{1: 2 down, 4: 1 up 1 left}"),
@@ -139,9 +155,16 @@ def price_of(kind: str, value: Any) -> int:
         case "Fraction":
             return prices.ODD_FACTOR if min(value.as_integer_ratio()) > 1 else prices.FACTOR
         case "Offset":
-            return prices.WAY + all(value) + sum(prices.FURTHER * (abs(n) > 1) for n in set(map(abs, value)))
+            return (
+                prices.WAY
+                + all(value)
+                + prices.FURTHER * (max(map(abs, value)) > 1)
+                + (len({0, *map(abs, value)}) > 2)
+            )
         case "MovesByColour" | "MovesByCount":
             return sum(prices.MOVE_ENTRY + price_of("Offset", offset) for _, offset in value)
+        case "Places":
+            return prices.PLACES
         case "Turns":
             return prices.MOSAIC + min(len(value) * len(value[0]), prices.MOST_FOR_COPIES)
         case "Plane" | "Stamp":

@@ -227,7 +227,10 @@ class _Reader:
                 name = items[0].update("WORD", EACH.name)
                 items = self._items(_lark().parse(f"{' ' * (name.column - 1)}{items[0]}({name})"))
             elif len(items) < 3 or items[1] != "->":
-                self.fail(items[0], f"{slot.name} must be a function, such as `cell_count` or `piece -> count_of(piece, red)`")
+                self.fail(
+                    items[0],
+                    f"{slot.name} must be a function, such as `cell_count` or `piece -> count_of(piece, red)`",
+                )
             else:
                 name, items = items[0], items[2:]
         if slot.binds:

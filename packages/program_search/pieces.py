@@ -116,6 +116,12 @@ class Piece(NamedTuple):
         return self.sprite[:2] + (self.sprite.cells > 0).tobytes()
 
     @property
+    def margins(self) -> tuple[int, int, int, int]:
+        """The cells of its grid that are above, below, left and right of its box."""
+        top, left, sprite, grid = self
+        return top, grid[0] - top - sprite[0], left, grid[1] - left - sprite[1]
+
+    @property
     def is_on_grid(self) -> bool:
         top, left, sprite, grid = self
         return 0 <= top <= grid[0] - sprite[0] and 0 <= left <= grid[1] - sprite[1]

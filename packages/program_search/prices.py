@@ -32,16 +32,20 @@ MOSAIC, MOST_FOR_COPIES = 2, 8
 """A mosaic also pays a bit for each copy, up to so many."""
 STAMP = 5
 """A stamp also pays for its reach, and two bits for each cell, or one if it is symmetric."""
-STRAIGHT_MOVE, SLANTED_MOVE = 5, 7
 TABLE_ENTRY, OUTPUT_ENTRY, MOVE_ENTRY = 4, 7, 1
+PLACES, SURE_PLACES = 44, 20
+"""A table of the places that cells come from. It costs a bit less for each bit of luck that it would take
+to fit by chance, down to SURE_PLACES."""
 WAY, FURTHER = 2, 3
-"""An offset of one step, which costs a bit more if it is slanted; and for each length above 1."""
+"""An offset of one step, which costs a bit more if it is slanted; and for a longer one."""
 
 # Objects
-AGAIN = {"Object": 2, "List": 1, "way": 2, "order": 1}
+AGAIN = {"Object": 2, "List": 1, "way": 2}
 """For making each of these from another that was made."""
 SOME_ROWS = 4
 """A guess at the condition of a loop that must leave some objects out."""
+PLAIN_TERM = 3
+"""In a condition, each further bit of a term counts twice, since so many can tell a few objects apart."""
 UNLIKELY = 3
 """For an operation that moves objects where none has left its place, or draws where nothing is added."""
 EDIT, STRAY_CELLS = 1, 2

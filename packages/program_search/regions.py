@@ -66,7 +66,9 @@ class Objects:
         grid, pieces = Sprite.of(self.plane), []
         for label, (top, left, bottom, right) in enumerate(np.hstack(self.corners).tolist(), 1):
             box = slice(top, bottom + 1), slice(left, right + 1)
-            pieces.append(Piece(top, left, Sprite.of(np.where(self.labels[box] == label, self.plane[box], NONE)), grid))
+            pieces.append(
+                Piece(top, left, Sprite.of(np.where(self.labels[box] == label, self.plane[box], NONE)), grid)
+            )
         return tuple(pieces)
 
     def numbered(self, values: np.ndarray | Iterable[int]) -> Numbers:

@@ -26,9 +26,13 @@ from program_search.values import Plane
 class Hint:
     """A plane of the output's size that says much about the output."""
 
-    text: str
+    program: Program
     grids: tuple[Grid, ...]
     """For each demonstration, and then for each test input."""
+
+    @property
+    def text(self) -> str:
+        return str(self.program)
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,7 @@ def _hints(programs: Sequence[Program], plain: Problem, interpreter: Interpreter
             as_grid(plane) for given in plain.inputs if (plane := program.run(given, interpreter)) is not None
         )
         if len(grids) == len(plain.inputs):
-            hints.setdefault(grids, Hint(str(program), grids))
+            hints.setdefault(grids, Hint(program, grids))
     return tuple(hints.values())[: limits.PLANES]
 
 

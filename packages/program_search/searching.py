@@ -11,6 +11,7 @@ from program_search.problems import Problem, problems_of
 from program_search.results import Result, result_of
 from program_search.settings import Settings
 from program_search.statistics import Statistics
+from program_search.translating import turned_back
 from program_search.user_files import read_all
 
 
@@ -28,10 +29,16 @@ class Search:
                 "the search needs a Task with demonstrations and test inputs, as arc_tasks.load gives"
             )
         self.task, self.settings, self.effort = task, (settings := settings or Settings()), 0.0
+        self._form = settings.form_of(task)
+        task = self._form.task(task)
         own = read_all(settings.primitives)
         known = [*own.values(), *(each for each in PRIMITIVES if each.name not in own)]
         primitives = tuple(each for each in known if each.is_listed and each.name not in settings.without)
-        problems = [Problem.of(task)] if "views" in settings.skip else problems_of(task, settings.without)
+        problems = (
+            [Problem.of(task)]
+            if "views" in settings.skip
+            else problems_of(task, settings.without, splits="splitting" not in settings.skip)
+        )
         self._statistics = Statistics(views=len(problems))
         self._explorers = [Explorer(each, primitives, settings, self._statistics) for each in problems]
         self._completer = None
@@ -47,16 +54,18 @@ class Search:
             glance = min(limits.GLANCE, int(effort * limits.TICKS) // (limits.GLANCES + len(self._explorers)))
             self._complete(glance)
             for explorer in self._explorers:
-                if self._shortest > limits.ENOUGH:
+                if self._shortest > limits.ENOUGH[0]:
                     explorer.look(glance, self._shortest + limits.SLACK)
         for end in (
             end for end in (*(each for each in limits.ROUNDS if each < effort), effort) if end > self.effort
         ):
-            if self._shortest <= limits.ENOUGH + limits.ENOUGH_GROWTH * self._statistics.rounds:
+            if self._shortest <= limits.ENOUGH[sum(each <= self.effort for each in limits.ROUNDS)]:
                 break
             self._round(int(limits.ROUND_SHARE * end * limits.TICKS))
+            self.effort = end
         self.effort = max(self.effort, effort)
-        return result_of(self.task, self._all, self._statistics, habits="habits" not in self.settings.skip)
+        task, habits = self._form.task(self.task), "habits" not in self.settings.skip
+        return turned_back(result_of(task, self._all, self._statistics, habits=habits), self._form, self.task)
 
     def _round(self, budget: int) -> None:
         self._statistics.rounds += 1

@@ -6,8 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from arc_tasks import Augmentation, Task
 from arc_tasks.errors import located
 from arc_tasks.settings import Positive, checked
+from program_search.forms import usual_form
 from program_search.limits import MOST_EFFORT
 from program_search.parsing import parse
 from program_search.programs import Program
@@ -16,7 +18,22 @@ from program_search.user_files import operations_with
 NUMERICS = 2
 """Goes up whenever the same task and settings may give another result."""
 
-Strategy = Literal["views", "fitting", "rules", "turning", "polishing", "second_pass", "objects", "aligning", "building", "habits"]
+Strategy = Literal[
+    "views",
+    "fitting",
+    "rules",
+    "turning",
+    "polishing",
+    "second_pass",
+    "objects",
+    "aligning",
+    "building",
+    "objects_again",
+    "splitting",
+    "usual_form",
+    "rearranging",
+    "habits",
+]
 
 
 def _as_text(value: object) -> object:
@@ -51,6 +68,11 @@ class Settings:
             raise ValueError(f"without: there is no operation {name!r}; the nearest is {nearest!r}")
         if (program := self.program) and (both := program.operations.intersection(self.without)):
             raise ValueError(f"the start uses {min(both)}, which `without` leaves out")
+
+    def form_of(self, task: Task) -> Augmentation:
+        """The form in which the task is searched. What a user wrote is about the task as it is."""
+        is_kept = self.primitives or self.start_from is not None or "usual_form" in self.skip
+        return Augmentation() if is_kept else usual_form(task)
 
     @property
     def program(self) -> Program | None:

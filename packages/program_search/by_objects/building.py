@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import product
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from program_search import limits
 from program_search.arrays import TURNS, box_of
 from program_search.by_objects.conditions import Conditions
-from program_search.by_objects.terms import Term, Terms, Values
+from program_search.by_objects.terms import Terms, Values
 from program_search.expressions import COLOUR_CONSTANTS, PIECE, Expression, call, choice
 from program_search.language import Primitive
 from program_search.nodes import Node
@@ -20,7 +20,7 @@ from program_search.primitives.each_object import picture_of, recoloured
 from program_search.primitives.growing import pad, stretch, turn
 from program_search.primitives.steps import start_with
 from program_search.primitives.summaries import one_colour
-from program_search.values import Plane, Turn
+from program_search.values import Plane
 
 Finish = tuple[Primitive, tuple[Node, ...]]
 """An operation on a plane, with its further arguments."""
@@ -35,7 +35,11 @@ class Pictures(dict[int, bool]):
         self.colour = colours.pop() if len(colours) == 1 else None
         """The outputs' only colour."""
         self._wanted = {
-            Sprite.of(before): {self._essence(each(plane)) for plane in (after, drop_lines(after, "doubles")) for each in TURNS.values()}
+            Sprite.of(before): {
+                self._essence(each(plane))
+                for plane in (after, drop_lines(after, "doubles"))
+                for each in TURNS.values()
+            }
             for before, after in zip(inputs, outputs, strict=False)
         }
         self._essences: dict[Sprite, bytes] = {}
@@ -48,7 +52,9 @@ class Pictures(dict[int, bool]):
         if (piece := self.values.of[number]) and piece.sprite not in self._essences:
             self._essences[piece.sprite] = self._essence(piece.picture)
             self.values.work += limits.ESSENCE
-        self[number] = is_useful = bool(piece) and self._essences[piece.sprite] in self._wanted.get(piece.grid, ())
+        self[number] = is_useful = bool(piece) and self._essences[piece.sprite] in self._wanted.get(
+            piece.grid, ()
+        )
         return is_useful
 
 
@@ -64,10 +70,12 @@ def built(terms: Terms, pictures: Pictures, sizes: Sequence[Node], most: int) ->
         if PIECE.name not in plane.names:
             yield call(start_with, plane)
             return
-        good, bad = (sum(1 << row for row, each in enumerate(is_right) if each is wanted) for wanted in (True, False))
+        good, bad = (
+            sum(1 << row for row, each in enumerate(is_right) if each is wanted) for wanted in (True, False)
+        )
         for rows, literals in conditions().best(good, bad, limits.LONGEST_PROGRAM):
             if not rows & bad and all((rows & good) % (1 << span.stop) >> span.start for span in terms.shown):
-                yield conditions().loop(literals, call(start_with, plane))
+                yield conditions().loop(literals, [call(start_with, plane)])
 
     if all(each.min() == each.max() for each in outputs):
         for colour, size in product(terms.by_role["Colour"][:most], sizes[:1]):
@@ -77,13 +85,20 @@ def built(terms: Terms, pictures: Pictures, sizes: Sequence[Node], most: int) ->
 
     forms = (terms.piece, *terms.by_role["Object"])
     terms.values.work += len(forms) * (1 + terms.count // limits.ROWS_LOOKED_UP)
-    alike = [each for each in forms if all(any(map(pictures.__getitem__, each.rows[span])) for span in terms.shown)]
+    alike = [
+        each for each in forms if all(any(map(pictures.__getitem__, each.rows[span])) for span in terms.shown)
+    ]
     for form in alike[:most]:
-        if pictures.colour and any(each and each.sprite.colours != [pictures.colour] for each in terms.shown_values(form)):
+        if pictures.colour and any(
+            each and each.sprite.colours != [pictures.colour] for each in terms.shown_values(form)
+        ):
             form = terms.made(recoloured, original := form, terms.constant(COLOUR_CONSTANTS[pictures.colour]))
         else:
             original = form
-        pieces, likely = terms.shown_values(form), list(map(pictures.__getitem__, original.rows[: terms.count]))
+        pieces, likely = (
+            terms.shown_values(form),
+            list(map(pictures.__getitem__, original.rows[: terms.count])),
+        )
         for finishes in _finishes(sizes, len(terms.objects)):
             known: dict[tuple[Sprite, int], bool] = {}
 

@@ -39,7 +39,9 @@ class Marks(dict[int, bool]):
         self.values, self.targets, first = values, list[Target](), 0
         for before, after in zip(inputs, outputs, strict=False):
             colours = [as_integer(after == colour) for colour in range(10)]
-            self.targets.append(Target(first, after.tobytes(), colours, as_integer(before != after), as_integer(before == 0)))
+            self.targets.append(
+                Target(first, after.tobytes(), colours, as_integer(before != after), as_integer(before == 0))
+            )
             first += after.size
         self._by_grid = dict(zip(map(Sprite.of, inputs), self.targets, strict=False))
         self.mended = {0: 0}

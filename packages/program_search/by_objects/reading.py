@@ -57,7 +57,10 @@ class Colours:
         self._sources = [*constants, *terms.by_role["named"], *terms.by_role["Colour"][:most]]
         self._bits = np.array([each.bits for each in self._sources])
         self._colours, self._values = (
-            np.array([[-99 if value is None else value for value in terms.shown_values(each)] for each in some], int).reshape(-1, terms.count)
+            np.array(
+                [[-99 if value is None else value for value in terms.shown_values(each)] for each in some],
+                int,
+            ).reshape(-1, terms.count)
             for some in (self._sources, self._keys)
         )
         terms.values.work += (len(self._sources) + len(self._keys)) * (limits.TERM + terms.count // 4)
@@ -68,16 +71,34 @@ class Colours:
         rows = gains > 0
         gained = (self._colours[:, rows] == wanted[rows]) @ gains[rows]
         kinds, places = np.unique(gained, return_inverse=True)
-        merits = self._bits + np.array([bits_to_finish(max(wrong - each, 0)) for each in kinds.tolist()])[places]
-        yield from (self._sources[n] for n in np.argsort(merits, kind="stable")[: limits.COLOURS_TRIED] if gained[n])
+        merits = (
+            self._bits + np.array([bits_to_finish(max(wrong - each, 0)) for each in kinds.tolist()])[places]
+        )
+        yield from (
+            self._sources[n] for n in np.argsort(merits, kind="stable")[: limits.COLOURS_TRIED] if gained[n]
+        )
         if len(set(wanted[rows])) < 2 or not self._keys:
             return
         keys = self._values[:, rows]
-        entries, pairs = (1 + np.count_nonzero(np.diff(np.sort(each)), axis=1) for each in (keys, 10 * keys + wanted[rows]))
+        entries, pairs = (
+            1 + np.count_nonzero(np.diff(np.sort(each)), axis=1) for each in (keys, 10 * keys + wanted[rows])
+        )
         fitting = np.flatnonzero((entries == pairs) & (entries < rows.sum()) & (keys != -99).all(1))
         tables = []
         for n in fitting[: limits.MOVE_KEYS]:
-            key, table = self._keys[n], tuple(sorted({*zip(keys[n].tolist(), wanted[rows].tolist(), strict=True)}))
-            tables.append((key, _constant(self.terms, "Recolouring" if key.expression.kind == "Colour" else "Table", table)))
-        for key, table_term in sorted(tables, key=lambda pair: pair[0].bits + pair[1].bits)[: limits.COLOURS_TRIED]:
+            key, table = (
+                self._keys[n],
+                tuple(sorted({*zip(keys[n].tolist(), wanted[rows].tolist(), strict=True)})),
+            )
+            tables.append(
+                (
+                    key,
+                    _constant(
+                        self.terms, "Recolouring" if key.expression.kind == "Colour" else "Table", table
+                    ),
+                )
+            )
+        for key, table_term in sorted(tables, key=lambda pair: pair[0].bits + pair[1].bits)[
+            : limits.COLOURS_TRIED
+        ]:
             yield self.terms.made(colour_for, key, table_term)

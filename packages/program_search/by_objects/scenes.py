@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from program_search import limits, prices
+from program_search.arrays import colour_counts
 from program_search.by_objects.aligning import Alignment, align
 from program_search.by_objects.building import Pictures, built
 from program_search.by_objects.marks import Marks
@@ -15,14 +17,15 @@ from program_search.by_objects.terms import Term, Terms, Values, role_of
 from program_search.expressions import COLOUR_CONSTANTS, INPUT, Constant, Expression, call, choice, number
 from program_search.language import Primitive
 from program_search.literals import price_of
-from program_search.nodes import Node, Nodes
+from program_search.nodes import Node
 from program_search.primitives import ON_OBJECTS, layouts, paths, placing
-from program_search.primitives.each_object import single_cells
+from program_search.primitives.each_object import areas, single_cells
 from program_search.primitives.selection import commonest_non_black, rarest_non_black
 from program_search.problems import Problem
 from program_search.settings import Settings
 from program_search.statistics import Statistics
-from program_search.values import STEPS
+from program_search.twins import apply
+from program_search.values import STEPS, Plane
 
 
 @dataclass(eq=False)
@@ -39,14 +42,16 @@ class Scene:
 class Scenes:
     """Keeps its terms from one look to the next."""
 
-    def __init__(self, problem: Problem, nodes: Nodes, sizes: Sequence[Node], settings: Settings) -> None:
+    def __init__(
+        self, problem: Problem, primitives: Sequence[Primitive], sizes: Sequence[Node], settings: Settings
+    ) -> None:
         self.problem, self.sizes, self.skip = problem, sizes, settings.skip
         inputs, outputs = problem.inputs, problem.outputs
         self.values = Values(max(map(np.size, inputs)))
         self.marks = Marks(inputs, outputs, self.values) if problem.keeps_size else None
         self.pictures = Pictures(inputs, outputs, self.values)
         self.operations = {each: bits for each, bits in _prices(problem) if each.name not in settings.without}
-        self.scenes = list(_scenes(problem, nodes, settings))
+        self.scenes = list(_scenes([*primitives, areas, single_cells], problem))
         self._leader: Terms | None = None
         self._probe = 0
         if problem.keeps_size:
@@ -86,7 +91,11 @@ class Scenes:
         for scene, terms in started if "fitting" not in self.skip else ():
             if scene.moves is None and scene.alignment and terms.level > limits.FITTED_AFTER:
                 scene.moves = list(moves(terms, scene.alignment.places))
-        learner = Learner([(terms, scene.moves or []) for scene, terms in started], marks, int(budget * (1 - limits.TERMS_SHARE)))
+        learner = Learner(
+            [(terms, scene.moves or []) for scene, terms in started],
+            marks,
+            int(budget * (1 - limits.TERMS_SHARE)),
+        )
         drafts = [draft for draft in learner.learn(limit) if draft.rules]
         yield from (tuple(rule.loop for rule in draft.rules) for draft in drafts)
         self._leader = drafts[0].rules[0].scene if drafts else None
@@ -94,16 +103,21 @@ class Scenes:
 
     def _start(self, cut: Node) -> Terms:
         inputs = self.problem.inputs
-        terms = Terms(cut.expression, [each.pieces for each in cut.values], len(self.problem.outputs), self.values)
+        terms = Terms(
+            cut.expression, [each.pieces for each in cut.values], len(self.problem.outputs), self.values
+        )
         self.values.work += limits.PIECE_CUT * len(terms.piece.rows)
         terms.offer(terms.leaf(replace(cut.expression, bits=0), terms.objects), "scene")
         for other in (each.cut for each in self.scenes if each.cut.expression.bits <= limits.POINTED_AT):
             source = replace(other.expression, bits=other.expression.bits + prices.OTHER_SCENE)
             terms.offer(terms.leaf(source, [each.pieces for each in other.values]), "List")
-        for colour in sorted(set.intersection(*(set(np.unique(plane).tolist()) for plane in inputs)) - {0}):
+        for colour in _shared_colours(inputs):
             terms.offer(terms.constant(COLOUR_CONSTANTS[colour]), "named")
         for operation in (commonest_non_black, rarest_non_black):
-            terms.offer(terms.leaf(call(operation, INPUT, bits=prices.COLOUR + 1), list(map(operation, inputs))), "named")
+            terms.offer(
+                terms.leaf(call(operation, INPUT, bits=prices.COLOUR + 1), list(map(operation, inputs))),
+                "named",
+            )
         for step in STEPS.values():
             terms.offer(terms.constant(Constant("Offset", price_of("Offset", step), step)), "way")
         for count in (2, 3):
@@ -116,10 +130,16 @@ class Scenes:
 def _prices(problem: Problem) -> Iterator[tuple[Primitive, int]]:
     """The operations that may help, each dearer if it does what no demonstration shows."""
     if not problem.keeps_size:
-        useful = (each for each in ON_OBJECTS if each.resizes or role_of(each.result) not in ("Object", "Offset", "way"))
+        useful = (
+            each
+            for each in ON_OBJECTS
+            if each.resizes or role_of(each.result) not in ("Object", "Offset", "way")
+        )
         yield from ((each, each.bits) for each in useful)
         return
-    before, after = (np.concatenate(each[: len(problem.outputs)], None) for each in (problem.inputs, problem.outputs))
+    before, after = (
+        np.concatenate(each[: len(problem.outputs)], None) for each in (problem.inputs, problem.outputs)
+    )
     leaves = bool(before[before != after].any())
     grows = bool((np.bincount(after, minlength=10) > np.bincount(before, minlength=10))[1:].any())
     spreads = bool(after[before == 0].any())
@@ -133,13 +153,31 @@ def _prices(problem: Problem) -> Iterator[tuple[Primitive, int]]:
         yield each, each.bits + prices.UNLIKELY * is_unlikely
 
 
-def _scenes(problem: Problem, nodes: Nodes, settings: Settings) -> Iterator[Scene]:
-    """The shortest ways to cut the inputs into a few objects each."""
-    listed = nodes.of_kind("Objects").shortest_first()
-    cells = Node(call(single_cells, INPUT), list(map(single_cells, problem.inputs)))
+def _cuts(primitives: Sequence[Primitive], inputs: Sequence[Plane]) -> Iterator[Node]:
+    """Shortest first."""
+    colours = [COLOUR_CONSTANTS[each] for each in _shared_colours(inputs)]
+    for operation in primitives:
+        first, *rest = operation.slots
+        if operation.results == ("Objects",) and first.takes("Plane"):
+            options = (
+                [choice(each, slot.choices) for each in slot.choices] or colours * slot.takes("Colour")
+                for slot in rest
+            )
+            for constants in product(*options):
+                values = [apply(operation, [plane, *(each.value for each in constants)]) for plane in inputs]
+                if None not in values:
+                    yield Node(call(operation, INPUT, *constants), values)
+
+
+def _shared_colours(inputs: Sequence[Plane]) -> list[int]:
+    return [n for n in np.flatnonzero(np.all(list(map(colour_counts, inputs)), 0)).tolist() if n]
+
+
+def _scenes(primitives: Sequence[Primitive], problem: Problem) -> Iterator[Scene]:
+    """The different ways to cut the inputs into a few objects each."""
     seen = set()
-    for node in (*listed[listed.rows["bits"] <= limits.LONGEST_SCENE], cells):
-        counts = [each.count for each in node.values]
-        if node.expression.parts[0] == INPUT and all(counts[len(problem.outputs) - 1 :]) and max(counts) <= limits.MOST_OBJECTS and (key := node.row.tobytes()) not in seen:
+    for node in sorted(_cuts(primitives, problem.inputs), key=lambda each: each.expression.bits):
+        counts, key = [each.count for each in node.values], node.row.tobytes()
+        if all(counts[len(problem.outputs) - 1 :]) and max(counts) <= limits.MOST_OBJECTS and key not in seen:
             seen.add(key)
             yield Scene(node, limits.SCENE_ODDS**-node.expression.bits)

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from program_search import limits, prices
-from program_search.expressions import EACH, PIECE, Expression, call, choice, function
+from program_search.expressions import EACH, PIECE, Expression, call, choice, function, renamed
 from program_search.language import Primitive, Slot
 from program_search.pieces import Piece
 
@@ -91,11 +91,7 @@ def role_of(slot: Slot) -> Any:
 
 def about_each(expression: Expression) -> Expression:
     """What it says of the loop's object, as a key for any object."""
-
-    def renamed(part: Expression) -> Expression:
-        return EACH if part == PIECE else part.with_parts(tuple(map(renamed, part.parts)))
-
-    return function(EACH, renamed(expression))
+    return function(EACH, renamed(expression, PIECE, EACH))
 
 
 class Terms:
@@ -135,6 +131,9 @@ class Terms:
         rows = self.values.apply(operation, [each.rows for each in arguments])
         return Term(rows, operation.bits + sum(each.bits for each in arguments), operation, arguments)
 
+    def values_of(self, term: Term) -> list[Any]:
+        return list(map(self.values.of.__getitem__, term.rows))
+
     def shown_values(self, term: Term) -> list[Any]:
         return list(map(self.values.of.__getitem__, term.rows[: self.count]))
 
@@ -159,6 +158,8 @@ class Terms:
             rows = values.apply(operation, [each.rows for each in arguments])
             if rows not in self._seen[role] and self._is_often_there(rows, role):
                 self._add(term := Term(rows, bits, operation, arguments), role)
+                if role == "List" and all(len(set(rows[span])) < 2 for span in self.spans):
+                    self.offer(term, "order")
                 if role in ("Count", "Colour", "code") and arguments[0] is self.piece:
                     self._add_key(term, operation, role)
 
@@ -186,7 +187,9 @@ class Terms:
 
     def _every_call(self, operations: Mapping[Primitive, int]) -> Iterator[Plan]:
         plans = [(each, role_of(each.result), list(map(role_of, each.slots))) for each in operations]
-        for words in dict.fromkeys(slot.choices for each in operations for slot in each.slots if slot.choices):
+        for words in dict.fromkeys(
+            slot.choices for each in operations for slot in each.slots if slot.choices
+        ):
             for word in words:
                 self.offer(self.constant(choice(word, words)), words)
         for self.level in range(1, limits.LAST_LEVEL):
@@ -198,7 +201,10 @@ class Terms:
     def _choices(self, roles: Sequence[Any], bits: int, result: Any) -> Iterator[tuple[Term, ...]]:
         role, again = roles[0], prices.AGAIN.get(result, 0) * (roles[0] == result)
         for spent in range(0 if roles[1:] else max(bits, 0), bits + 1):
-            leaves, made = self._shelves.get((role, spent, False)), self._shelves.get((role, spent - again, True))
+            leaves, made = (
+                self._shelves.get((role, spent, False)),
+                self._shelves.get((role, spent - again, True)),
+            )
             if firsts := (leaves or []) + (made or []):
                 for rest in self._choices(roles[1:], bits - spent, result) if roles[1:] else [()]:
                     for first in firsts:

@@ -11,7 +11,18 @@ from program_search.arrays import placed
 from program_search.language import phrase, primitive
 from program_search.pieces import List, Object, Piece
 from program_search.regions import Objects
-from program_search.values import Colour, Count, Mask, NotFound, Offset, Plane, Recolouring, State, Table, Truth
+from program_search.values import (
+    Colour,
+    Count,
+    Mask,
+    NotFound,
+    Offset,
+    Plane,
+    Recolouring,
+    State,
+    Table,
+    Truth,
+)
 
 Test = Callable[[Object], Truth]
 Body = Callable[[State, Object], State]
@@ -63,6 +74,12 @@ def single_cells(plane: Plane) -> Objects:
     """Each coloured cell by itself."""
     labels = (plane != 0).cumsum(dtype=np.int32).reshape(plane.shape)
     return Objects(plane, labels * (plane != 0), int(labels[-1, -1]))
+
+
+@primitive(bits=2, work=30)
+def areas(plane: Plane) -> Objects:
+    """Cells of one colour that share a side, black ones too."""
+    return Objects.connected(plane, plane + 1, corners=False)
 
 
 @primitive(bits=2)

@@ -1,5 +1,6 @@
 """Operations whose last argument the search reads from the demonstrations, as there are too many to list."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from program_search.values import (
     Picture,
     Plane,
     Recolouring,
+    Step,
     Table,
 )
 
@@ -75,6 +77,22 @@ def offset(down: Count, right: Count) -> Offset:
 def move(plane: Plane, by: Offset) -> Plane:
     """Moved by this offset."""
     return moved(plane, by)
+
+
+@primitive(bits=3)
+def roll(plane: Plane, by: Offset) -> Plane:
+    """Moved by this offset. What leaves it comes in at the other side."""
+    return np.roll(plane, by, (0, 1))
+
+
+@primitive(bits=3, work=20)
+def rearranged(plane: Plane, places: Annotated[tuple[tuple[int | Step, ...], ...], "Places"]) -> Plane | None:
+    """Each cell is a colour, or that of a cell of the plane: `c1` is the third cell of the first row."""
+    with suppress(IndexError):
+        return np.array(
+            [[plane[each] if isinstance(each, tuple) else each for each in row] for row in places], np.int8
+        )
+    return None
 
 
 def hashable(value: Any) -> Any:

@@ -1,33 +1,53 @@
 """Laying out a list of objects as one new object, in the top left corner of their grid."""
 
+from collections.abc import Iterable
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
 
-from program_search.arrays import coordinates, placed
+from program_search.arrays import coordinates
 from program_search.language import primitive
 from program_search.pieces import Measure, Object, Order, Parts, Piece, Sprite
+from program_search.primitives.summaries import bands
 from program_search.values import MAX_SIDE, NONE, Axis, Corner, Size
 
 
-def _bar(piece: Piece, rows: int, columns: int) -> Piece:
-    return Piece(piece.top, piece.left, Sprite.of(np.full((rows, columns), piece.colour)), piece.grid)
-
-
-@primitive(bits=1, work=20)
+@primitive(bits=1, work=5)
 def as_dots(objects: Order) -> Parts:
-    """A cell for each object, of its colour."""
-    return tuple(_bar(each, 1, 1) for each in objects)
+    """A cell for each object, of its colour, at its middle."""
+    dots = (Sprite(bytes([1, 1, each.colour])) for each in objects)
+    return tuple(
+        Piece(p.top + p.height // 2, p.left + p.width // 2, dot, p.grid)
+        for p, dot in zip(objects, dots, strict=True)
+    )
 
 
-@primitive(bits=2, work=20)
-def as_bars(objects: Order, length: Measure, along: Axis) -> Parts | None:
-    """A bar for each object, of its colour."""
-    lengths = list(map(length, objects))
-    if not all(0 < each <= MAX_SIDE for each in lengths):
+@primitive(bits=2, work=15, resizes=True)
+def bar_chart(objects: Order, length: Measure) -> Object | None:
+    """A row for each object, with so many cells of its colour."""
+    lengths = np.array([length(each) for each in objects])
+    if not (0 < len(objects) <= MAX_SIDE and 0 < lengths.max() <= MAX_SIDE):
         return None
-    shapes = ((1, n) if along == "rows" else (n, 1) for n in lengths)
-    return tuple(_bar(each, *shape) for each, shape in zip(objects, shapes, strict=True))
+    colours = np.array([each.colour for each in objects])
+    return objects[0].redrawn(np.where(np.arange(lengths.max()) < lengths[:, None], colours[:, None], NONE))
+
+
+@primitive(bits=2, work=40, resizes=True)
+def packed(objects: Parts) -> Object | None:
+    """In their own rows and columns, with no space between those."""
+    if not objects:
+        return None
+    first, sides = (
+        np.array([each[:2] for each in some]) for some in (objects, [(p.height, p.width) for p in objects])
+    )
+    places = []
+    for axis in (0, 1):
+        band = bands(first[:, axis], first[:, axis] + sides[:, axis] - 1)
+        widths = np.zeros(band.max() + 2, int)
+        np.maximum.at(widths, band + 1, sides[:, axis])
+        places.append(widths.cumsum()[band])
+    return _laid(objects, *(each.tolist() for each in places))
 
 
 Level = Literal["start", "end", "middle"]
@@ -46,28 +66,44 @@ def spaced_out(objects: Parts, along: Axis, level: Level) -> Object | None:
 
 
 def _lined_up(objects: Parts, along: str, level: str, space: int) -> Piece | None:
-    parts = [each.sprite.cells.T if along == "rows" else each.sprite.cells for each in objects]
-    if not 0 < (length := sum(len(each) + space for each in parts) - space) <= MAX_SIDE:
+    axis = int(along == "rows")
+    places = accumulate((each.sprite[axis] + space for each in objects), initial=0)
+    levels = _levelled([each.sprite[1 - axis] for each in objects], level)
+    return _laid(objects, levels, places) if axis else _laid(objects, places, levels)
+
+
+@primitive(bits=3, work=30, resizes=True)
+def staircase(objects: Parts) -> Object | None:
+    """Corner to corner, downwards and to the right."""
+    tops, lefts = (np.cumsum([0, *(each.sprite[axis] for each in objects)]) for axis in (0, 1))
+    return _laid(objects, tops, lefts)
+
+
+def _laid(objects: Parts, tops: Iterable[int], lefts: Iterable[int]) -> Piece | None:
+    """At these places, the first on top."""
+    pieces = list(map(Piece.at, objects, tops, lefts))
+    shape = [max((each.box[axis].stop for each in pieces), default=0) for axis in (0, 1)]
+    if not 0 < max(shape) <= MAX_SIDE:
         return None
-    cells, top = np.full((length, max(each.shape[1] for each in parts)), NONE, np.int8), 0
-    for each in parts:
-        left = (cells.shape[1] - each.shape[1]) * {"start": 0, "middle": 1, "end": 2}[level] // 2
-        cells[top : top + len(each), left : left + each.shape[1]] = each
-        top += len(each) + space
-    return Piece(0, 0, Sprite.of(cells.T if along == "rows" else cells), objects[0].grid)
+    cells = np.full(shape, NONE, np.int8)
+    for each in pieces:
+        under = cells[each.box]
+        np.maximum(under, each.sprite.cells, out=under, where=under <= 0)
+    return Piece(0, 0, Sprite.of(cells), objects[0].grid)
 
 
-@primitive(bits=2, work=50, resizes=True)
+def _levelled(lengths: list[int], level: str) -> list[int]:
+    halves = 1 if level == "middle" else 2 * (level in ("end", "bottom", "right"))
+    return [(max(lengths) - each) * halves // 2 for each in lengths]
+
+
+@primitive(bits=2, work=30, resizes=True)
 def piled(objects: Order, at: Literal[Corner, "middle"]) -> Object | None:
     """On each other, the first on top, with this corner or their middles together."""
-    if not objects:
-        return None
-    cells = np.full((max(each.height for each in objects), max(each.width for each in objects)), NONE, np.int8)
-    down, right = (1, 1) if at == "middle" else (2 * at.startswith("bottom"), 2 * at.endswith("right"))
-    for each in objects:
-        top, left = (len(cells) - each.height) * down // 2, (cells.shape[1] - each.width) * right // 2
-        cells = np.where(cells > 0, cells, np.maximum(cells, placed(each.sprite.cells, top, left, cells.shape, NONE)))
-    return Piece(0, 0, Sprite.of(cells), objects[0].grid)
+    down, right = at.split("-")[0], at.split("-")[-1]
+    return _laid(
+        objects, _levelled([p.height for p in objects], down), _levelled([p.width for p in objects], right)
+    )
 
 
 @primitive(bits=3, work=20, resizes=True)
@@ -81,10 +117,10 @@ def rings(objects: Order, middle: Literal[1, 2]) -> Object | None:
 
 
 @primitive(bits=2, work=20, resizes=True)
-def poured(objects: Parts, size: Size, along: Axis) -> Object | None:
-    """Their cells, one after another, fill a box of this size row by row or column by column."""
+def poured(objects: Parts, size: Size) -> Object | None:
+    """Their coloured cells, one after another, fill a box of this size row by row."""
     data = b"".join(each.sprite[2:] for each in objects).translate(None, b"\0\xff")
     if not 0 < len(data) <= size[0] * size[1]:
         return None
     cells = np.frombuffer(data.ljust(size[0] * size[1], b"\0"), np.int8)
-    return Piece(0, 0, Sprite.of(cells.reshape(size, order="C" if along == "rows" else "F")), objects[0].grid)
+    return Piece(0, 0, Sprite.of(cells.reshape(size)), objects[0].grid)

@@ -4,12 +4,12 @@ from typing import Literal
 
 import numpy as np
 
-from program_search.arrays import TURNS, enlarged, placed
+from program_search.arrays import placed
 from program_search.language import primitive
-from program_search.pieces import Found, Named, Object, Own, Piece, Sprite, Way
+from program_search.pieces import Found, Object, Own, Piece, Way
 from program_search.primitives.placing import free_steps, room, stepped, towards
 from program_search.primitives.shaping import rectangle, tip
-from program_search.values import MAX_SIDE, NONE, Count, Offset, Step, Turn
+from program_search.values import MAX_SIDE, NONE, Offset, Step
 
 
 def _joined(pieces: list[Piece]) -> Piece | None:
@@ -106,7 +106,9 @@ def shortest_path(piece: Own, other: Found, moves: Literal["straight", "all"]) -
     return piece.over(path)
 
 
-Manner = Literal["bounces", "bounces-off-edges", "turns-left", "turns-right", "turns-aside", "flows-around"]
+Manner = Literal[
+    "bounces", "bounces-off-edges", "turns-anticlockwise", "turns-clockwise", "turns-aside", "flows-around"
+]
 
 
 @primitive(bits=2, work=90)
@@ -128,12 +130,18 @@ def path(piece: Own, way: Way, how: Manner) -> Object | None:
         if how.startswith("bounces"):
             sides = is_wall(row + down, column), is_wall(row, column + right)
             if is_wall(row + down, column + right) or all(sides):
-                ways = [(down * (1 - 2 * sides[0]), right * (1 - 2 * sides[1])) if any(sides) else (-down, -right)]
+                ways = [
+                    (down * (1 - 2 * sides[0]), right * (1 - 2 * sides[1])) if any(sides) else (-down, -right)
+                ]
         elif is_wall(row + down, column + right) and (how != "flows-around" or (down, right) == way):
-            ways = [(-right, down)] * (how != "turns-right") + [(right, -down)] * (how != "turns-left")
+            ways = [(-right, down)] * (how != "turns-clockwise") + [(right, -down)] * (
+                how != "turns-anticlockwise"
+            )
         return [(row + a, column + b, a, b) for a, b in ways if not is_wall(row + a, column + b)]
 
-    walkers = [(start.top + row, start.left + column, *way) for row, column in np.argwhere(start.mask).tolist()]
+    walkers = [
+        (start.top + row, start.left + column, *way) for row, column in np.argwhere(start.mask).tolist()
+    ]
     seen, cells = set(walkers), 0
     for walker in walkers:
         for ahead in choices(*walker):

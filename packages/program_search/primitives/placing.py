@@ -11,7 +11,7 @@ from program_search.overlaps import corner_at, overlaps
 from program_search.pieces import Found, List, Object, Own, Piece, Sprite, Way
 from program_search.primitives.lines import pointing
 from program_search.primitives.relations import gap
-from program_search.values import MAX_SIDE, NONE, Count, Offset, Step
+from program_search.values import MAX_SIDE, NONE, Count, Offset, Sense, Step, both_ways
 
 
 def _signs(down: int, right: int) -> Step | None:
@@ -28,12 +28,9 @@ def _between_middles(piece: Piece, other: Piece) -> Step:
 
 def room(piece: Piece, step: Step) -> int:
     """How many steps it can take without leaving its grid."""
-    top, left, sprite, grid = piece
-    spaces = (
-        (grid[0] - sprite[0] - top if step[0] > 0 else top, step[0]),
-        (grid[1] - sprite[1] - left if step[1] > 0 else left, step[1]),
-    )
-    return min((space // abs(length) for space, length in spaces if length), default=0) * piece.is_on_grid
+    margins = piece.margins
+    steps = (margins[2 * axis + (length > 0)] // abs(length) for axis, length in enumerate(step) if length)
+    return min(steps, default=0) * (min(margins) >= 0)
 
 
 def stepped(cells: int, step: Step, width: int) -> int:
@@ -44,8 +41,12 @@ def stepped(cells: int, step: Step, width: int) -> int:
 
 @primitive(bits=1, work=4)
 def towards(piece: Own, other: Found) -> Way | None:
-    """One step from the object towards the other, or to its middle if their boxes overlap."""
-    return _signs(*gap(piece, other)) or _signs(*_between_middles(piece, other))
+    """One step towards the other. If their boxes overlap, it is to the one side that touches, or to the middle."""
+    if way := _signs(*gap(piece, other)):
+        return way
+    beyond = other.cells & ~piece.cells
+    sides = [step for step in both_ways("straight") if piece.moved(step).cells & beyond]
+    return sides[0] if len(sides) == 1 else _signs(*_between_middles(piece, other))
 
 
 @primitive(bits=2, work=4)
@@ -57,10 +58,8 @@ def away_from(piece: Own, other: Found) -> Way | None:
 @primitive(bits=3, work=3)
 def to_nearest_edge(piece: Found) -> Way | None:
     """One step towards the nearest edge of its grid, or towards the corner if two are as near."""
-    top, left, sprite, grid = piece
-    spaces = top, grid[0] - top - sprite[0], left, grid[1] - left - sprite[1]
-    up, down, leftwards, right = (space == min(spaces) for space in spaces)
-    return _signs(down - up, right - leftwards)
+    up, down, left, right = (margin == min(piece.margins) for margin in piece.margins)
+    return _signs(down - up, right - left)
 
 
 @primitive(bits=3, work=60)
@@ -86,9 +85,9 @@ def backwards(way: Way) -> Way:
 
 
 @primitive(bits=2, work=1)
-def veering(way: Way, to: Literal["left", "right"]) -> Way:
+def veering(way: Way, sense: Sense) -> Way:
     """The step after a quarter turn."""
-    return (-way[1], way[0]) if to == "left" else (way[1], -way[0])
+    return (-way[1], way[0]) if sense == "anticlockwise" else (way[1], -way[0])
 
 
 @primitive(bits=1, work=1)
@@ -139,7 +138,7 @@ def slid(piece: Object, way: Way) -> Object:
     return piece.moved(way, free_steps(piece, way))
 
 
-@primitive(bits=2, work=4, resizes=True)
+@primitive(bits=2, work=4)
 def at_edge(piece: Object, way: Way) -> Object:
     """Moved to this side or corner of its grid, whatever is in the way."""
     return aligned(piece, Piece(0, 0, piece.grid, piece.grid), way)
@@ -159,7 +158,9 @@ def _falls(grid: Sprite, objects: List, way: Step) -> dict[Piece, int]:
     for cells, _ in moving.values():
         still &= ~cells
     for n in range(MAX_SIDE):
-        while stuck := [p for p, (cells, most) in moving.items() if n >= most or stepped(cells, way, grid[1]) & still]:
+        while stuck := [
+            p for p, (cells, most) in moving.items() if n >= most or stepped(cells, way, grid[1]) & still
+        ]:
             for each in stuck:
                 falls[each], still = n, still | moving.pop(each)[0]
         if not (moving := {p: (stepped(cells, way, grid[1]), most) for p, (cells, most) in moving.items()}):

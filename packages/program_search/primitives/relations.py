@@ -1,5 +1,6 @@
 """Choosing objects from a list, by their traits or by how they lie to one object."""
 
+import math
 from bisect import bisect_left
 from collections import Counter
 from functools import lru_cache
@@ -10,6 +11,7 @@ import numpy as np
 from program_search.arrays import placed
 from program_search.language import primitive
 from program_search.pieces import Found, List, Measure, Named, Order, Own, Piece, Trait
+from program_search.primitives.traits import cell_count
 from program_search.values import NONE, STEPS, Count, Side, Step
 
 
@@ -93,8 +95,8 @@ def not_of_colour(objects: List, colour: Named) -> List:
 
 @primitive(bits=1, work=2)
 def like(piece: Own, objects: List, key: Trait) -> List:
-    """The other objects that have its key."""
-    return _with(others := _others(piece, objects), list(map(key, others)), key(piece))
+    """The objects that have its key."""
+    return _with(objects, list(map(key, objects)), key(piece))
 
 
 @primitive(bits=2, work=2)
@@ -155,10 +157,44 @@ def sorted_by(objects: List, key: Measure) -> Order:
     return tuple(sorted(objects, key=key))
 
 
-@primitive(bits=2, work=2)
-def highest_first(objects: List, key: Measure) -> Order:
-    """From the highest key to the lowest."""
-    return tuple(sorted(objects, key=key, reverse=True))
+@primitive(bits=1, work=1)
+def in_reverse(objects: Order) -> Order:
+    """From the last to the first."""
+    return objects[::-1]
+
+
+@primitive(bits=2, work=4)
+def going_round(objects: List) -> Order:
+    """Clockwise around the middle of them all."""
+    middles = {each: (2 * each.top + each.height, 2 * each.left + each.width) for each in objects}
+    down, right = (sum(each[axis] for each in middles.values()) for axis in (0, 1))
+    angles = {
+        p: math.atan2(row * len(objects) - down, column * len(objects) - right)
+        for p, (row, column) in middles.items()
+    }
+    return tuple(sorted(objects, key=lambda each: round(angles[each], 9)))
+
+
+def whole_cells(piece: Piece) -> np.ndarray:
+    """In its box: a diagonal or the outline, if all its cells lie on that, and else all of the box."""
+    outline, diagonal = np.ones(piece.mask.shape, bool), np.eye(piece.height, piece.width, dtype=bool)
+    outline[1:-1, 1:-1] = False
+    shapes = (diagonal, diagonal[::-1], outline)[2 * (piece.height != piece.width) :]
+    return next((each for each in shapes if each[piece.mask].all()), outline | True)
+
+
+@primitive(bits=3, work=40)
+def bottom_to_top(objects: List) -> Order:
+    """Lines, frames and rectangles that lie on each other, the lowest first."""
+    wholes = {
+        p: (whole.cells if (whole := p.redrawn(whole_cells(p) - 1, p.top, p.left)) else 0) for p in objects
+    }
+    cells, order = {each: each.cells for each in objects}, list[Piece]()
+    while cells:
+        top = min(reversed(cells), key=lambda p: sum(bool(wholes[p] & cells[q]) for q in cells if q != p))
+        order.append(top)
+        del cells[top]
+    return tuple(reversed(order))
 
 
 @primitive(bits=4, work=2)
@@ -174,6 +210,18 @@ def one_of_each(objects: List, key: Trait) -> List:
 def only(objects: List) -> Found | None:
     """The list's object, if it has just one."""
     return objects[0] if len(objects) == 1 else None
+
+
+@primitive(bits=1, work=2)
+def largest(objects: List) -> Found | None:
+    """The one object that has most cells."""
+    return only(with_most(objects, cell_count))
+
+
+@primitive(bits=2, work=2)
+def smallest(objects: List) -> Found | None:
+    """The one object that has fewest cells."""
+    return only(with_least(objects, cell_count))
 
 
 @primitive(bits=3, work=1)
@@ -206,7 +254,7 @@ def opposite_of(piece: Own, objects: Order) -> Found | None:
     return objects[-1 - objects.index(piece)] if piece in objects else None
 
 
-@primitive(bits=2, work=4)
+@primitive(bits=3, work=4)
 def in_place_of(piece: Own, objects: Order, side: Side) -> Found | None:
     """The object that has its place in the list, when they are counted from this side of the grid."""
     down, right = STEPS[side]

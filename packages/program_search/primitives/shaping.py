@@ -4,11 +4,12 @@ from typing import Literal
 
 import numpy as np
 
-from program_search.arrays import TURNS, enlarged, placed
+from program_search.arrays import TURNS, enlarged
 from program_search.language import primitive
 from program_search.pieces import Found, Named, Object, Own, Piece, Sprite, Way
-from program_search.primitives.placing import free_steps, room, stepped, towards
-from program_search.values import MAX_SIDE, NONE, Count, Offset, Step, Turn
+from program_search.primitives.placing import towards
+from program_search.primitives.relations import whole_cells
+from program_search.values import MAX_SIDE, NONE, Count, Sense, Turn
 
 
 def rectangle(piece: Piece, top: int, left: int, bottom: int, right: int) -> Piece | None:
@@ -42,6 +43,16 @@ def mirrored_in(piece: Object, other: Found) -> Object | None:
     return Piece(top, left, Sprite.of(cells[:: -1 if way[0] else 1, :: -1 if way[1] else 1]), piece.grid)
 
 
+@primitive(bits=3, work=10)
+def swung_round(piece: Object, other: Found, sense: Sense) -> Object:
+    """Moved and rotated by a quarter, about the middle of the other."""
+    down, right = 2 * other.top + other.height, 2 * other.left + other.width
+    rows, columns = 2 * piece.top + piece.height - down, 2 * piece.left + piece.width - right
+    rows, columns = (columns, -rows) if sense == "clockwise" else (-columns, rows)
+    top, left = (down + rows - piece.width) // 2, (right + columns - piece.height) // 2
+    return Piece(top, left, Sprite.of(TURNS[sense](piece.sprite.cells)), piece.grid)
+
+
 @primitive(bits=2, work=7)
 def flipped_over(piece: Object, way: Way) -> Object:
     """Its mirror image, beside this side or corner of its box."""
@@ -64,7 +75,9 @@ def stretched_over(piece: Object, other: Found, part: Literal["box", "inside"]) 
     rows, columns = other.height - 2 * rim, other.width - 2 * rim
     if rows < piece.height or columns < piece.width:
         return None
-    cells = piece.sprite.cells[np.arange(rows) * piece.height // rows][:, np.arange(columns) * piece.width // columns]
+    cells = piece.sprite.cells[np.arange(rows) * piece.height // rows][
+        :, np.arange(columns) * piece.width // columns
+    ]
     return Piece(other.top + rim, other.left + rim, Sprite.of(cells), piece.grid)
 
 
@@ -72,7 +85,15 @@ def stretched_over(piece: Object, other: Found, part: Literal["box", "inside"]) 
 def filled_box(piece: Object, margin: Literal[-1, 0, 1]) -> Object | None:
     """Its box in its colour, so many cells larger on each side."""
     rows, columns = piece.box
-    return rectangle(piece, rows.start - margin, columns.start - margin, rows.stop + margin, columns.stop + margin)
+    return rectangle(
+        piece, rows.start - margin, columns.start - margin, rows.stop + margin, columns.stop + margin
+    )
+
+
+@primitive(bits=3, work=30, resizes=True)
+def uncovered(piece: Own) -> Object | None:
+    """The whole line, frame or rectangle that it is the visible part of."""
+    return piece.redrawn(np.where(whole_cells(piece), piece.colour, NONE), piece.top, piece.left)
 
 
 @primitive(bits=3, work=8, resizes=True)
@@ -87,7 +108,11 @@ def box_with(piece: Own, other: Found) -> Object | None:
 @primitive(bits=1, work=8, resizes=True)
 def cut_out(piece: Object) -> Object | None:
     """All that its grid has in its box."""
-    return Piece(piece.top, piece.left, Sprite.of(piece.grid.cells[piece.box]), piece.grid) if piece.is_on_grid else None
+    return (
+        Piece(piece.top, piece.left, Sprite.of(piece.grid.cells[piece.box]), piece.grid)
+        if piece.is_on_grid
+        else None
+    )
 
 
 @primitive(bits=1, work=15, resizes=True)
@@ -107,7 +132,9 @@ def tip(piece: Own, way: Way) -> Object | None:
     """Its cells that are farthest this way."""
     rows, columns = np.indices(piece.mask.shape, sparse=True)
     along = rows * way[0] + columns * way[1]
-    return piece.redrawn(np.where(along == along[piece.mask].max(), piece.sprite.cells, NONE), piece.top, piece.left)
+    return piece.redrawn(
+        np.where(along == along[piece.mask].max(), piece.sprite.cells, NONE), piece.top, piece.left
+    )
 
 
 @primitive(bits=3, work=8, resizes=True)
@@ -118,5 +145,3 @@ def colours_swapped(piece: Object) -> Object:
     cells = piece.sprite.cells if len(colours) > 1 else piece.picture
     data = cells.tobytes().translate(bytes.maketrans(pair, pair[::-1]))
     return Piece(piece.top, piece.left, Sprite(piece.sprite[:2] + data), piece.grid)
-
-

@@ -22,7 +22,7 @@ def shrink(plane: Plane, size: Size, black: Literal["counts", "ignored"]) -> Pla
     return counts.argmax(1).reshape(size).astype(np.int8)
 
 
-def _bands(first: np.ndarray, last: np.ndarray) -> np.ndarray:
+def bands(first: np.ndarray, last: np.ndarray) -> np.ndarray:
     """Numbers the stretches from 0. One that starts before the middle of an earlier one shares its number."""
     numbers, band, end = np.zeros(len(first), int), -1, -1
     for index in np.argsort(first + last, kind="stable").tolist():
@@ -37,7 +37,7 @@ def cell_for_each_object(objects: Objects) -> Plane | None:
     """A cell for each object, of its colour, in the objects' own arrangement."""
     if not objects.count:
         return None
-    rows, columns = (_bands(objects.corners[0][:, axis], objects.corners[1][:, axis]) for axis in (0, 1))
+    rows, columns = (bands(objects.corners[0][:, axis], objects.corners[1][:, axis]) for axis in (0, 1))
     result = np.zeros((rows.max() + 1, columns.max() + 1), np.int8)
     result[rows, columns] = objects.colours
     return result

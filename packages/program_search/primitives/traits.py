@@ -1,12 +1,14 @@
 """Facts about one object."""
 
+from typing import Literal
+
 import numpy as np
 
-from program_search.arrays import TURNS, window_sums
+from program_search.arrays import TURNS, colour_counts, moved, window_sums
 from program_search.language import primitive
 from program_search.pieces import Code, Found, List, Named, Order, Own, Piece, code_of
 from program_search.regions import components
-from program_search.values import Colour, Count, Mask, Side
+from program_search.values import NONE, STEPS, Colour, Count, Mask, Side, both_ways
 
 MIRRORS = ("left-right", "up-down", "diagonal", "antidiagonal")
 
@@ -27,6 +29,16 @@ def rarest_colour_of(piece: Found) -> Colour:
 def other_colour_of(other: Found, piece: Own) -> Colour | None:
     """The first object's commonest colour, other than that of the second."""
     return next((colour for colour in other.sprite.colours if colour != piece.colour), None)
+
+
+@primitive(bits=2, work=25)
+def partner_colour(piece: Own, side: Literal[Side, "any"]) -> Colour | None:
+    """The other colour that lies most often on this side of its colour, anywhere in its grid, as in a key."""
+    grid, counts = piece.grid.cells, np.zeros(10, int)
+    for step in both_ways("straight") if side == "any" else [STEPS[side]]:
+        counts += colour_counts(grid[moved(grid, step, NONE) == piece.colour])
+    counts[[0, piece.colour]] = 0
+    return int(counts.argmax()) or None
 
 
 @primitive(bits=1, work=2)
@@ -111,15 +123,19 @@ def corner_count(piece: Own) -> Count:
 @primitive(bits=2, work=2)
 def distance_to(piece: Own, side: Side) -> Count:
     """The number of cells between it and this side of its grid."""
-    top, left, sprite, grid = piece
-    return {"up": top, "down": grid[0] - top - sprite[0], "left": left, "right": grid[1] - left - sprite[1]}[side]
+    return piece.margins[list(STEPS).index(side)]
 
 
-@primitive(bits=3, work=3)
+@primitive(bits=4, work=2)
+def distance_to_edge(piece: Own) -> Count:
+    """The number of cells between it and the nearest side of its grid."""
+    return min(piece.margins)
+
+
+@primitive(bits=3, work=2)
 def edge_count(piece: Own) -> Count:
     """The number of its grid's edges that it touches."""
-    top, left, sprite, grid = piece
-    return (top, left, grid[0] - top - sprite[0], grid[1] - left - sprite[1]).count(0)
+    return piece.margins.count(0)
 
 
 @primitive(bits=2, work=6)
@@ -132,7 +148,9 @@ def shape_of(piece: Own) -> Code:
 def turned_shape_of(piece: Own) -> Code:
     """A code that objects of one shape share, however they are turned."""
     body = _body(piece)
-    return code_of(min(bytes(each.shape) + each.tobytes() for each in (turn(body) for turn in TURNS.values())))
+    return code_of(
+        min(bytes(each.shape) + each.tobytes() for each in (turn(body) for turn in TURNS.values()))
+    )
 
 
 @primitive(bits=3, work=2)
@@ -154,7 +172,7 @@ def how_many(objects: List) -> Count:
     return len(objects)
 
 
-@primitive(bits=2, work=2)
+@primitive(bits=3, work=2)
 def place_in(piece: Own, objects: Order) -> Count | None:
     """Its place in the list, from 0."""
     return objects.index(piece) if piece in objects else None

@@ -1,0 +1,193 @@
+"""Turns a result for a task's usual form into one for the task as it was given."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from arc_tasks import Augmentation, Grid, Prediction, Task
+from arc_tasks.augmentation import TRANSPOSE
+from program_search.arrays import TURNS
+from program_search.expressions import Call, Constant, Expression, block, call
+from program_search.forms import turned
+from program_search.interpreter import Interpreter
+from program_search.primitives import OPERATIONS, views
+from program_search.problems import Problem
+from program_search.programs import Program, as_grid
+from program_search.results import Hint, Result
+from program_search.values import STEPS, Step
+
+_PROBE = np.arange(9).reshape(3, 3)
+_CORNERS = {"top-left": (-1, -1), "top-right": (-1, 1), "bottom-left": (1, -1), "bottom-right": (1, 1)}
+_ACROSS = {"height": "width", "height_of": "width_of", "rows": "columns"}
+_ACROSS |= {second: first for first, second in _ACROSS.items()}
+
+
+def turned_back(result: Result, form: Augmentation, task: Task) -> Result:
+    """`result` is for `form.task(task)`."""
+    if form == Augmentation():
+        return result
+    back, interpreter = form.inverse, Interpreter()
+    inputs = Problem.of(task).inputs
+
+    @cache
+    def translated(program: Program) -> Program:
+        """The plainest wording that does the same on each of the task's inputs."""
+        exact, *plainer = reversed(list(_wordings(program, form)))
+        wanted = [exact.run(each, interpreter) for each in inputs]
+        for each in reversed(plainer):
+            if all(
+                np.array_equal(each.run(plane, interpreter), output)
+                for plane, output in zip(inputs, wanted, strict=True)
+            ):  # type: ignore[arg-type]
+                return each
+        return exact
+
+    texts = {str(program): str(translated(program)) for program in result.programs}
+
+    def prediction(found: Prediction) -> Prediction:
+        columns = (
+            [
+                replace(
+                    c,
+                    grid=back.grid(c.grid),
+                    evidence={**c.evidence, "program": texts.get(text := str(c.evidence["program"]), text)},
+                )
+                for c in ranked
+            ]
+            for ranked in found.candidates
+        )
+        return replace(found, candidates=tuple(map(tuple, columns)))
+
+    def hint(program: Program, grids: Sequence[Grid]) -> Hint:
+        places = [*(back.order or ()), *range(len(task.demonstrations), len(grids))]
+        return Hint(translated(program), tuple(back.grid(grids[n]) for n in places))
+
+    return replace(
+        result,
+        prediction=prediction(result.prediction),
+        votes=prediction(result.votes),
+        programs=tuple(dict.fromkeys(map(translated, result.programs))),
+        sizes=tuple(
+            tuple(size[:: -1 if form.symmetry & TRANSPOSE else 1] for size in sizes) for sizes in result.sizes
+        ),
+        planes=tuple(hint(each.program, each.grids) for each in result.planes),
+        uses={back.grid(grid): names for grid, names in result.uses.items()},
+    )
+
+
+def _wordings(program: Program, form: Augmentation) -> Iterator[Program]:
+    """With its own directions and colours changed, and then inside views. The last is always right."""
+    back, steps = form.inverse, program.steps
+    names = tuple((old, new) for old, new in enumerate(form.colours) if old != new)
+    recoloured = _recoloured(steps, back.colours)
+    if (plain := _turned(recoloured, back.symmetry)) is not None:
+        yield Program(block(*plain.parts))
+    yield Program(block(*recoloured.parts))
+    how = _turn_named(turned(_PROBE, form.symmetry))
+    for inner in (recoloured, _inside(views.renamed_view, "Recolouring", names, steps) if names else steps):
+        yield Program(
+            block(*(inner if how == "same" else _inside(views.turned_view, "Choice", how, inner)).parts)
+        )
+
+
+def _inside(view: Any, kind: str, value: Any, steps: Expression) -> Expression:
+    return block(call(view, Constant(kind, 0, value), steps, bits=steps.bits))
+
+
+def _recoloured(tree: Expression, colours: Sequence[int]) -> Expression:
+    def cell(value: Any) -> Any:
+        return colours[value] if isinstance(value, int) and value < len(colours) else value
+
+    def picture(rows: Any) -> Any:
+        return tuple(tuple(map(cell, row)) for row in rows)
+
+    if not isinstance(tree, Constant):
+        has_own_names = isinstance(tree, Call) and tree.operation is views.rank_view
+        parts = tree.parts if has_own_names else tuple(_recoloured(each, colours) for each in tree.parts)
+        if isinstance(tree, Call) and tree.operation.name == "output_for" and parts[0].kind == "Colour":
+            parts = (
+                parts[0],
+                replace(parts[1], value=tuple((cell(key), rows) for key, rows in parts[1].value)),
+            )  # type: ignore[attr-defined, call-arg]
+        return tree.with_parts(parts)
+    match tree.kind:
+        case "Colour":
+            return replace(tree, value=cell(tree.value))
+        case "Plane" | "Stamp" | "Places" | "Recolouring":
+            return replace(tree, value=picture(tree.value))
+        case "Table":
+            return replace(tree, value=tuple((key, cell(colour)) for key, colour in tree.value))
+        case "MovesByColour":
+            return replace(tree, value=tuple((cell(key), offset) for key, offset in tree.value))
+        case "Outputs":
+            return replace(tree, value=tuple((key, picture(rows)) for key, rows in tree.value))
+    return tree
+
+
+def _turned(tree: Expression, symmetry: int) -> Expression | None:
+    """None if an operation lacks the direction that it would need."""
+    if isinstance(tree, Constant):
+        return replace(tree, value=_turned_value(tree.kind, tree.value, symmetry))
+    parts = tuple(part for each in tree.parts if (part := _turned(each, symmetry)) is not None)
+    if len(parts) < len(tree.parts):
+        return None
+    if not isinstance(tree, Call):
+        return tree.with_parts(parts)
+    if any(
+        slot.choices and getattr(each, "value", None) not in slot.choices
+        for slot, each in zip(tree.operation.slots, parts, strict=True)
+    ):
+        return None
+    name = tree.operation.name
+    if symmetry & TRANSPOSE:
+        name, parts = _ACROSS.get(name, name), parts[:: -1 if name == "size" else 1]
+    return call(OPERATIONS[name], *parts, bits=tree.bits)
+
+
+def _turned_value(kind: str, value: Any, symmetry: int) -> Any:
+    def picture(rows: Any) -> Any:
+        return as_grid(turned(np.array(rows), symmetry)) if isinstance(rows, tuple) else rows
+
+    match kind:
+        case "Choice":
+            return _turned_word(value, symmetry)
+        case "Offset":
+            return _turned_step(value, symmetry)
+        case "MovesByColour" | "MovesByCount":
+            return tuple((key, _turned_step(offset, symmetry)) for key, offset in value)
+        case "Plane" | "Stamp":
+            return picture(value)
+        case "Turns":
+            return tuple(tuple(_turned_word(each, symmetry) for each in row) for row in picture(value))
+        case "Outputs":
+            return tuple((picture(key), picture(rows)) for key, rows in value)
+    return value
+
+
+def _turned_step(step: Step, symmetry: int) -> Step:
+    (row,), (column,) = (
+        turned(_PROBE, symmetry) == _PROBE[1 + np.sign(step[0]), 1 + np.sign(step[1])]
+    ).nonzero()
+    down, right = map(abs, step[:: -1 if symmetry & TRANSPOSE else 1])
+    return down * (int(row) - 1), right * (int(column) - 1)
+
+
+def _turn_named(image: np.ndarray) -> str:
+    return next(name for name, turn in TURNS.items() if np.array_equal(turn(_PROBE), image))
+
+
+def _turned_word(word: Any, symmetry: int) -> Any:
+    for steps in (STEPS, _CORNERS, {"falling": (1, 1), "rising": (1, -1)}):
+        if word in steps:
+            names = {
+                (sign * down, sign * right): name for sign in (-1, 1) for name, (down, right) in steps.items()
+            }
+            return names[_turned_step(steps[word], symmetry)]
+    turn = str(word).removeprefix("turns-")
+    if turn in TURNS:
+        undone = turned(_PROBE, Augmentation(symmetry=symmetry).inverse.symmetry)
+        return str(word).removesuffix(turn) + _turn_named(turned(TURNS[turn](undone), symmetry))
+    return _ACROSS.get(word, word) if symmetry & TRANSPOSE else word
