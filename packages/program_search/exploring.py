@@ -72,7 +72,7 @@ class Explorer:
         """Gives what was listed, and what was found."""
         is_first = not self.findings
         problem, nodes, ticks = self.problem, self.listed(budget), self.statistics.ticks
-        if not problem.keeps_size and self._uses("fitting"):
+        if self._uses("fitting"):
             fitted = fitting.whole_outputs(
                 nodes, problem.outputs, budget // (limits.TILING * limits.MOSAIC_FIT)
             )

@@ -7,8 +7,6 @@ MOST_EFFORT = 10_000
 # Rounds
 ROUNDS = (1 / 36, 1 / 6, 1, 10, 100, 1000)
 """The efforts at which a round ends. A search of more effort passes through the same rounds."""
-ROUND_SHARE = 5 / 6
-"""Of the effort that a round ends at, the part that is its own budget."""
 GLANCE, GLANCES = 25_000, 4
 """The first look at each view; or less, so that GLANCES more would fit in the budget."""
 LEADER_SHARE = 0.7
@@ -19,6 +17,8 @@ MOST_PARTS = 40
 """A task that is split has at most so many inputs."""
 ENOUGH = (6, 11, 14, 18, 26, 40, 60)
 """The search ends at an exact program of so many bits: before the first round, and after each."""
+USUAL_DEMONSTRATIONS, FURTHER_DEMONSTRATION = 3, 2
+"""Each of up to three demonstrations beyond the usual allows so many bits more."""
 SLACK = 4
 """A program may be so many bits longer than the shortest exact one, and still be of interest."""
 LONGEST_PROGRAM = 200
@@ -122,8 +122,8 @@ CELLS_PLACED, OBJECTS_PASSED, ROWS_LOOKED_UP, MASKS_SCANNED = 1000, 4, 6, 10
 
 # Results
 PROGRAMS, CANDIDATES, PLANES = 40, 8, 8
-VOTERS = 3
-"""How many of the programs that give an answer vote for it."""
+WORDINGS = 250
+"""Tried for an attempt's layout, so that it needs no view that turns the grid."""
 
 # A user's program
 TEXT_LENGTH, LINE_ITEMS, DEPTH = 1_000_000, 500, 40

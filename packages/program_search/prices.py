@@ -46,6 +46,8 @@ SOME_ROWS = 4
 """A guess at the condition of a loop that must leave some objects out."""
 PLAIN_TERM = 3
 """In a condition, each further bit of a term counts twice, since so many can tell a few objects apart."""
+PLAIN_WAY = 1
+"""A fixed direction, which costs a bit more if it is slanted."""
 UNLIKELY = 3
 """For an operation that moves objects where none has left its place, or draws where nothing is added."""
 EDIT, STRAY_CELLS = 1, 2
@@ -55,8 +57,6 @@ OTHER_SCENE = 2
 
 # Mistakes
 WRONG_CELL, WRONG_EXAMPLE = 4, 16
-BROKEN_HABIT = 8
-"""For each thing that holds in every demonstration, and not in an answer."""
 FIRST_MENDING, MENDING = 10, 200
 """Mending n wrong cells is guessed to take FIRST_MENDING + √(MENDING · n), since one rule mends many."""
 RECOLOURED = 4
@@ -77,8 +77,14 @@ LAST_RULE = 8
 SOURCE = 3
 """So many times its price counts against a source of colour that is chosen for mending many cells."""
 
-# Votes
+# Chances
+ODDS = {
+    "constant": -0.2,
+    "length": -4.4,
+    "longer than the shortest": -1.3,
+    "programs": 0.6,
+    "habits broken": -1.3,
+}
+"""What each feature adds to an answer's log odds. The `search` stage fits them again, with cross-validation."""
 HALVING = 4
-"""So many more bits halve a program's vote."""
-EVEN_ODDS, HALF_THE_ODDS = 36, 8
-"""On the design sets, a program of 36 bits is right about half the time, and 8 more halve its odds."""
+"""The odds halve with so many bits by which a program is longer than the outputs themselves."""

@@ -12,6 +12,9 @@ from program_search.nodes import Node
 from program_search.primitives.fitted import rearranged
 from program_search.values import Plane
 
+_WHOLE = 1000
+"""The weight of a cell that has only one possible source."""
+
 
 def fit_places(root: Node, outputs: Sequence[Plane]) -> Iterator[Node]:
     """Where several cells would do, the one is taken whose turn and offset suit most other cells too."""
@@ -25,9 +28,15 @@ def fit_places(root: Node, outputs: Sequence[Plane]) -> Iterator[Node]:
         return
     sources = _rigid_moves((height, width), outputs[0].shape)
     suited = fits[np.arange(after.shape[1]), sources]
-    merits = suited * ((suited * (1 + ~is_fixed)).sum(1, keepdims=True))
+    weights = (1 + ~is_fixed) * _WHOLE // np.maximum(fits.sum(1), 1)
+    near = np.pad(suited.reshape(-1, *outputs[0].shape), ((0, 0), (1, 1), (1, 1))).astype(int)
+    beside = (near[:, 2:, 1:-1] + near[:, :-2, 1:-1] + near[:, 1:-1, 2:] + near[:, 1:-1, :-2]).reshape(
+        suited.shape
+    )
+    totals = suited * (suited @ weights)[:, None]
+    merits = totals * (1 + 2 * beside)
     best = np.where(merits.any(0), np.take_along_axis(sources, merits.argmax(0)[None], 0)[0], fits.argmax(1))
-    is_read = ~is_fixed | (2 * merits.max(0) > (1 + ~is_fixed).sum())
+    is_read = ~is_fixed | (2 * totals.max(0) > weights.sum())
     cells: list[Any] = [
         divmod(int(n), width) if read else int(colour)
         for n, read, colour in zip(best, is_read, after[0], strict=True)

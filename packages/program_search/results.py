@@ -1,15 +1,15 @@
 """Turns what a search found into ranked answers."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from arc_tasks import Candidate, Grid, Prediction, Task
-from program_search import limits, prices
+from program_search import limits
+from program_search.chances import log_odds
 from program_search.exploring import Explorer
 from program_search.expressions import INPUT, call
 from program_search.findings import Finding
@@ -38,9 +38,9 @@ class Hint:
 @dataclass(frozen=True)
 class Result:
     prediction: Prediction
-    """The candidates of `votes`, each weighted by how far it deserves belief."""
+    """A candidate's weight is its chance of being right."""
     votes: Prediction
-    """A candidate's weight is its share of the programs' votes, however bad they all are."""
+    """The same candidates. Their weights are shares, which sum to 1 however bad they all are."""
     programs: tuple[Program, ...]
     """By description length, the shortest first."""
     sizes: tuple[tuple[tuple[int, int], ...], ...]
@@ -60,7 +60,12 @@ def result_of(task: Task, explorers: Sequence[Explorer], statistics: Statistics,
     shown, interpreter = len(plain.outputs), Interpreter()
     shared = Habits(plain.inputs, plain.outputs) if habits else None
     tests = [(plane, _by_answer(findings, plane, interpreter)) for plane in plain.inputs[shown:]]
-    candidates = tuple(_vote(voters, plane, shared) or _guess(plain, plane) for plane, voters in tests)
+    cells = sum(map(np.size, plain.outputs))
+    both = [
+        _ranked(voters, plane, shared, cells) if voters else (_guess(plain, plane),) * 2
+        for plane, voters in tests
+    ]
+    candidates, votes = zip(*both, strict=True)
     uses = {
         grid: frozenset(name for each in group if not each.wrong_cells for name in each.program.primitives)
         for grid, group in tests[0][1].items()
@@ -74,10 +79,9 @@ def result_of(task: Task, explorers: Sequence[Explorer], statistics: Statistics,
     planes = [first.problem.program([call(start_with, node.expression)]) for node in first.planes]
     work = statistics.ticks.total() * 1_000_000 // limits.TICKS
     evidence = {"exact": any(not finding.wrong_cells for finding in findings), "work": work}
-    votes = Prediction(candidates, evidence)
     return Result(
-        _believed(task, votes),
-        votes,
+        Prediction(candidates, evidence),
+        Prediction(votes, evidence),
         programs,
         tuple(sizes),
         _hints([*programs[:2], *planes], plain, interpreter),
@@ -85,23 +89,6 @@ def result_of(task: Task, explorers: Sequence[Explorer], statistics: Statistics,
         uses,
         deepcopy(statistics),
     )
-
-
-def _believed(task: Task, votes: Prediction) -> Prediction:
-    """The same candidates in the same order. Their weights leave room for every program being wrong."""
-    spelled_out = math.log2(10) * sum(len(each.output) * len(each.output[0]) for each in task.demonstrations)
-    columns = []
-    for ranked in votes.candidates:
-        bits = min(
-            float(c.evidence["bits"]) + prices.BROKEN_HABIT * int(c.evidence["habits_broken"]) for c in ranked
-        )
-        # A program that is no shorter than the outputs themselves would fit noise as well.
-        doublings = max(
-            (bits - prices.EVEN_ODDS) / prices.HALF_THE_ODDS, (bits - spelled_out) / prices.HALVING
-        )
-        belief = 1 / (1 + 2 ** min(doublings, 20))
-        columns.append(tuple(replace(each, weight=belief * each.weight) for each in ranked))
-    return replace(votes, candidates=tuple(columns))
 
 
 def _hints(programs: Sequence[Program], plain: Problem, interpreter: Interpreter) -> tuple[Hint, ...]:
@@ -147,25 +134,20 @@ def _by_answer(
     return voters
 
 
-def _vote(
-    voters: Mapping[Grid, Sequence[Finding]], plane: Plane, habits: Habits | None
-) -> tuple[Candidate, ...]:
-    broken = {grid: habits.broken_by(plane, np.array(grid, np.int8)) if habits else 0 for grid in voters}
-    shortest = min(
-        (group[0].bits + prices.BROKEN_HABIT * broken[grid] for grid, group in voters.items()), default=0
-    )
-    votes = {
-        grid: sum(
-            0.5 ** ((each.bits + prices.BROKEN_HABIT * broken[grid] - shortest) / prices.HALVING)
-            for each in group[: limits.VOTERS]
-        )
+def _ranked(
+    voters: Mapping[Grid, Sequence[Finding]], plane: Plane, habits: Habits | None, cells: int
+) -> tuple[tuple[Candidate, ...], ...]:
+    """The likeliest answers, weighted by their chances; and the same, weighted by their shares of those."""
+    column = [
+        _evidence(group)
+        | {"habits_broken": habits.broken_by(plane, np.array(grid, np.int8)) if habits else 0}
         for grid, group in voters.items()
-    }
-    shares = {grid: round(vote / sum(votes.values()), 9) for grid, vote in votes.items()}
-    ranked = sorted(shares, key=lambda grid: -shares[grid])[: limits.CANDIDATES]
+    ]
+    odds, grids = np.exp(log_odds(column, cells)), list(voters)
+    order = np.argsort(-(odds / odds.sum()).round(9), kind="stable")[: limits.CANDIDATES]
     return tuple(
-        Candidate(grid, shares[grid], _evidence(voters[grid]) | {"habits_broken": broken[grid]})
-        for grid in ranked
+        tuple(Candidate(grids[n], round(float(odds[n] / total), 9), column[n]) for n in order)
+        for total in (1 + odds.sum(), odds.sum())
     )
 
 

@@ -54,14 +54,14 @@ class Search:
             glance = min(limits.GLANCE, int(effort * limits.TICKS) // (limits.GLANCES + len(self._explorers)))
             self._complete(glance)
             for explorer in self._explorers:
-                if self._shortest > limits.ENOUGH[0]:
+                if not self._has_enough:
                     explorer.look(glance, self._shortest + limits.SLACK)
         for end in (
             end for end in (*(each for each in limits.ROUNDS if each < effort), effort) if end > self.effort
         ):
-            if self._shortest <= limits.ENOUGH[sum(each <= self.effort for each in limits.ROUNDS)]:
+            if self._has_enough:
                 break
-            self._round(int(limits.ROUND_SHARE * end * limits.TICKS))
+            self._round(int((end - self.effort) * limits.TICKS))
             self.effort = end
         self.effort = max(self.effort, effort)
         task, habits = self._form.task(self.task), "habits" not in self.settings.skip
@@ -93,6 +93,12 @@ class Search:
     @property
     def _all(self) -> list[Explorer]:
         return self._explorers + ([self._completer.explorer] if self._completer else [])
+
+    @property
+    def _has_enough(self) -> bool:
+        further = max(len(self.task.demonstrations) - limits.USUAL_DEMONSTRATIONS, 0) * bool(self.effort)
+        rounds = sum(end <= self.effort for end in limits.ROUNDS)
+        return self._shortest <= limits.ENOUGH[rounds] + limits.FURTHER_DEMONSTRATION * min(further, 3)
 
     @property
     def _shortest(self) -> int:

@@ -15,7 +15,7 @@ from program_search.parsing import parse
 from program_search.programs import Program
 from program_search.user_files import operations_with
 
-NUMERICS = 2
+NUMERICS = 3
 """Goes up whenever the same task and settings may give another result."""
 
 Strategy = Literal[
@@ -51,7 +51,7 @@ Text = Annotated[str, BeforeValidator(_as_text)]
 
 @checked
 class Settings:
-    effort: Annotated[Positive, Field(le=MOST_EFFORT)] = 1.0
+    effort: Annotated[Positive, Field(le=MOST_EFFORT)] = 10.0
     """About the most work units that a search takes."""
     primitives: tuple[Text, ...] = ()
     """The paths of Python files with further primitives."""

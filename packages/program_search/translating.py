@@ -3,17 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
 
 from arc_tasks import Augmentation, Grid, Prediction, Task
 from arc_tasks.augmentation import TRANSPOSE
+from program_search import limits
 from program_search.arrays import TURNS
 from program_search.expressions import Call, Constant, Expression, block, call
 from program_search.forms import turned
 from program_search.interpreter import Interpreter
 from program_search.primitives import OPERATIONS, views
+from program_search.primitives.each_object import picture_of
+from program_search.primitives.growing import turn
 from program_search.problems import Problem
 from program_search.programs import Program, as_grid
 from program_search.results import Hint, Result
@@ -31,11 +35,12 @@ def turned_back(result: Result, form: Augmentation, task: Task) -> Result:
         return result
     back, interpreter = form.inverse, Interpreter()
     inputs = Problem.of(task).inputs
+    attempts = {each.evidence["program"] for ranked in result.votes.candidates for each in ranked[:2]}
 
     @cache
     def translated(program: Program) -> Program:
         """The plainest wording that does the same on each of the task's inputs."""
-        exact, *plainer = reversed(list(_wordings(program, form)))
+        exact, *plainer = reversed(list(_wordings(program, form, is_shown=str(program) in attempts)))
         wanted = [exact.run(each, interpreter) for each in inputs]
         for each in reversed(plainer):
             if all(
@@ -78,7 +83,7 @@ def turned_back(result: Result, form: Augmentation, task: Task) -> Result:
     )
 
 
-def _wordings(program: Program, form: Augmentation) -> Iterator[Program]:
+def _wordings(program: Program, form: Augmentation, *, is_shown: bool) -> Iterator[Program]:
     """With its own directions and colours changed, and then inside views. The last is always right."""
     back, steps = form.inverse, program.steps
     names = tuple((old, new) for old, new in enumerate(form.colours) if old != new)
@@ -86,11 +91,32 @@ def _wordings(program: Program, form: Augmentation) -> Iterator[Program]:
     if (plain := _turned(recoloured, back.symmetry)) is not None:
         yield Program(block(*plain.parts))
     yield Program(block(*recoloured.parts))
+    if is_shown and form.symmetry and "picture_of" in program.operations:
+        yield from map(
+            Program, islice(_laid_out_otherwise(block(*(plain or recoloured).parts)), limits.WORDINGS)
+        )  # type: ignore[arg-type]
     how = _turn_named(turned(_PROBE, form.symmetry))
     for inner in (recoloured, _inside(views.renamed_view, "Recolouring", names, steps) if names else steps):
         yield Program(
             block(*(inner if how == "same" else _inside(views.turned_view, "Choice", how, inner)).parts)
         )
+
+
+def _laid_out_otherwise(tree: Expression) -> Iterator[Expression]:
+    """A layout starts at the top left, so its turned twin needs other choices, and another turn or none."""
+    if not isinstance(tree, Call):
+        yield from map(tree.with_parts, product(*map(_laid_out_otherwise, tree.parts)))
+    elif tree.operation is turn:
+        yield from _laid_out_otherwise(tree.parts[0])
+    elif tree.operation is picture_of:
+        for how, picture in product(TURNS, map(tree.with_parts, product(_laid_out_otherwise(tree.parts[0])))):
+            yield picture if how == "same" else call(turn, picture, Constant("Choice", 0, how))
+    else:
+        options = (
+            [Constant("Choice", part.bits, each) for each in slot.choices] or _laid_out_otherwise(part)
+            for slot, part in zip(tree.operation.slots, tree.parts, strict=True)
+        )
+        yield from map(tree.with_parts, product(*options))
 
 
 def _inside(view: Any, kind: str, value: Any, steps: Expression) -> Expression:
@@ -176,7 +202,7 @@ def _turned_step(step: Step, symmetry: int) -> Step:
 
 
 def _turn_named(image: np.ndarray) -> str:
-    return next(name for name, turn in TURNS.items() if np.array_equal(turn(_PROBE), image))
+    return next(name for name, change in TURNS.items() if np.array_equal(change(_PROBE), image))
 
 
 def _turned_word(word: Any, symmetry: int) -> Any:
@@ -186,8 +212,8 @@ def _turned_word(word: Any, symmetry: int) -> Any:
                 (sign * down, sign * right): name for sign in (-1, 1) for name, (down, right) in steps.items()
             }
             return names[_turned_step(steps[word], symmetry)]
-    turn = str(word).removeprefix("turns-")
-    if turn in TURNS:
+    how = str(word).removeprefix("turns-")
+    if how in TURNS:
         undone = turned(_PROBE, Augmentation(symmetry=symmetry).inverse.symmetry)
-        return str(word).removesuffix(turn) + _turn_named(turned(TURNS[turn](undone), symmetry))
+        return str(word).removesuffix(how) + _turn_named(turned(TURNS[how](undone), symmetry))
     return _ACROSS.get(word, word) if symmetry & TRANSPOSE else word

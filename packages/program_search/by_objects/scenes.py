@@ -16,7 +16,6 @@ from program_search.by_objects.rules import Learner
 from program_search.by_objects.terms import Term, Terms, Values, role_of
 from program_search.expressions import COLOUR_CONSTANTS, INPUT, Constant, Expression, call, choice, number
 from program_search.language import Primitive
-from program_search.literals import price_of
 from program_search.nodes import Node
 from program_search.primitives import ON_OBJECTS, layouts, paths, placing
 from program_search.primitives.each_object import areas, single_cells
@@ -119,7 +118,7 @@ class Scenes:
                 "named",
             )
         for step in STEPS.values():
-            terms.offer(terms.constant(Constant("Offset", price_of("Offset", step), step)), "way")
+            terms.offer(terms.constant(Constant("Offset", prices.PLAIN_WAY + all(step), step)), "way")
         for count in (2, 3):
             terms.offer(terms.constant(number(count)), "Count")
         for size in self.sizes[:1]:

@@ -59,7 +59,7 @@ def lined_up(objects: Parts, along: Axis, level: Level) -> Object | None:
     return _lined_up(objects, along, level, 0)
 
 
-@primitive(bits=3, work=30, resizes=True)
+@primitive(bits=2, work=30, resizes=True)
 def spaced_out(objects: Parts, along: Axis, level: Level) -> Object | None:
     """The same, with one cell between them."""
     return _lined_up(objects, along, level, 1)

@@ -8,10 +8,10 @@ import numpy as np
 from program_search.arrays import TURNS, placed
 from program_search.language import primitive
 from program_search.overlaps import corner_at, overlaps
-from program_search.pieces import Found, List, Object, Own, Piece, Sprite, Way
+from program_search.pieces import Found, List, Object, Order, Own, Piece, Sprite, Way
 from program_search.primitives.lines import pointing
 from program_search.primitives.relations import gap
-from program_search.values import MAX_SIDE, NONE, Count, Offset, Sense, Step, both_ways
+from program_search.values import MAX_SIDE, NONE, Count, Offset, Sense, Side, Step, both_ways
 
 
 def _signs(down: int, right: int) -> Step | None:
@@ -187,6 +187,21 @@ def aligned(piece: Object, other: Found, way: Way) -> Object:
     """Moved until this side or corner of its box is level with the other's."""
     top = other.top + (other.height - piece.height) * (way[0] > 0) if way[0] else piece.top
     return piece.at(top, other.left + (other.width - piece.width) * (way[1] > 0) if way[1] else piece.left)
+
+
+@primitive(bits=2, work=6)
+def reordered(piece: Own, objects: Order, start: Side) -> Object | None:
+    """Moved so that the objects stand in the list's order, from this side of the grid. The spaces stay."""
+    if piece not in objects:
+        return None
+    axis, is_backwards = int(start in ("left", "right")), start in ("down", "right")
+    place, now = objects.index(piece), sorted(objects, key=lambda each: each[axis])
+    if is_backwards:
+        place, objects = len(objects) - 1 - place, objects[::-1]
+    first = now[place][axis] + sum(
+        new.sprite[axis] - old.sprite[axis] for new, old in zip(objects[:place], now, strict=False)
+    )  # type: ignore[operator]
+    return piece.at(piece.top, first) if axis else piece.at(first, piece.left)
 
 
 @primitive(bits=1, work=3)

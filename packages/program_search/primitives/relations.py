@@ -254,14 +254,6 @@ def opposite_of(piece: Own, objects: Order) -> Found | None:
     return objects[-1 - objects.index(piece)] if piece in objects else None
 
 
-@primitive(bits=3, work=4)
-def in_place_of(piece: Own, objects: Order, side: Side) -> Found | None:
-    """The object that has its place in the list, when they are counted from this side of the grid."""
-    down, right = STEPS[side]
-    order = sorted(objects, key=lambda p: -down * (2 * p.top + p.height) - right * (2 * p.left + p.width))
-    return order[objects.index(piece)] if piece in objects else None
-
-
 @primitive(bits=3, work=20)
 def together(objects: List) -> Found | None:
     """The objects as one."""
