@@ -246,6 +246,8 @@ stages:
       - results/search/efforts.csv: *kept
       - results/search/design.csv: *kept
       - results/search/primitives.csv: *kept
+      - results/search/made.csv: *kept
+      - results/search/odds.csv: *kept
 
   ensemble:
     foreach: ${ensemble.arms}

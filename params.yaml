@@ -127,18 +127,17 @@ ablation:
 
 search:
   efforts:
-    arc1/design: [0.01, 0.1, 1.0]
-    arc2/design: [0.2]
-    arc1/check: [0.01, 0.1, 1.0, 10.0]
+    arc1/design: [0.1, 1.0]
+    arc2/design: [10.0]
+    arc1/check: [0.1, 1.0, 10.0]
   smallest: null # every task of each set
+  made: {seeds: [2, 3, 4], fresh: 50, effort: 10.0} # tasks of our own
 
 ensemble:
-  smallest: {arc1/design: 200, arc2/design: 80}
-  effort: 0.1
-  arms: # the chances are fitted on the first, and the others are set against it
-    no-hints: {hints: 0}
-    hints: {hints: 3}
-    equal-shares: {hints: 0, by_evidence: false, network_work: 36} # the same work in all
+  smallest: {arc1/design: 100, arc2/design: 100}
+  effort: 1.0
+  arms: # the chances are fitted on the first, and any others are set against it
+    small: {search_effort: 1, network_work: 8}
 
 ensemble_check:
   efforts: [0.01, 0.1, 1.0]

@@ -111,9 +111,9 @@ def _conditioned() -> Figures:
 
 def _search() -> Figures:
     yield "edits", SearchMethod.version
-    yield "primitives", " ".join(f"{each.name}:{each.bits}" for each in program_search.PRIMITIVES)
+    yield "primitives", " ".join(f"{each.name}:{each.bits}" for each in program_search.OPERATIONS.values())
     for task in arc_tasks.load_all("arc1/design")[::50]:
-        result = program_search.search(task, program_search.Settings(effort=0.02))
+        result = program_search.search(task, program_search.Settings(effort=0.1))
         yield task.id, [result.work, *(program.bits for program in result.programs[:3])]
 
 
@@ -123,9 +123,9 @@ def _ensemble() -> Figures:
     for task in arc_tasks.load_all("arc1/design")[::100]:
         learner = run.EnsembleRun(replace(default, effort=0.01, network_work=0, hints=8), task, "cpu")
         learner.advance(default.steps, math.inf)
-        [column, *_], hints = (prediction := learner.prediction()).candidates, learner.notes.hints
+        [column, *_], hints = learner.prediction().candidates, learner.notes.hints
         broken = [each.evidence["habits_broken"] for each in column]
-        yield task.id, [run.doubt(prediction), len(hints), broken]
+        yield task.id, [run.doubt(arc_tasks.Prediction.from_json(learner.notes.searched)), len(hints), broken]
 
 
 def _automaton() -> Figures:

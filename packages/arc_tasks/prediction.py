@@ -1,6 +1,6 @@
 """What every solver answers with: ranked candidates for each test input."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -100,6 +100,11 @@ class Prediction:
         if count < 1:
             raise InputError(f"count must be at least 1, not {count}")
         return replace(self, candidates=tuple(ranked[:count] for ranked in self.candidates))
+
+    def changed(self, change: Callable[[Grid], Grid]) -> "Prediction":
+        """With each candidate's grid changed."""
+        columns = ([replace(each, grid=change(each.grid)) for each in ranked] for ranked in self.candidates)
+        return replace(self, candidates=tuple(columns))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,4 +1,4 @@
-"""From an answer's evidence to its chance of being right. Answers compete with each other and with "none of these"."""
+"""An answer's chance of being right. Answers compete with each other and with "none of these"."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -51,18 +51,17 @@ class Explorer:
         has_objects = budget >= limits.OBJECTS_FROM and (self._uses("objects") or self._uses("building"))
         own = int(budget * limits.OBJECTS_SHARE) * has_objects
         nodes, first = self._by_cells(budget - own, limit)
+        starts = _most_promising(first)
         if own:
             self._scenes = self._scenes or Scenes(self.problem, self.primitives, self.sizes, self.settings)
-            loops = self._by_objects(self._scenes, (), limit, own)
+            starts += _most_promising(self._by_objects(self._scenes, (), limit, own))
         if budget < limits.SECOND_PASS or not self._uses("second_pass"):
             return
-        starts = [_most_promising(each) for each in (first, loops if own else [])]
-        for best in filter(None, starts):
+        for best in starts:
             self.go_on(best.steps, nodes, limit, budget - own)
-        if own and (best := _most_promising(filter(None, starts))) and (canvas := self._canvas(best.steps)):
-            if best.program.bits + limits.LEAST_RULE_BITS < self._limit(limit) and self._uses(
-                "objects_again"
-            ):
+        for best in _most_promising(starts) if own and self._uses("objects_again") else ():
+            has_room = best.program.bits + limits.LEAST_RULE_BITS < self._limit(limit)
+            if has_room and (canvas := self._canvas(best.steps)):
                 scenes = Scenes(
                     Problem((), canvas.values, self.problem.outputs), self.primitives, [], self.settings
                 )
@@ -227,7 +226,7 @@ class Explorer:
 
 @contextmanager
 def _no_collection() -> Iterator[None]:
-    """Python's collector would go through all the remembered values again and again, for a fifth of the time."""
+    """Python's collector would go through the remembered values again and again, for a fifth of the time."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -237,10 +236,10 @@ def _no_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _most_promising(findings: Iterable[Finding]) -> Finding | None:
-    """Of those that do something, and aren't exact yet."""
+def _most_promising(findings: Iterable[Finding]) -> list[Finding]:
+    """At most one, of those that do something, and aren't exact yet."""
     unfinished = (each for each in findings if each.wrong_cells and each.steps != (call(start_with, INPUT),))
-    return min(unfinished, key=lambda each: each.outlook, default=None)
+    return sorted(unfinished, key=lambda each: each.outlook)[:1]
 
 
 def _new_pass(steps: tuple[Expression, ...]) -> tuple[Expression, ...]:

@@ -149,7 +149,7 @@ class Call(Compound):
 INPUT, GRID = Variable("Plane", 0, "input"), Variable("Plane", 0, "grid")
 """The task's input, and the canvas as it was at the start of the pass."""
 PIECE, EACH = Variable("Object", 0, "piece"), Variable("Object", 0, "each")
-"""What the search calls a loop's object, and a key's. The key `each -> cell_count(each)` is written `cell_count`."""
+"""A loop's object in the search, and a key's. The key `each -> cell_count(each)` is written `cell_count`."""
 COLOUR_CONSTANTS = tuple(
     Constant("Colour", prices.COLOUR if n else prices.BLACK, n) for n in range(len(COLOURS))
 )

@@ -1,4 +1,4 @@
-"""One form for all tasks that differ only by a turn, the names of their colours and their demonstrations' order.
+"""One form for all tasks that differ only by a turn, the colours' names and the demonstrations' order.
 
 A solver that works on that form gives answers that change with the task in just the same way.
 """
@@ -54,12 +54,12 @@ def turned(array: np.ndarray, symmetry: int) -> np.ndarray:
 
 
 def _uprightness(before: Plane, after: Plane) -> tuple[int, int, int]:
-    """People start at the top left, and so do some operations. A new size keeps what is there, and seeds lie there."""
+    """People start at the top left, as some operations do: outputs keep that corner, and seeds lie there."""
     shared = tuple(map(slice, np.minimum(before.shape, after.shape)))
     counts = colour_counts(before)
     rows, columns = (counts[before] < counts.max()).nonzero()
     lean = (sum(before.shape) - 2) * len(rows) - 2 * int(rows.sum() + columns.sum())
-    return np.count_nonzero(before[shared] == after[shared]), lean, before.shape[1] - len(before)
+    return int((before[shared] == after[shared]).sum()), lean, before.shape[1] - len(before)
 
 
 def _first(options: list[tuple[_Beginning, list[Plane]]]) -> list[_Beginning]:

@@ -130,8 +130,8 @@ class Primitive(Generic[P, R]):
             return Slot(name, tuple(each.kinds[0] for each in slots), narrowed=slots[0].narrowed)
         if origin is Annotated:
             return Slot(name, (parts[1],), narrowed="".join(parts[2:]))
-        if kind := getattr(hint, "KIND", None):
-            return Slot(name, (kind,))
+        if hasattr(hint, "KIND"):
+            return Slot(name, (hint.KIND,))
         raise ValueError(f"primitive {self.name}: annotate {name} as one of {', '.join(LISTED_ARGUMENTS)}")
 
 

@@ -223,13 +223,13 @@ class _Reader:
         if slot.binds and not operation.phrase:
             if items == ["?"]:
                 name, items = items[0].update("WORD", "each"), items
-            elif len(items) == 1 and isinstance(items[0], str) and items[0] in self.functions:
+            elif len(items) == 1 and getattr(items[0], "value", None) in self.functions:
                 name = items[0].update("WORD", EACH.name)
                 items = self._items(_lark().parse(f"{' ' * (name.column - 1)}{items[0]}({name})"))
             elif len(items) < 3 or items[1] != "->":
                 self.fail(
                     items[0],
-                    f"{slot.name} must be a function, such as `cell_count` or `piece -> count_of(piece, red)`",
+                    f"{slot.name} must be a function, such as `piece -> count_of(piece, red)`",
                 )
             else:
                 name, items = items[0], items[2:]

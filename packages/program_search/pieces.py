@@ -178,7 +178,7 @@ def code_of(data: bytes) -> int:
     return zlib.crc32(data) % 9000 + 1000
 
 
-# The first word is the type. The second, if any, narrows what the search tries, and means nothing to a program.
+# The first word is the type. The second narrows what the search tries, and means nothing to a program.
 Object = Annotated[Piece, "Object"]
 Own = Annotated[Piece, "Object", "own"]
 """The loop's own object."""

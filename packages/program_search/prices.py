@@ -85,6 +85,6 @@ ODDS = {
     "programs": 0.6,
     "habits broken": -1.3,
 }
-"""What each feature adds to an answer's log odds. The `search` stage fits them again, with cross-validation."""
+"""What each feature adds to an answer's log odds. The `search` stage checks them by cross-validation."""
 HALVING = 4
 """The odds halve with so many bits by which a program is longer than the outputs themselves."""

@@ -1,5 +1,6 @@
 """Turns what a search found into ranked answers."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -78,7 +79,8 @@ def result_of(task: Task, explorers: Sequence[Explorer], statistics: Statistics,
     programs = tuple(finding.program for finding in findings)
     planes = [first.problem.program([call(start_with, node.expression)]) for node in first.planes]
     work = statistics.ticks.total() * 1_000_000 // limits.TICKS
-    evidence = {"exact": any(not finding.wrong_cells for finding in findings), "work": work}
+    chance = math.prod(sum(each.weight for each in ranked[:2]) for ranked in candidates)
+    evidence = {"exact": any(not each.wrong_cells for each in findings), "work": work, "chance": chance}
     return Result(
         Prediction(candidates, evidence),
         Prediction(votes, evidence),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import islice, product
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -41,14 +42,15 @@ def turned_back(result: Result, form: Augmentation, task: Task) -> Result:
     def translated(program: Program) -> Program:
         """The plainest wording that does the same on each of the task's inputs."""
         exact, *plainer = reversed(list(_wordings(program, form, is_shown=str(program) in attempts)))
-        wanted = [exact.run(each, interpreter) for each in inputs]
-        for each in reversed(plainer):
-            if all(
-                np.array_equal(each.run(plane, interpreter), output)
-                for plane, output in zip(inputs, wanted, strict=True)
-            ):  # type: ignore[arg-type]
-                return each
-        return exact
+
+        def outputs(each: Program) -> Iterator[Grid | None]:
+            return (
+                None if (output := each.run(plane, interpreter)) is None else as_grid(output)
+                for plane in inputs
+            )
+
+        wanted = list(outputs(exact))
+        return next((each for each in reversed(plainer) if all(map(eq, outputs(each), wanted))), exact)
 
     texts = {str(program): str(translated(program)) for program in result.programs}
 
@@ -56,15 +58,13 @@ def turned_back(result: Result, form: Augmentation, task: Task) -> Result:
         columns = (
             [
                 replace(
-                    c,
-                    grid=back.grid(c.grid),
-                    evidence={**c.evidence, "program": texts.get(text := str(c.evidence["program"]), text)},
+                    c, evidence={**c.evidence, "program": texts.get(text := str(c.evidence["program"]), text)}
                 )
                 for c in ranked
             ]
             for ranked in found.candidates
         )
-        return replace(found, candidates=tuple(map(tuple, columns)))
+        return replace(found, candidates=tuple(columns)).changed(back.grid)
 
     def hint(program: Program, grids: Sequence[Grid]) -> Hint:
         places = [*(back.order or ()), *range(len(task.demonstrations), len(grids))]
@@ -76,7 +76,7 @@ def turned_back(result: Result, form: Augmentation, task: Task) -> Result:
         votes=prediction(result.votes),
         programs=tuple(dict.fromkeys(map(translated, result.programs))),
         sizes=tuple(
-            tuple(size[:: -1 if form.symmetry & TRANSPOSE else 1] for size in sizes) for sizes in result.sizes
+            tuple((b, a) if form.symmetry & TRANSPOSE else (a, b) for a, b in sizes) for sizes in result.sizes
         ),
         planes=tuple(hint(each.program, each.grids) for each in result.planes),
         uses={back.grid(grid): names for grid, names in result.uses.items()},
@@ -92,9 +92,8 @@ def _wordings(program: Program, form: Augmentation, *, is_shown: bool) -> Iterat
         yield Program(block(*plain.parts))
     yield Program(block(*recoloured.parts))
     if is_shown and form.symmetry and "picture_of" in program.operations:
-        yield from map(
-            Program, islice(_laid_out_otherwise(block(*(plain or recoloured).parts)), limits.WORDINGS)
-        )  # type: ignore[arg-type]
+        others = islice(_laid_out_otherwise(plain or recoloured), limits.WORDINGS)
+        yield from (Program(block(*each.parts)) for each in others)
     how = _turn_named(turned(_PROBE, form.symmetry))
     for inner in (recoloured, _inside(views.renamed_view, "Recolouring", names, steps) if names else steps):
         yield Program(
@@ -133,11 +132,9 @@ def _recoloured(tree: Expression, colours: Sequence[int]) -> Expression:
     if not isinstance(tree, Constant):
         has_own_names = isinstance(tree, Call) and tree.operation is views.rank_view
         parts = tree.parts if has_own_names else tuple(_recoloured(each, colours) for each in tree.parts)
-        if isinstance(tree, Call) and tree.operation.name == "output_for" and parts[0].kind == "Colour":
-            parts = (
-                parts[0],
-                replace(parts[1], value=tuple((cell(key), rows) for key, rows in parts[1].value)),
-            )  # type: ignore[attr-defined, call-arg]
+        match parts:
+            case (Expression(kind="Colour") as key, Constant(kind="Outputs") as table):
+                parts = key, replace(table, value=tuple((cell(colour), rows) for colour, rows in table.value))
         return tree.with_parts(parts)
     match tree.kind:
         case "Colour":

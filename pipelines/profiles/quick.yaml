@@ -54,15 +54,15 @@ ablation.arms: {conditioned: {method: conditioned}, shallow: {method: conditione
 
 search.efforts: {arc1/design: [0.02], arc1/check: [0.02]}
 search.smallest: 4
+search.made: {seeds: [0], fresh: 2, effort: 0.001}
 
 ensemble.smallest: {arc1/design: 4, arc2/design: 1}
-ensemble.effort: 0.01
-ensemble.arms: {hints: {hints: 3}}
+ensemble.arms: {hints: {hints: 3, search_effort: 0.02, network_work: 0.8}}
 
-ensemble_check.efforts: [0.01]
+ensemble_check.efforts: [0.001]
 ensemble_check.smallest: 4
 
-evaluation.effort: 0.01
+evaluation.effort: 0.001
 evaluation.parts: # design tasks, since the evaluation sets are run only once
   train: {split: arc1/train, tasks: ["d631b094", "3c9b0459"]}
 

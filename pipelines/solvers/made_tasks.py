@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -14,14 +15,14 @@ KINDS: dict[str, Callable[[Generator], Pair]] = {}
 GREY, AZURE = 5, 8
 
 
-def examples(kind: str, seed: int) -> Iterator[dict[str, list[list[int]]]]:
+def examples(kind: str, seed: int) -> Iterator[dict[str, Any]]:
     random = np.random.default_rng([seed, *kind.encode()])
     while True:
         before, after = KINDS[kind](random)
         yield {"input": before.tolist(), "output": after.tolist()}
 
 
-def made(kind: str, seed: int, fresh: int) -> tuple[Task, list[dict[str, list[list[int]]]]]:
+def made(kind: str, seed: int, fresh: int) -> tuple[Task, list[dict[str, Any]]]:
     """A task of three demonstrations and one test input; and that test, and so many fresh examples."""
     drawn = list(islice(examples(kind, seed), 4 + fresh))
     return Task.from_json(f"{kind}-{seed}", {"train": drawn[:3], "test": drawn[3:4]}), drawn[3:]
@@ -69,7 +70,7 @@ def _drawn(pictures: Sequence[Cells], places: Sequence[Cells] | Cells, side: int
 
 
 def _turned(random: Generator, *grids: Cells) -> Pair:
-    before, after = (np.rot90(each, times) for times in [random.integers(4)] for each in grids)
+    before, after = (np.rot90(each, times) for times in [int(random.integers(4))] for each in grids)
     return before, after
 
 
@@ -80,7 +81,7 @@ def slide_dots(random: Generator) -> Pair:
     before[:, 0], before[:, -1] = left, right
     after = before.copy()
     for row in 2 * random.permutation(len(before) // 2)[:4]:
-        colour = before[row, random.integers(2, before.shape[1] - 2)] = random.choice([left, right])
+        colour = before[row, random.integers(2, len(before.T) - 2)] = random.choice([left, right])
         after[row, 1 if colour == left else -2] = colour
     return _turned(random, before, after)
 
@@ -89,7 +90,7 @@ def slide_dots(random: Generator) -> Pair:
 def legend_of_shapes(random: Generator) -> Pair:
     """Each grey object takes the colour that its shape has above the line."""
     key, chosen = _pictures(random, 3), random.integers(0, 3, 4)
-    places = [*([0, 5 * n + 1] for n in range(3)), *(_places(random, 4, lots=2) + np.array([5, 2]))]
+    places = [*(np.array([0, 5 * n + 1]) for n in range(3)), *(_places(random, 4, lots=2) + np.array([5, 2]))]
     before, after = (
         _drawn(key + rest, places)
         for rest in ([GREY * (key[n] > 0) for n in chosen], [key[n] for n in chosen])

@@ -20,7 +20,7 @@ from arclab.methods.ensemble.evidence import by_one_solver, joined
 from arclab.methods.ensemble.method import cheap_answers_first
 from arclab.methods.ensemble.run import SEARCHES, doubt
 
-SHORT = EnsembleMethod(effort=0.01, network_work=30, hints=3, backend="fused")
+SHORT = EnsembleMethod(search_effort=0.02, network_work=0.3, hints=3, backend="fused")
 ONE, TWO, THREE = (((n,),) for n in (1, 2, 3))
 
 
@@ -111,12 +111,23 @@ def test_an_all_black_task_has_a_black_answer(saves, tmp_path):
     assert result.prediction.attempts[0][0] == ((0, 0),)
 
 
-@pytest.mark.parametrize(
-    ("evidence", "expected"),
-    [({"bits": 15}, 0), ({"bits": 25}, 0.5), ({"bits": 17, "habits_broken": 1}, 0.5), ({"exact": False}, 1)],
-)
-def test_doubt_is_that_of_the_least_sure_test_input(evidence, expected):
-    assert doubt(Prediction([[searched()], [searched(**evidence)]])) == expected
+@pytest.mark.parametrize(("sure", "expected"), [(0.99, 0), (0.75, 0.5), (0.1, 1)])
+def test_the_networks_share_grows_as_the_search_s_chance_falls(sure, expected):
+    assert doubt(Prediction([[searched()]], {"chance": sure})) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("effort", "search", "steps"), [(0.01, 0.9, 0), (0.5, 10, 350), (2, 20, 1600)])
+def test_a_small_budget_goes_to_the_search_first(effort, search, steps):
+    method = EnsembleMethod(effort=effort)
+    assert (method.search.effort, method.training_steps(0.1)) == pytest.approx((search, steps), abs=1e-6)
+
+
+def test_the_answers_of_both_solvers_turn_with_the_task():
+    view, answers = arc_tasks.Augmentation.draw(noise(0), "any", symmetry=5), []
+    for task in (noise(0), view.task(noise(0))):
+        (run := SHORT.start(task, "cpu")).advance(SHORT.steps, math.inf)
+        answers.append([each.grid for each in chance.ranked(run.prediction()).candidates[0]])
+    assert list(map(view.grid, answers[0])) == answers[1]
 
 
 def test_a_grid_that_both_solvers_give_is_one_candidate_with_the_evidence_of_both(tiny):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import arc_tasks
-from arc_tasks import Candidate, Prediction
+from arc_tasks import Prediction
 from arclab import RunSpec
 from arclab.methods import METHODS, CompressARCMethod, EnsembleMethod
 from arclab.methods.ensemble import chance, run
@@ -99,12 +99,10 @@ def searched(method):
 
 def numbers_of(name, tiny):
     if name == "search":
-        return list(searched(METHODS[name](effort=0.02)))
+        return list(searched(METHODS[name](effort=0.1)))
     if name == "ensemble":
         budgets = [EnsembleMethod().training_steps(work, share) for work, share in ((0.01, 1), (0.1, 0.3))]
-        doubt = run.doubt(
-            Prediction([[Candidate(((0,),), 1, {"exact": True, "bits": 12, "habits_broken": 1})]])
-        )
+        doubt = run.doubt(Prediction([], {"chance": 0.8}))
         return [*searched(EnsembleMethod(effort=0.01, network_work=0)), *budgets, doubt, run.ROUNDS]
     (learner := METHODS[name]().start(tiny, "cpu")).advance(2, math.inf)
     history = learner.training.history

@@ -50,7 +50,7 @@ TINY = read_yaml(PROFILES / "quick.yaml") | {
     "qwen.losses": ["cross_entropy", "wrong_token"],
     "conditioned.steps": [2, 4],
     "ablation.steps": 2,
-    "ensemble_check.efforts": [0.01, 0.03],
+    "ensemble_check.efforts": [0.0001, 0.001],
 }
 STUDY = check(overridden(TINY))
 

@@ -37,17 +37,17 @@ SLIDE = """\
 for each dot in patches(input) where cell_count(dot) is 1:
     let wall be nearest(dot, those(patches(input), piece -> cell_count(piece) is at least 2)):
         erase dot
-        put recoloured(slid(dot, towards(dot, wall), input), colour_of(wall))
+        put recoloured(slid(dot, towards(dot, wall)), colour_of(wall))
     end
 end"""
 EXAMPLES = [
     (SLIDE, "1...2/....2", "...22/....2"),
     (
-        "start with line_up(sorted_by(patches(input), bar -> cell_count(bar)), right)",
+        "start with picture_of(lined_up(sorted_by(patches(input), bar -> cell_count(bar)), rows, start))",
         "1../1.3/123",
         "231/.31/..1",
     ),
-    ("start with picture_of(odd_one_out(objects(input), each -> shape_of(each)))", "1.22.3", "22"),
+    ("start with picture_of(only(rarest(objects(input), shape_of)))", "1.22.3", "22"),
     (
         "start with one_colour(red, size(1, how_many(one_of_each(patches(input), p -> colour_of(p)))))",
         "1.1.3",
@@ -63,7 +63,7 @@ EXAMPLES = [
     ("put shifted(turned(first(objects(input)), half), offset(1, 0))", "12/..", "12/21"),
     ("put scaled(last(objects(input)), 2)\nerase first(objects(input))", "1.2./....", "..22/..22"),
     (
-        "let a be first(patches(input)):\n    put shifted(a, offset_between(a, last(patches(input))))\nend",
+        "let a be first(patches(input)):\n    put shifted(a, offset_from(a, last(patches(input))))\nend",
         "1..2",
         "1..1",
     ),
@@ -73,6 +73,26 @@ EXAMPLES = [
         "1.3",
         "223",
     ),
+    ("for each p in patches(input):\n    erase p\n    put shifted(p, right)\nend", "12..", ".12."),
+    (
+        "for each p in patches(input):\n    erase p\n    put only(larger(p, patches(input)))\nend",
+        "1.22",
+        "..22",
+    ),
+    ("put shifted(first(patches(input)), [1 down 2 right])", "1../...", "1../..1"),
+    (
+        "for each p in patches(input):\n    put shifted(p, offset_for(colour_of(p), {red: 2 left}))\nend",
+        "1..2",
+        "12.2",
+    ),
+    ("put largest(patches(input))", "1.2", None),
+    ("for each p in patches(input):\n    draw [1]\nend", "1.2", None),
+    ("start with rearranged(input, [b1 a1 / red .])", "13", "31/2."),
+    ("start with rearranged(input, [c1])", "13", None),
+    ("inside the box of each of objects(input):\n    start with turn(input, half)\nend", "12.34", "21.43"),
+    ("turn the grid clockwise:\n    draw shift(input, down)\nend", "1..", "11."),
+    ("rename the colours {red: blue, blue: red}:\n    paint grey where input is red\nend", "12", "52"),
+    ("rename the colours {red: blue}:\n    paint grey\nend", "12", None),
     ("in all four directions, draw shift(input, up)", ".../.1./...", ".1./111/.1."),
     ("swap blue with black:\n    paint red where input is black\nend", "1.", "2."),
     ("paint red where input is blue\nlook again\npaint green where grid is red", "12.", "33."),

@@ -139,7 +139,7 @@ def test_a_short_exact_program_keeps_its_weight_and_the_votes_keep_their_order(m
 @pytest.mark.parametrize(("side", "examples"), [(128, 8), (64, 32)])
 def test_a_mirror_is_found_in_large_busy_grids(side, examples, make_task):
     task, answer = make_task(np.fliplr, lambda random: random.integers(0, 10, (side, side)), 0, examples - 1)
-    result = search(task)
+    result = search(task, Settings(effort=1))
     assert str(result.programs[0]) == "start with turn(input, left-right)"
     assert result.prediction.solves(answer, within=1)
 

@@ -14,7 +14,7 @@ SLIDE = """\
 for each dot in patches(input) where cell_count(dot) is {}:
     let wall be nearest(dot, those(patches(input), piece -> cell_count(piece) is at least 2)):
         erase dot
-        put recoloured(slid(dot, {}, input), {})
+        put recoloured(slid(dot, {}), {})
     end
 end"""
 PARTS = ("1", "towards(dot, wall)", "colour_of(wall)")
@@ -59,7 +59,7 @@ def made_by(text, make_task):
 )
 def test_holes_are_filled_and_one_mistake_is_repaired(start, make_task):
     task, answer = made_by(RULE, make_task)
-    result = search(task, Settings(start_from=start))
+    result = search(task, Settings(start_from=start, effort=1))
     assert result.prediction.solves(answer, within=1)
     assert {"slid", "for_each_where"} <= result.programs[0].primitives
     assert parse(str(result.programs[0])) == result.programs[0]
@@ -118,10 +118,10 @@ def test_a_wrong_name_is_refused(settings, cause):
 
 def test_each_strategy_s_switch_changes_the_search():
     def outcomes(*skip):
-        results = (search(task, Settings(effort=0.02, skip=skip)) for task in tasks)
+        results = (search(task, Settings(effort=0.1, skip=skip)) for task in tasks)
         return [(result.work, result.votes) for result in results]
 
-    tasks = arc_tasks.load_all(["0962bcdd", "0a938d79"])
+    tasks = arc_tasks.load_all(["0962bcdd", "0a938d79", "fd02da9e", "5587a8d0"])
     usual = outcomes()
     assert [name for name in get_args(Strategy) if outcomes(name) == usual] == []
 

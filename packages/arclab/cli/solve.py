@@ -45,7 +45,9 @@ class Request:
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="Any setting of the method, such as layers=6."),
     ] = None
-    effort: Annotated[str | None, _setting("N", "For ensemble and search: the budget of work; 1.")] = None
+    effort: Annotated[str | None, _setting("N", "For ensemble and search: the budget of work; 1 and 10.")] = (
+        None
+    )
     start_from: Annotated[
         str | None,
         Option("--start", metavar="FILE.arc", help="For the same: a program to go on from; ? is a hole."),

@@ -6,6 +6,7 @@ A key is a hash, and a folder doesn't say what went into it, so the old one is w
 import ast
 import hashlib
 import shutil
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -84,7 +85,8 @@ def _identity(method: Any, device: str) -> dict[str, Any]:
             steered = {name: v for name in ("start_from", "without", "skip") if (v := given[name])}
             return {"method": method.name(), "numerics": 1, "effort": method.effort, **steered}
         case "ensemble":
-            parts = {"search": _identity(method.search, device), "network": _identity(method.network, device)}
+            search = replace(method.search, effort=method.effort * method.search_effort)
+            parts = {"search": _identity(search, device), "network": _identity(method.network, device)}
             settings = [method.effort, method.network_work, method.hints, method.by_evidence]
             return {"method": method.name(), "numerics": 1, "settings": settings, **parts}
         case "qwen":

@@ -18,7 +18,7 @@ from arclab.execution.store import Arrays, from_json_array, json_array
 from arclab.execution.workers import Workers
 from program_search.native import library
 
-_WORK = 0.4
+_WORK = 0.6
 """The mean of a search at effort 1. An easy task takes far less."""
 _TRACED = 3
 """The programs of the attempts are kept, and then the shortest others, up to so many."""
@@ -56,13 +56,14 @@ class SearchMethod(program_search.Settings, Method):
 
     version = (program_search.NUMERICS,)
     answers_early = False
+    weight_name = "chance"
     records = SearchRecords
 
     def start(self, task: Task, device: str) -> Learner:
         return _Search(self, task)
 
     def cost(self, task: Task) -> Cost:
-        return Cost(_WORK * self.effort, int(min(0.2 + 0.15 * self.effort, 2) * 1e9))
+        return Cost(_WORK * self.effort, int(min(0.2 + 0.08 * self.effort, 2) * 1e9))
 
     def place(self, workers: Workers) -> tuple[dict[str, Any], str]:
         library()  # which refuses a build that is older than its source

@@ -22,10 +22,10 @@ def align(scene: Sequence[Objects], outputs: Sequence[Plane]) -> Alignment:
     places, edits = [], 0.0
     for objects, after in zip(scene, outputs, strict=False):
         changed = objects.plane != after
-        news, stray = np.where(changed, after, NONE), np.count_nonzero(changed)
+        news, stray = np.where(changed, after, NONE), int(changed.sum())
         for piece in objects.pieces:
             cells, mask = piece.sprite.cells, piece.mask
-            size, touched = sum(piece.sprite.counts), np.count_nonzero(changed[piece.box][mask])
+            size, touched = sum(piece.sprite.counts), int(changed[piece.box][mask].sum())
             agree, differ = overlaps(after, cells)
             fits = (differ == 0) & (2 * agree >= size) & (overlaps(news, cells)[0] > 0)
             corners = np.argwhere(fits) - (piece.box[0].stop - 1, piece.box[1].stop - 1)

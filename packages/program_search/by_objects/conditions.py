@@ -51,14 +51,14 @@ class Conditions:
         self._bits = np.array([conditions.both.bits + bits for _, bits, _ in self._found], np.int64)
 
     def best(self, good: int, bad: int, worth: int) -> list[tuple[int, tuple[int, ...]]]:
-        """Short conditions for the good rows, each with the rows that meet it. All of those are worth so many bits."""
+        """Short conditions, each with the rows that meet it. All the good rows are `worth` so many bits."""
         if not (bad and self._found):
             return [(self.all, ())]
         needed, found = good.bit_count(), []
         self.terms.values.work += limits.ROWS_CHOSEN + self._masks.size // limits.MASKS_SCANNED
-        both = self._words([good, bad])
+        wanted, unwanted = self._words([good, bad])
         for _, literals in best_conjunctions(
-            self._masks, self._bits, *both, UNIT * worth // needed, needed, 2
+            self._masks, self._bits, wanted, unwanted, UNIT * worth // needed, needed, 2
         ):
             rows = (self._found[each // 2][0] ^ self.all * (each % 2) for each in literals)
             found.append((reduce(int.__and__, rows, self.all), literals))

@@ -36,7 +36,7 @@ class Marks(dict[int, bool]):
     """For the number of an object, whether some way to put it mends cells and is mostly right."""
 
     def __init__(self, inputs: Sequence[Plane], outputs: Sequence[Plane], values: Values) -> None:
-        self.values, self.targets, first = values, list[Target](), 0
+        self._values, self.targets, first = values, list[Target](), 0
         for before, after in zip(inputs, outputs, strict=False):
             colours = [as_integer(after == colour) for colour in range(10)]
             self.targets.append(
@@ -50,8 +50,8 @@ class Marks(dict[int, bool]):
         """An object's number, the way to put it, the place of the cells that it mends, and its new colour."""
 
     def __missing__(self, number: int) -> bool:
-        piece, before = self.values.of[number], len(self.found)
-        self.values.work += limits.MARK * self.values.load
+        piece, before = self._values.of[number], len(self.found)
+        self._values.work += limits.MARK * self._values.load
         if piece and (target := self._by_grid.get(piece.grid)):
             painted, right = _painting(piece, target)
             for way, cells in ((0, painted), (BEHIND, painted & target.black)):

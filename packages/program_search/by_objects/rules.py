@@ -12,7 +12,7 @@ from program_search import limits, prices
 from program_search.by_objects.conditions import Conditions
 from program_search.by_objects.marks import BEHIND, RECOLOURED, WAYS, Marks, is_mostly_right
 from program_search.by_objects.reading import Colours
-from program_search.by_objects.terms import Term, Terms
+from program_search.by_objects.terms import Term, Terms, Values
 from program_search.expressions import PIECE, Call, block, call, length_of
 from program_search.findings import bits_to_finish
 from program_search.primitives.each_object import behind, erase, put, recoloured
@@ -72,7 +72,7 @@ class _Scene:
     @cached_property
     def _orders(self) -> list[tuple[Term, list[int]]]:
         """Orders of all the objects, each with the rows in that order."""
-        terms, orders = self.terms, []
+        terms, orders = self.terms, list[tuple[Term, list[int]]]()
         row_of = {piece: row for row, piece in enumerate(terms.shown_values(terms.piece))}
         for order in terms.by_role["order"]:
             lists = [
@@ -90,7 +90,7 @@ class _Scene:
         return orders
 
     def best_order(self, rows: list[int], marks: Sequence[tuple[int, int]]) -> tuple[Term | None, int, int]:
-        """The order in which to put these rows, if it matters. Gives the cells painted, and those right, too."""
+        """The order in which to put these rows, if it matters; the cells painted; and those right."""
 
         def laid(some: Iterable[int]) -> int:
             return reduce(lambda right, row: right & ~marks[row][0] | marks[row][1], some, 0)
@@ -107,9 +107,11 @@ class _Scene:
 class Learner:
     """A beam search over lists. Sets of cells are integers, with the demonstrations one after another."""
 
-    def __init__(self, scenes: Sequence[tuple[Terms, Sequence[Term]]], marks: Marks, budget: int) -> None:
+    def __init__(
+        self, scenes: Sequence[tuple[Terms, Sequence[Term]]], marks: Marks, values: Values, budget: int
+    ) -> None:
         """Each scene comes with the objects that were fitted to it."""
-        self.marks, self.values, self.budget = marks, marks.values, budget
+        self.marks, self.values, self.budget = marks, values, budget
         self.tries = min(limits.FORMS_TRIED + budget // limits.FORM_SHARE, limits.MOST_FORMS_TRIED)
         self._scenes = [
             _Scene(terms, marks, fitted, limits.TERMS_COMPARED * self.tries) for terms, fitted in scenes
@@ -120,7 +122,10 @@ class Learner:
         self.drafts = 0
 
     def learn(self, limit: int) -> list[Draft]:
-        """The shortest exact lists that differ on the tests, or else the most promising one. Lists of over `limit` bits are dropped."""
+        """The shortest exact lists that differ on the tests, or else the most promising one.
+
+        Lists of over `limit` bits are dropped.
+        """
         best, end = Draft((), self._changed), self.values.work + self.budget
         beam, exact = [best], list[Draft]()
         for _ in range(limits.MOST_LOOPS):

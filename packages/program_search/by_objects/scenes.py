@@ -9,7 +9,7 @@ import numpy as np
 from program_search import limits, prices
 from program_search.arrays import colour_counts
 from program_search.by_objects.aligning import Alignment, align
-from program_search.by_objects.building import Pictures, built
+from program_search.by_objects.building import Builder, Pictures
 from program_search.by_objects.marks import Marks
 from program_search.by_objects.reading import moves
 from program_search.by_objects.rules import Learner
@@ -84,7 +84,7 @@ class Scenes:
                 started.append((scene, scene.terms))
         for _, terms in started if "building" not in self.skip else ():
             most = limits.FORMS_TRIED + budget // limits.BUILDING_SHARE
-            yield from ((step,) for step in built(terms, pictures, self.sizes, most))
+            yield from ((step,) for step in Builder(terms, pictures, self.sizes, most).steps())
         if marks is None or "objects" in self.skip:
             return
         for scene, terms in started if "fitting" not in self.skip else ():
@@ -93,6 +93,7 @@ class Scenes:
         learner = Learner(
             [(terms, scene.moves or []) for scene, terms in started],
             marks,
+            self.values,
             int(budget * (1 - limits.TERMS_SHARE)),
         )
         drafts = [draft for draft in learner.learn(limit) if draft.rules]

@@ -49,11 +49,11 @@ class Values:
 
 class _Calls(dict[tuple[int, ...], int]):
     def __init__(self, operation: Primitive, values: Values) -> None:
-        self.function, self.values, self.work = operation.function, values, operation.work * values.load
+        self.function, self._values, self.work = operation.function, values, operation.work * values.load
         self.list = next((n for n, slot in enumerate(operation.slots) if slot.kinds == ("List",)), None)
 
     def __missing__(self, key: tuple[int, ...]) -> int:
-        values, number = self.values, 0
+        values, number = self._values, 0
         if 0 not in key:
             arguments = [values.of[each] for each in key]
             number = values.number(self.function(*arguments))

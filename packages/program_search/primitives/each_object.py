@@ -1,4 +1,4 @@
-"""Loops over objects, and the steps that put an object on the canvas. A list may be written as any `Objects`."""
+"""Loops over objects, and the steps that put one on the canvas. A list may be written as any `Objects`."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -31,7 +31,7 @@ Moves = tuple[tuple[int, Offset], ...]
 
 @phrase("for each {name} in {}:", bits=2)
 def for_each(state: State, objects: List, steps: Body) -> State:
-    """Runs the steps for each object in order. It skips one for which they ask for an object that isn't there."""
+    """Runs the steps for each object in order. It skips one for which they ask for what isn't there."""
     return for_each_where(state, objects, lambda _: True, steps)
 
 

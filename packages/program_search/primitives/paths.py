@@ -113,7 +113,7 @@ Manner = Literal[
 
 @primitive(bits=2, work=90)
 def path(piece: Own, way: Way, how: Manner) -> Object | None:
-    """The black cells that a walker passes, from the object's tip. `how` says what it does at a coloured cell."""
+    """The black cells that a walker passes, from the object's tip. `how` is what it does at other colours."""
     grid, (rows, columns) = piece.grid.cells.tolist(), piece.grid[:2]
     if not (start := tip(piece, way)) or max(map(abs, way)) != 1:
         return None

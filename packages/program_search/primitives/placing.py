@@ -41,7 +41,7 @@ def stepped(cells: int, step: Step, width: int) -> int:
 
 @primitive(bits=1, work=4)
 def towards(piece: Own, other: Found) -> Way | None:
-    """One step towards the other. If their boxes overlap, it is to the one side that touches, or to the middle."""
+    """One step towards the other. If their boxes overlap: to the one side that touches, or to its middle."""
     if way := _signs(*gap(piece, other)):
         return way
     beyond = other.cells & ~piece.cells
@@ -195,12 +195,12 @@ def reordered(piece: Own, objects: Order, start: Side) -> Object | None:
     if piece not in objects:
         return None
     axis, is_backwards = int(start in ("left", "right")), start in ("down", "right")
-    place, now = objects.index(piece), sorted(objects, key=lambda each: each[axis])
+    place, now = objects.index(piece), sorted(objects, key=lambda each: each.box[axis].start)
     if is_backwards:
         place, objects = len(objects) - 1 - place, objects[::-1]
-    first = now[place][axis] + sum(
-        new.sprite[axis] - old.sprite[axis] for new, old in zip(objects[:place], now, strict=False)
-    )  # type: ignore[operator]
+    first = now[place].box[axis].start + sum(
+        objects[n].sprite[axis] - now[n].sprite[axis] for n in range(place)
+    )
     return piece.at(piece.top, first) if axis else piece.at(first, piece.left)
 
 

@@ -130,7 +130,7 @@ def odd_part(piece: Own) -> Object | None:
 @primitive(bits=2, work=15)
 def tip(piece: Own, way: Way) -> Object | None:
     """Its cells that are farthest this way."""
-    rows, columns = np.indices(piece.mask.shape, sparse=True)
+    rows, columns = np.indices((piece.height, piece.width))
     along = rows * way[0] + columns * way[1]
     return piece.redrawn(
         np.where(along == along[piece.mask].max(), piece.sprite.cells, NONE), piece.top, piece.left

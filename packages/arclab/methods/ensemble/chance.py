@@ -5,7 +5,7 @@ A test input's candidates compete with each other and with "none of these", so t
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -33,11 +33,12 @@ def features(evidence: Mapping[str, Any]) -> dict[str, float]:
     vote, right = evidence.get("network_vote", 0.0), evidence.get("demonstrations_right", 0.0)
     return {
         "constant": 1.0,
-        "habits broken": min(evidence["habits_broken"], 3),
+        "habits broken": math.sqrt(evidence["habits_broken"]),
         "searched": searched,
         "search vote": _log_vote(evidence.get("search_vote", 0.0)),
         "exact": exact,
         "length if exact": exact and math.log((evidence["bits"] + 10) / 40),
+        "programs": math.log(evidence.get("programs", 1)),
         "wrong cells": math.log1p(evidence.get("wrong_cells", 0)),
         "network vote": _log_vote(vote),
         "network vote with demonstrations right": vote * right,
@@ -47,8 +48,14 @@ def features(evidence: Mapping[str, Any]) -> dict[str, float]:
     }
 
 
-def chances(column: Column, weights: Weights) -> np.ndarray:
-    return _shares(_matrix(column, weights) @ np.array(list(weights.values())))
+def _rows(column: Column) -> Iterable[Weights]:
+    return map(features, column)
+
+
+def chances(
+    column: Column, weights: Weights, rows_of: Callable[[Column], Iterable[Weights]] = _rows
+) -> np.ndarray:
+    return _shares(_matrix(rows_of(column), weights) @ np.array(list(weights.values())))
 
 
 def ranked(prediction: Prediction) -> Prediction:
@@ -64,12 +71,16 @@ def ranked(prediction: Prediction) -> Prediction:
     return replace(prediction, candidates=tuple(columns), evidence={**prediction.evidence, "chance": solved})
 
 
-def fit(columns: Sequence[Column]) -> dict[str, float]:
+def fit(
+    columns: Sequence[Column], rows_of: Callable[[Column], Iterable[Weights]] = _rows
+) -> dict[str, float]:
     """The likeliest weights, from evidence that also says whether each candidate is `right`."""
     from scipy.optimize import minimize
 
-    names = list(features({"habits_broken": 0}))
-    cases = [(_matrix(column, names), np.array([each["right"] for each in column])) for column in columns]
+    names = list(next(iter(rows_of(columns[0]))))
+    cases = [
+        (_matrix(rows_of(column), names), np.array([each["right"] for each in column])) for column in columns
+    ]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         total, gradient = _PENALTY * weights @ weights / 2, _PENALTY * weights
@@ -88,8 +99,8 @@ def _log_vote(vote: float) -> float:
     return math.log1p(vote / _LEAST_VOTE) / math.log1p(1 / _LEAST_VOTE)
 
 
-def _matrix(column: Column, names: Weights | Sequence[str]) -> np.ndarray:
-    return np.array([[row[name] for name in names] for row in map(features, column)], float)
+def _matrix(rows: Iterable[Weights], names: Weights | Sequence[str]) -> np.ndarray:
+    return np.array([[row[name] for name in names] for row in rows], float)
 
 
 def _shares(scores: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from program_search.habits import Habits
 from program_search.problems import Problem
 
 EVIDENCE = (
-    *("habits_broken", "search_vote", "exact", "bits", "wrong_cells"),
+    *("habits_broken", "search_vote", "exact", "bits", "programs", "wrong_cells"),
     *("network_vote", "demonstrations_right", "runs_led"),
 )
 """The figures that a candidate may have. One from the search also has its `program`."""
@@ -33,7 +33,10 @@ def joined(task: Task, searched: Prediction, trained: Sequence[Prediction]) -> l
             evidence: dict[str, Any] = {"habits_broken": habits.broken_by(given, np.array(grid, np.int8))}
             if (found := by_search.get(grid)) and found.evidence["programs"]:
                 evidence["search_vote"] = found.weight
-                evidence |= {key: found.evidence[key] for key in ("program", "bits", "exact", "wrong_cells")}
+                evidence |= {
+                    key: found.evidence[key]
+                    for key in ("program", "programs", "bits", "exact", "wrong_cells")
+                }
             if guessed := by_network.get(grid):
                 evidence["network_vote"] = guessed.weight
                 evidence["demonstrations_right"] = guessed.evidence.get("demonstrations_right", 0.0)

@@ -11,6 +11,7 @@ from typing import Any
 
 import program_search
 from arc_tasks import Prediction, Task
+from arc_tasks.augmentation import TRANSPOSE
 from arclab.execution.method import Learner
 from arclab.execution.store import Arrays, from_json_array, json_array
 from arclab.methods.ensemble.evidence import joined
@@ -18,13 +19,12 @@ from arclab.methods.ensemble.settings import Settings
 from arclab.methods.search import programs_record
 from compressarc import conditioned
 from compressarc.conditioned.sizes import output_sizes
-from program_search.prices import BROKEN_HABIT
 
 SEARCHES = (0.01, 0.1, 1.0)
 """Shares of the search's effort. The small ones give a task an answer early."""
 ROUNDS = 17
-_SURE_BITS, _UNSURE_BITS = 15, 35
-"""Between these lengths of an exact program, a task's share of the networks' budget grows from 0 to 1."""
+_SURE, _UNSURE = 0.95, 0.55
+"""Between these chances of the search, a task's share of the networks' budget grows from 0 to 1."""
 
 
 @dataclass
@@ -43,7 +43,7 @@ class _Notes:
 class EnsembleRun(Learner):
     def __init__(self, method: Settings, task: Task, device: str) -> None:
         self.method, self.task, self.device = method, task, device
-        self.notes = _Notes()
+        self.notes, self._form = _Notes(), method.search.form_of(task)
         self._live: Learner | None = None
         self._programs: dict[str, Arrays] = {}
 
@@ -92,13 +92,17 @@ class EnsembleRun(Learner):
 
     @cached_property
     def _hinted(self) -> Task:
-        task, notes = self.task, self.notes
+        """In the search's form, so that the networks' answers also turn with the task."""
+        form, notes = self._form, self.notes
+        task, order = form.task(self.task), form.order or ()
+        hints = ((*(grids[n] for n in order), *grids[len(order) :]) for grids in notes.hints)
+        sizes = notes.sizes and [size[:: -1 if form.symmetry & TRANSPOSE else 1] for size in notes.sizes]
         return conditioned.HintedTask(
             task.id,
             task.demonstrations,
             task.test_inputs,
-            hints=_tuples(notes.hints),
-            output_sizes=_tuples(notes.sizes),
+            hints=tuple(tuple(map(form.grid, grids)) for grids in hints),
+            output_sizes=_tuples(sizes),
         )
 
     @cached_property
@@ -120,6 +124,7 @@ class EnsembleRun(Learner):
         ]
         steps = notes.ended_steps + notes.live_steps
         work = {"search work": notes.search_work, "network work": steps * self._step_work if steps else 0.0}
+        runs = [each.changed(self._form.inverse.grid) for each in runs]
         return Prediction(joined(self.task, Prediction.from_json(notes.searched), runs), work)
 
     def records(self) -> Mapping[str, Arrays]:
@@ -139,12 +144,8 @@ class EnsembleRun(Learner):
 
 
 def doubt(searched: Prediction) -> float:
-    """From 0, where each test input has a short exact program, to 1, where one has a long one or none."""
-    bits = max(
-        float(best["bits"]) + BROKEN_HABIT * int(best["habits_broken"]) if best.get("exact") else math.inf
-        for best in (column[0].evidence for column in searched.candidates)
-    )
-    return min(max((bits - _SURE_BITS) / (_UNSURE_BITS - _SURE_BITS), 0), 1)
+    """From 0, where the search is nearly sure to have solved the task, to 1."""
+    return min(max((_SURE - float(searched.evidence["chance"])) / (_SURE - _UNSURE), 0), 1)
 
 
 def _hints(task: Task, result: program_search.Result) -> list[Any]:

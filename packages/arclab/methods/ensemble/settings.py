@@ -19,8 +19,8 @@ _MOST_RUNS = 4
 @checked
 class Settings(Method):
     effort: Annotated[Positive, Field(le=1000)] = 1.0
-    """It multiplies both budgets."""
-    search_effort: Positive = 2.0
+    """It multiplies both budgets. Below 1 the search is paid first, since it gains more for the work."""
+    search_effort: Positive = 10.0
     network_work: PositiveOrZero = 80.0
     """The most work that a task's conditioned runs get."""
     hints: CountOrZero = 0
@@ -40,7 +40,11 @@ class Settings(Method):
     @property
     def search(self) -> SearchMethod:
         own = {name: getattr(self, name) for name in ("primitives", "start_from", "without", "skip")}
-        return SearchMethod(effort=self.effort * self.search_effort, **own)
+        return SearchMethod(effort=min(self._work, max(self.effort, 1) * self.search_effort), **own)
+
+    @property
+    def _work(self) -> float:
+        return self.effort * (self.search_effort + self.network_work)
 
     @property
     def network(self) -> ConditionedMethod:
@@ -49,5 +53,5 @@ class Settings(Method):
     def training_steps(self, step_work: float, share: float = 1) -> int:
         """What a share of the networks' budget buys. It is 0 if a run wouldn't get past its early steps."""
         most = conditioned.STEPS * math.ceil(_MOST_RUNS * self.effort)
-        steps = int(share * min(self.effort * self.network_work / step_work, most))
+        steps = int(share * min((self._work - self.search.effort) / step_work, most))
         return steps if steps > ConditionedMethod.early_steps else 0
