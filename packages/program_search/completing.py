@@ -192,14 +192,10 @@ def _built(pool: Sequence[Expression], wanted: Slot | None) -> Iterator[Expressi
             or any(slot.binds for slot in operation.slots)
         ):
             continue
+        most = limits.BUILT_FROM * (2 if wanted else 1) // (1 if len(operation.slots) < 3 else 3)
         options: list[list[Expression]] = [
             [choice(each, slot.choices) for each in slot.choices]
-            or [
-                each
-                for kind, some in by_kind.items()
-                if slot.takes(kind)
-                for each in some[: limits.BUILT_FROM * (2 if wanted else 1)]
-            ]
+            or [each for kind, some in by_kind.items() if slot.takes(kind) for each in some[:most]]
             for slot in operation.slots
         ]
         calls = (

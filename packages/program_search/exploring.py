@@ -8,7 +8,7 @@ import numpy as np
 
 from program_search import fitting, limits
 from program_search.by_objects.scenes import Scenes
-from program_search.expressions import GRID, INPUT, Call, Expression, block, call, length_of, renamed
+from program_search.expressions import GRID, INPUT, Call, Expression, block, call, length_of
 from program_search.findings import Finding, most_telling
 from program_search.interpreter import Interpreter
 from program_search.language import Primitive
@@ -52,20 +52,9 @@ class Explorer:
         own = int(budget * limits.OBJECTS_SHARE) * has_objects
         nodes, first = self._by_cells(budget - own, limit)
         starts = _most_promising(first)
-        if own:
-            self._scenes = self._scenes or Scenes(self.problem, self.primitives, self.sizes, self.settings)
-            starts += _most_promising(self._by_objects(self._scenes, (), limit, own))
-        if budget < limits.SECOND_PASS or not self._uses("second_pass"):
-            return
-        for best in starts:
+        starts += _most_promising(self._by_objects(limit, own)) if own else []
+        for best in starts if budget >= limits.SECOND_PASS and self._uses("second_pass") else ():
             self.go_on(best.steps, nodes, limit, budget - own)
-        for best in _most_promising(starts) if own and self._uses("objects_again") else ():
-            has_room = best.program.bits + limits.LEAST_RULE_BITS < self._limit(limit)
-            if has_room and (canvas := self._canvas(best.steps)):
-                scenes = Scenes(
-                    Problem((), canvas.values, self.problem.outputs), self.primitives, [], self.settings
-                )
-                self._by_objects(scenes, _new_pass(best.steps), limit, own // limits.OBJECTS_AGAIN)
 
     def _by_cells(self, budget: int, limit: int) -> tuple[Nodes, list[Finding]]:
         """Gives what was listed, and what was found."""
@@ -103,19 +92,12 @@ class Explorer:
                 first += self._paint(_start(node), node, nodes, limit, share, share)
         return nodes, first
 
-    def _by_objects(
-        self, scenes: Scenes, before: tuple[Expression, ...], limit: int, budget: int
-    ) -> list[Finding]:
-        """The scenes are of what the steps `before` give."""
+    def _by_objects(self, limit: int, budget: int) -> list[Finding]:
         problem, interpreter, findings = self.problem, Interpreter(), []
+        scenes = self._scenes = self._scenes or Scenes(problem, self.primitives, self.sizes, self.settings)
         with _no_collection():
-            found = list(
-                scenes.look(
-                    budget // limits.NUMPY, self._limit(limit) - problem.program(before).bits, self.statistics
-                )
-            )
+            found = list(scenes.look(budget // limits.NUMPY, self._limit(limit), self.statistics))
         for steps in sorted(found, key=lambda steps: length_of(block(*steps)))[: limits.OBJECT_PROGRAMS]:
-            steps = (*before, *(renamed(each, INPUT, GRID) for each in steps)) if before else steps
             results = (Program(block(*steps)).run(plane, interpreter) for plane in problem.inputs)
             findings.append(Finding.of(steps, problem, results))
         self.statistics.ticks["objects"] += (scenes.values.work + interpreter.work) * limits.NUMPY
@@ -127,20 +109,18 @@ class Explorer:
 
     def go_on(self, steps: tuple[Expression, ...], nodes: Nodes, limit: int, budget: int) -> None:
         """Takes what the steps give as a canvas, for a new pass of rules."""
-        if canvas := self._canvas(steps := steps or _start(self._root)):
-            listing, learning = budget // limits.SECOND_LISTING, budget // limits.SECOND_LEARNING
-            self._paint(_new_pass(steps), canvas, nodes, limit, listing, learning)
-
-    def _canvas(self, steps: tuple[Expression, ...]) -> Node | None:
-        """What the steps give, if that has the outputs' sizes."""
-        problem, interpreter = self.problem, Interpreter()
+        interpreter, steps, problem = Interpreter(), steps or _start(self._root), self.problem
         results = (Program(block(*steps)).run(plane, interpreter) for plane in problem.inputs)
         canvas = Node(GRID, [plane for plane in results if plane is not None])
-        fits = (
+        if (
             len(canvas.values) == len(problem.inputs)
             and canvas.shapes[: len(problem.outputs)] == problem.shapes
-        )
-        return canvas if fits else None
+        ):
+            has_painted = getattr(steps[-1], "operation", None) is not start_with
+            steps = (*steps, call(look_again)) if has_painted else steps
+            self._paint(
+                steps, canvas, nodes, limit, budget // limits.SECOND_LISTING, budget // limits.SECOND_LEARNING
+            )
 
     def add(self, findings: list[Finding]) -> list[Finding]:
         """Keeps and gives those that use no operation that is left out."""
@@ -240,10 +220,6 @@ def _most_promising(findings: Iterable[Finding]) -> list[Finding]:
     """At most one, of those that do something, and aren't exact yet."""
     unfinished = (each for each in findings if each.wrong_cells and each.steps != (call(start_with, INPUT),))
     return sorted(unfinished, key=lambda each: each.outlook)[:1]
-
-
-def _new_pass(steps: tuple[Expression, ...]) -> tuple[Expression, ...]:
-    return steps if getattr(steps[-1], "operation", None) is start_with else (*steps, call(look_again))
 
 
 def _start(node: Node) -> tuple[Expression, ...]:

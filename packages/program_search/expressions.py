@@ -177,14 +177,6 @@ def choice(value: Any, choices: tuple[Any, ...]) -> Constant:
     return Constant("Choice", (len(choices) - 1).bit_length(), value)
 
 
-def renamed(expression: Expression, old: Variable, new: Variable) -> Expression:
-    return (
-        new
-        if expression == old
-        else expression.with_parts(tuple(renamed(each, old, new) for each in expression.parts))
-    )
-
-
 def length_of(expression: Expression, seen: set[Expression] | None = None) -> int:
     """In bits. A call costs little after its first use, until a step with no arguments starts a new pass."""
     seen = set() if seen is None else seen

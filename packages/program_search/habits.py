@@ -18,7 +18,9 @@ def traits(before: Plane, after: Plane) -> dict[Hashable, Hashable]:
         Objects.connected(plane, (plane + 1) * cells, corners=True)
         for plane, cells in ((before, was), (after, now))
     )
-    shapes = [sorted(piece.sprite.in_colour(1) for piece in each.pieces) for each in (first, second)]
+    shapes = [
+        sorted(zip(each.sizes.tolist(), *each.extents.T.tolist(), strict=True)) for each in (first, second)
+    ]
     facts: dict[Hashable, Hashable] = {
         "size": after.shape,
         "unchanged": np.array_equal(before, after),

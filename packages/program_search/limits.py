@@ -13,8 +13,6 @@ LEADER_SHARE = 0.7
 """Of a round, for the better of two views."""
 RIVAL_BITS, RIVAL_LEAD = 12, 0.9
 """A second view is searched if it looks at most so much worse, and leads below this share of the first."""
-MOST_PARTS = 40
-"""A task that is split has at most so many inputs."""
 ENOUGH = (6, 11, 14, 18, 26, 40, 60)
 """The search ends at an exact program of so many bits: before the first round, and after each."""
 USUAL_DEMONSTRATIONS, FURTHER_DEMONSTRATION = 3, 2
@@ -85,15 +83,12 @@ SHORTLIST = 400
 # Objects. Their work is counted in about microseconds.
 OBJECTS_FROM, OBJECTS_SHARE = 300_000, 0.5
 """The least budget of a look that has a search over objects, and the share of it that that search gets."""
-OBJECTS_AGAIN = 5
-"""One part in so many of that budget goes to a second pass over objects."""
 POINTED_AT, MOST_OBJECTS = 2, 70
 """The most bits of a scene whose objects other scenes may point to; and the most objects in a grid."""
 TERMS_SHARE = 0.7
 """Of the budget, for listing terms. The rest is for learning."""
-SCENE_ODDS, LEAST_FIT, LEADER = 2.5, 0.15, 0.3
-"""A bit divides a scene's share of the work by SCENE_ODDS, and a poor alignment multiplies it by down to
-LEAST_FIT. The scene of the best rules so far gets LEADER of the work besides."""
+SCENE_ODDS, LEADER = 2.5, 0.3
+"""A bit divides a scene's share of the work by SCENE_ODDS. The best so far gets LEADER of it besides."""
 BUILT_ON, LATER = 7, 4
 """The most bits of an object that others are made from, and how many levels later that begins."""
 FITTED_AFTER = 2

@@ -50,8 +50,6 @@ PLAIN_WAY = 1
 """A fixed direction, which costs a bit more if it is slanted."""
 UNLIKELY = 3
 """For an operation that moves objects where none has left its place, or draws where nothing is added."""
-EDIT, STRAY_CELLS = 1, 2
-"""In aligning a scene: an object that changes as a whole; and so many other changed cells cost as much."""
 OTHER_SCENE = 2
 """For the objects of another way to cut the grid than the loop's own."""
 

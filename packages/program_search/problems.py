@@ -1,21 +1,18 @@
 """A task as arrays, in each view that suits it."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import chain
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from arc_tasks import Task
-from program_search import limits
 from program_search.arrays import colour_counts
 from program_search.expressions import INPUT, Call, Constant, Expression, block, call
 from program_search.interpreter import Interpreter
-from program_search.primitives import objects, views
+from program_search.primitives import views
 from program_search.programs import Program
-from program_search.values import NoValue, Plane, State
+from program_search.values import Plane, State
 
 _VIEWS = (
     *map(call, (views.panel_view, views.wide_view, views.grain_view, views.weight_view)),
@@ -23,11 +20,6 @@ _VIEWS = (
     call(views.rank_view),
 )
 """Each lacks its steps."""
-_SPLITS = tuple(
-    call(views.box_view, call(cut, INPUT)) for cut in (objects.panels, objects.objects, objects.patches)
-)
-_SPLIT_VIEWS = tuple(map(call, (views.wide_view, views.weight_view, views.rank_view)))
-"""For the parts of a split."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,22 +58,18 @@ class Problem:
 
     def seen_in(self, view: Call) -> "Problem | None":
         """None if the view doesn't suit an input, or loses something of an output."""
-        inside: list[State] = []
-        for plane, output in zip(self.inputs, self.outputs, strict=False):
-            states, back = _through(view, plane, output)
-            if not (states and np.array_equal(back, output)):
+        inputs, outputs = [], []
+        for index, plane in enumerate(self.inputs):
+            output = self.outputs[index] if index < len(self.outputs) else plane
+            inside, back = _through(view, plane, output)
+            if inside is None or (index < len(self.outputs) and not np.array_equal(back, output)):
                 return None
-            inside += states
-        tests = [_through(view, plane, plane)[0] for plane in self.inputs[len(self.outputs) :]]
-        if len(inside) > len(self.outputs):
-            inside = list({_key([each.input, each.canvas]): each for each in inside}.values())
-        inputs = [each.input for each in (*inside, *chain(*tests))]
-        if not all(tests) or len(inputs) > max(limits.MOST_PARTS, len(self.inputs)):
-            return None
-        return Problem((*self.views, view), inputs, [each.canvas for each in inside])
+            inputs.append(inside.input)
+            outputs.append(inside.canvas)
+        return Problem((*self.views, view), inputs, outputs[: len(self.outputs)])
 
 
-def problems_of(task: Task, without: Collection[str], *, splits: bool) -> list[Problem]:
+def problems_of(task: Task, without: Collection[str]) -> list[Problem]:
     """The task in each view that makes a difference. The first only makes the likeliest background black."""
     plain, problems = Problem.of(task), dict[object, Problem]()
     for colour in [0] if views.background_view.name in without else _backgrounds(plain):
@@ -89,56 +77,28 @@ def problems_of(task: Task, without: Collection[str], *, splits: bool) -> list[P
             call(views.background, INPUT, bits=0) if colour is None else Constant("Colour", 0, colour)
         )
         if problem := plain if colour == 0 else plain.seen_in(call(views.background_view, background)):
-            problems.setdefault(_key(problem.inputs), problem)
+            problems.setdefault(_key(problem), problem)
     first = next(iter(problems.values()))
-    for turned in _turned(first, without):
-        problems.setdefault(_key(turned.inputs), turned)
-    for split in (
-        filter(None, (first.seen_in(view) for view in _SPLITS)) if splits and first.keeps_size else ()
-    ):
-        if (
-            _holds_every_change(split, first)
-            and len(split.outputs) > len(first.outputs)
-            and _key(split.inputs) not in problems
+    for view in (view for view in _VIEWS if view.operation.name not in without):
+        turned = first.seen_in(view)
+        if turned and (
+            view.operation is views.panel_view or len({_effect(view, plane) for plane in first.inputs}) > 1
         ):
-            own = split.seen_in(call(views.background_view, call(views.background, INPUT, bits=0)))
-            for each in filter(None, (split, own, *_turned(split, without, _SPLIT_VIEWS))):
-                problems.setdefault(_key(each.inputs), each)
+            problems.setdefault(_key(turned), turned)
     return list(problems.values())
 
 
-def _holds_every_change(split: Problem, whole: Problem) -> bool:
-    pairs = zip(whole.inputs, whole.outputs, strict=False)
-    return not any(
-        _through(split.views[-1], before, before != after, np.zeros_like)[1].any() for before, after in pairs
-    )
-
-
-def _turned(problem: Problem, without: Collection[str], tried: Sequence[Call] = _VIEWS) -> Iterator[Problem]:
-    """In each view that treats some inputs otherwise than others, or shrinks them."""
-    for view in (view for view in tried if view.operation.name not in without):
-        if (turned := problem.seen_in(view)) and (
-            view.operation is views.panel_view or len({_effect(view, plane) for plane in problem.inputs}) > 1
-        ):
-            yield turned
-
-
-def _through(
-    view: Call, plane: Plane, canvas: Plane, change: Callable[[Plane], Plane] = np.copy
-) -> tuple[list[State], Any]:
-    """The states inside the view of this input, and the canvas as it comes out again after a change there."""
+def _through(view: Call, plane: Plane, canvas: Plane) -> tuple[State | None, Any]:
+    """The state inside the view of this input, and the canvas as it comes out again."""
     seen: list[State] = []
 
     def note(state: State) -> State:
         seen.append(state)
-        return replace(state, canvas=change(state.canvas))
+        return state
 
-    with suppress(NoValue):
-        values = (Interpreter().value(each, {INPUT.name: plane}) for each in view.arguments)
-        arguments = (getattr(each, "pieces", each) for each in values)
-        if after := view.operation(State(plane, plane, canvas), *arguments, note):
-            return seen, after.canvas
-    return [], None
+    arguments = (Interpreter().value(each, {INPUT.name: plane}) for each in view.arguments)
+    after = view.operation(State(plane, plane, canvas), *arguments, note)
+    return (seen[0], after.canvas) if after else (None, None)
 
 
 def _backgrounds(problem: Problem) -> list[int | None]:
@@ -150,11 +110,11 @@ def _backgrounds(problem: Problem) -> list[int | None]:
     return [None, 0]
 
 
-def _key(planes: Sequence[Plane]) -> tuple[object, ...]:
-    return tuple((plane.shape, plane.tobytes()) for plane in planes)
+def _key(problem: Problem) -> tuple[object, ...]:
+    return tuple((plane.shape, plane.tobytes()) for plane in problem.inputs)
 
 
 def _effect(view: Call, plane: Plane) -> bytes | None:
     """What the view of this input does to a fixed grid."""
     inside, _ = _through(view, plane, np.arange(10, dtype=np.int8).reshape(2, 5))
-    return inside[0].canvas.tobytes() if inside else None
+    return inside.canvas.tobytes() if inside else None

@@ -34,11 +34,7 @@ class Search:
         own = read_all(settings.primitives)
         known = [*own.values(), *(each for each in PRIMITIVES if each.name not in own)]
         primitives = tuple(each for each in known if each.is_listed and each.name not in settings.without)
-        problems = (
-            [Problem.of(task)]
-            if "views" in settings.skip
-            else problems_of(task, settings.without, splits="splitting" not in settings.skip)
-        )
+        problems = [Problem.of(task)] if "views" in settings.skip else problems_of(task, settings.without)
         self._statistics = Statistics(views=len(problems))
         self._explorers = [Explorer(each, primitives, settings, self._statistics) for each in problems]
         self._completer = None

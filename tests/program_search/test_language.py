@@ -89,7 +89,6 @@ EXAMPLES = [
     ("for each p in patches(input):\n    draw [1]\nend", "1.2", None),
     ("start with rearranged(input, [b1 a1 / red .])", "13", "31/2."),
     ("start with rearranged(input, [c1])", "13", None),
-    ("inside the box of each of objects(input):\n    start with turn(input, half)\nend", "12.34", "21.43"),
     ("turn the grid clockwise:\n    draw shift(input, down)\nend", "1..", "11."),
     ("rename the colours {red: blue, blue: red}:\n    paint grey where input is red\nend", "12", "52"),
     ("rename the colours {red: blue}:\n    paint grey\nend", "12", None),
@@ -123,7 +122,7 @@ def test_a_trace_has_the_canvas_after_each_line_and_ends_at_a_fault():
     lines, grids = zip(*parse(SLIDE).trace(grid("1...2/....2")), strict=True)
     assert "\n".join(lines) == SLIDE
     assert grids == (*[grid("1...2/....2")] * 2, grid("....2/....2"), *[grid("...22/....2")] * 3)
-    assert len(parse(SLIDE).trace(grid("1"))) == 1
+    assert len(parse(SLIDE.replace("erase dot", "draw [1]")).trace(grid("1.22"))) == 2
     assert [each for _, each in parse(SLIDE).trace(grid("11"))] == [grid("11")] * 6
 
 

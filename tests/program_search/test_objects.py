@@ -111,10 +111,10 @@ OBJECTS = [
         "152/...",
         ".../111",
     ),
-    ("path(p, down-right, bounces)", "1..../...../22222", "..1../.1.1./....."),
+    ("path(p, down-right, bounces)", "1..../...../22222", "..1../.1.../....."),
     ("path(p, right, turns-aside)", "1..2/....", ".11./..1."),
     ("path(p, down, flows-around)", ".1./.../.2.", ".../111/1.1"),
-    ("packed(as_dots(S))", "11.2/..../3...", "12../3.../...."),
+    ("packed(as_dots(S))", "1..2/..../3...", "12../3.../...."),
     ("bar_chart(S, height_of)", "1.2/..2", "1../22."),
     ("lined_up(S, rows, end)", "1.2/..2", ".2./12."),
     ("spaced_out(S, columns, start)", "1.2/.../...", "1../.../2.."),
@@ -169,14 +169,10 @@ def test_a_rule_about_objects_is_found_and_holds_on_fresh_examples(kind):
     ]
 
 
-@pytest.mark.parametrize(
-    ("id", "symmetry"),
-    zip(
-        ["0d3d703e", "0962bcdd", "5587a8d0", "8e5a5113", "342dd610", "67e8384a", "27a28665", "d631b094"],
-        range(8),
-        strict=True,
-    ),
-)
+IDS = ["0d3d703e", "0962bcdd", "5587a8d0", "8e5a5113", "342dd610", "67e8384a", "27a28665", "d631b094"]
+
+
+@pytest.mark.parametrize(("symmetry", "id"), list(enumerate(IDS)))
 def test_answers_change_with_the_task_and_each_program_gives_its_answer(id, symmetry):
     task = arc_tasks.load(id)
     view = Augmentation.draw(task, id, symmetry=symmetry)

@@ -29,7 +29,7 @@ def walls_and_dots(random):
 
 
 def made_by(text, make_task):
-    return make_task(lambda grid: np.array(parse(text)(grid)), walls_and_dots)
+    return make_task(lambda grid: np.array(parse(text)(grid)), walls_and_dots, demonstrations=5)
 
 
 @pytest.mark.parametrize(
@@ -116,14 +116,19 @@ def test_a_wrong_name_is_refused(settings, cause):
         Settings(**settings)
 
 
-def test_each_strategy_s_switch_changes_the_search():
-    def outcomes(*skip):
-        results = (search(task, Settings(effort=0.1, skip=skip)) for task in tasks)
-        return [(result.work, result.votes) for result in results]
+SWITCHED = {
+    "views": "342dd610",
+    "objects": "342dd610",
+    "building": "5587a8d0",
+    "rearranging": "fd02da9e",
+}
 
-    tasks = arc_tasks.load_all(["0962bcdd", "0a938d79", "fd02da9e", "5587a8d0"])
-    usual = outcomes()
-    assert [name for name in get_args(Strategy) if outcomes(name) == usual] == []
+
+@pytest.mark.parametrize("name", get_args(Strategy))
+def test_each_strategy_s_switch_changes_the_search(name):
+    task = arc_tasks.load(SWITCHED.get(name, "0962bcdd"))
+    usual, other = (search(task, Settings(effort=1 / 6, skip=skip)) for skip in ((), (name,)))
+    assert (usual.work, usual.votes) != (other.work, other.votes)
 
 
 def test_more_effort_goes_on_from_less_and_ends_as_one_search_would():

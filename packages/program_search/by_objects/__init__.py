@@ -1,6 +1,5 @@
 """The search over objects. Its rows are the objects of a scene, where those of the cell rules are cells.
 
-aligning.py    where each object has gone in the output, and how well a scene explains the changes
 terms.py       expressions about a loop's object, shortest first, with their value on each row
 conditions.py  what tells some rows from the others, and the loop over those
 marks.py       what an object would do to an output, if it were put on the canvas

@@ -11,9 +11,11 @@ from program_search.by_objects.terms import Term, Terms
 from program_search.expressions import COLOUR_CONSTANTS, Constant
 from program_search.findings import bits_to_finish
 from program_search.literals import price_of
+from program_search.overlaps import overlaps
+from program_search.pieces import Piece
 from program_search.primitives.each_object import colour_for, offset_for
 from program_search.primitives.placing import shifted
-from program_search.values import Step
+from program_search.values import NONE, Plane, Step
 
 
 def _keys(terms: Terms, most: int) -> list[Term]:
@@ -26,8 +28,23 @@ def _constant(terms: Terms, kind: str, value: Any) -> Term:
     return terms.constant(Constant(kind, price_of(kind, value), value))
 
 
-def moves(terms: Terms, places: Sequence[list[Step]]) -> Iterator[Term]:
+def _places(piece: Piece, before: Plane, after: Plane) -> list[Step]:
+    """The offsets at which the output has the object, or at least half of it at an edge."""
+    cells, news = piece.sprite.cells, np.where(before != after, after, NONE)
+    agree, differ = overlaps(after, cells)
+    fits = (differ == 0) & (2 * agree >= sum(piece.sprite.counts)) & (overlaps(news, cells)[0] > 0)
+    corners = np.argwhere(fits)[: limits.PLACES] - (piece.box[0].stop - 1, piece.box[1].stop - 1)
+    return [(0, 0)] * bool((news[piece.box][piece.mask] == NONE).all()) + list(map(tuple, corners.tolist()))
+
+
+def moves(terms: Terms, inputs: Sequence[Plane], outputs: Sequence[Plane]) -> Iterator[Term]:
     """Each object shifted by one offset, or by the one that a table gives for a trait of it."""
+    places = [
+        _places(piece, *pair)
+        for some, *pair in zip(terms.objects, inputs, outputs, strict=False)
+        for piece in some
+    ]
+    terms.values.work += limits.ALIGNING * terms.values.load * len(places)
 
     def commonest(rows: Sequence[list[Step]]) -> tuple[Step, int]:
         counts = Counter(offset for offsets in rows for offset in offsets)

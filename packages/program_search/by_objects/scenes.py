@@ -8,7 +8,6 @@ import numpy as np
 
 from program_search import limits, prices
 from program_search.arrays import colour_counts
-from program_search.by_objects.aligning import Alignment, align
 from program_search.by_objects.building import Builder, Pictures
 from program_search.by_objects.marks import Marks
 from program_search.by_objects.reading import moves
@@ -31,7 +30,6 @@ from program_search.values import STEPS, Plane
 class Scene:
     cut: Node
     share: float
-    alignment: Alignment | None = None
     saved: float = 0
     """Work that is its due."""
     terms: Terms | None = None
@@ -56,21 +54,12 @@ class Scenes:
         if problem.keeps_size:
             changes = [len(np.unique((10 * a + b)[a != b])) for a, b in zip(inputs, outputs, strict=False)]
             self._probe = max(range(len(outputs)), key=lambda n: (changes[n], -np.count_nonzero(inputs[n])))
-            self._align()
-
-    def _align(self) -> None:
-        for scene in self.scenes:
-            scene.alignment = align(scene.cut.values, self.problem.outputs)
-            self.values.work += limits.ALIGNING * self.values.load * len(scene.alignment.places)
-        edits = [scene.alignment.edits for scene in self.scenes if scene.alignment]
-        for scene, own in zip(self.scenes, edits, strict=True) if "aligning" not in self.skip else ():
-            scene.share *= max((min(edits) / own) ** 2, limits.LEAST_FIT)
 
     def look(self, budget: int, limit: int, statistics: Statistics) -> Iterator[tuple[Expression, ...]]:
         """Gives the steps of programs. `budget` is in about microseconds."""
         marks, pictures, total = self.marks, self.pictures, sum(scene.share for scene in self.scenes)
         is_useful = pictures.__getitem__ if marks is None else lambda n: marks[n] or pictures[n]
-        started = []
+        problem, started = self.problem, []
         for scene in self.scenes:
             share = scene.share / total + limits.LEADER * (scene.terms is self._leader is not None)
             scene.saved += budget * limits.TERMS_SHARE * share
@@ -88,8 +77,8 @@ class Scenes:
         if marks is None or "objects" in self.skip:
             return
         for scene, terms in started if "fitting" not in self.skip else ():
-            if scene.moves is None and scene.alignment and terms.level > limits.FITTED_AFTER:
-                scene.moves = list(moves(terms, scene.alignment.places))
+            if scene.moves is None and terms.level > limits.FITTED_AFTER:
+                scene.moves = list(moves(terms, problem.inputs, problem.outputs))
         learner = Learner(
             [(terms, scene.moves or []) for scene, terms in started],
             marks,

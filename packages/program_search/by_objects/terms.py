@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from program_search import limits, prices
-from program_search.expressions import EACH, PIECE, Expression, call, choice, function, renamed
+from program_search.expressions import EACH, PIECE, Expression, call, choice, function
 from program_search.language import Primitive, Slot
 from program_search.pieces import Piece
 
@@ -91,7 +91,11 @@ def role_of(slot: Slot) -> Any:
 
 def about_each(expression: Expression) -> Expression:
     """What it says of the loop's object, as a key for any object."""
-    return function(EACH, renamed(expression, PIECE, EACH))
+
+    def renamed(part: Expression) -> Expression:
+        return EACH if part == PIECE else part.with_parts(tuple(map(renamed, part.parts)))
+
+    return function(EACH, renamed(expression))
 
 
 class Terms:
@@ -179,7 +183,10 @@ class Terms:
 
     def _add_key(self, term: Term, operation: Primitive, role: str) -> None:
         rest = term.arguments[1:]
-        if all(len(set(each.rows)) == 1 and not each.expression.names for each in rest):
+        is_fixed = all(len(set(each.rows)) == 1 and not each.expression.names for each in rest)
+        if is_fixed and (
+            role == "Count" or not rest
+        ):  # a colour that needs more than the object may be missing
             constants = [self.values.of[each.rows[0]] for each in rest]
             key = cache(lambda piece: operation.function(piece, *constants))
             leaf = self.leaf(about_each(term.expression), [key] * len(self.objects))

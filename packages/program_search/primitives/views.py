@@ -9,7 +9,6 @@ import numpy as np
 
 from program_search.arrays import TURNS, colour_counts
 from program_search.language import phrase, primitive
-from program_search.pieces import List
 from program_search.primitives import objects, selection
 from program_search.values import Colour, Plane, Recolouring, State, Steps, Turn
 
@@ -86,20 +85,6 @@ def background_view(state: State, colour: Colour, steps: Steps) -> State | None:
 def panel_view(state: State, steps: Steps) -> State | None:
     """Inside, each panel between dividing lines is one cell, of the colour of its corner."""
     return _within(_panels(state.input), state, steps)
-
-
-@phrase("inside the box of each of {}:", bits=2)
-def box_view(state: State, parts: List, steps: Steps) -> State | None:
-    """The steps run once for each object, on the part of the grids that is in its box."""
-    canvas = state.canvas.copy()
-    if len({state.input.shape, state.grid.shape, canvas.shape}) > 1:
-        return None
-    for box in (piece.box for piece in parts):
-        inside = State(state.input[box], state.grid[box], state.canvas[box])
-        if not inside.canvas.size or (part := steps(inside).canvas).shape != inside.canvas.shape:
-            return None
-        canvas[box] = part
-    return State(state.input, canvas, canvas)
 
 
 @phrase("turn the grid {}:", bits=1)
