@@ -67,7 +67,6 @@ Direction = Literal["up", "down", "left", "right", "up-left", "up-right", "down-
 Lines = Literal["rows", "columns", "straight", "diagonals", "all"]
 Axis = Literal["rows", "columns"]
 Corner = Literal["top-left", "top-right", "bottom-left", "bottom-right"]
-Sense = Literal["clockwise", "anticlockwise"]
 Turn = Literal["left-right", "up-down", "half", "clockwise", "anticlockwise", "diagonal", "antidiagonal"]
 
 Step = tuple[int, int]

@@ -49,7 +49,7 @@ EXAMPLES = [
     ),
     ("start with picture_of(only(rarest(objects(input), shape_of)))", "1.22.3", "22"),
     (
-        "start with one_colour(red, size(1, how_many(one_of_each(patches(input), p -> colour_of(p)))))",
+        "start with one_colour(red, size(1, how_many(commonest(patches(input), p -> colour_of(p)))))",
         "1.1.3",
         "22",
     ),

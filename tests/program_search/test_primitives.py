@@ -8,7 +8,6 @@ import pytest
 from scipy import ndimage
 
 from program_search import NONE, PRIMITIVES
-from program_search.arrays import moved
 from program_search.primitives.fitted import OWN, look_up, mosaic, move, output_for, stamp
 
 p = SimpleNamespace(**{each.name: each for each in PRIMITIVES})
@@ -319,7 +318,6 @@ LAWS = {
     "slide_towards": lambda g: same(
         p.slide_towards(p.patches(np.int8([[2, *[0] * len(g), 1]])), 1)[0], [*[0] * len(g), 2, 1]
     ),
-    "centre_on": lambda g: same(p.centre_on(moved(dot(g), (2, 3)) + ring(eye(g)[2:-2, 2:-2]), 3), dot(g)),
     "copy_to_others": lambda g: same(
         trimmed(p.copy_to_others(p.objects(np.pad(beside(busy(g), dot(g)), 3)), "in-own-colours")), busy(g)
     ),

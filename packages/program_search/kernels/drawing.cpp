@@ -183,14 +183,6 @@ Plane slide_towards(const Objects& all, int colour) {
     return scene;
 }
 
-Plane centre_on(Plane plane, int colour) {
-    const Plane others = cellwise<int8_t>([=](int8_t each) { return each == colour ? 0 : each; }, plane);
-    const Box goal = box_of(cells_of(plane, colour)), box = box_of(others);
-    if (!goal || !box) return {};
-    return moved(others, {floor_half(goal.top + goal.bottom - box.top - box.bottom),
-                          floor_half(goal.left + goal.right - box.left - box.right)});
-}
-
 Plane in_colour(Mask mask, int colour) {
     return cellwise<int8_t>([=](bool in) { return in * colour; }, mask);
 }
@@ -318,7 +310,6 @@ OPERATION(reverse_colours);
 OPERATION(shift);
 OPERATION(fall);
 OPERATION(slide_towards);
-OPERATION(centre_on);
 OPERATION(copy_to_others);
 OPERATION(merge_same_size);
 OPERATION(complete_copies);

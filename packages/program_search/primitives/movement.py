@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from program_search.arrays import box_of, moved
+from program_search.arrays import moved
 from program_search.language import primitive
 from program_search.regions import Objects, Piece
-from program_search.values import STEPS, Colour, Direction, Original, Plane, Side, Step
+from program_search.values import STEPS, Colour, Direction, Plane, Side, Step
 
 
 @primitive(bits=2, work=5)
@@ -52,13 +52,3 @@ def slide_towards(objects: Objects, colour: Colour) -> Plane | None:
     """Every object of another colour slides towards an object of this colour."""
     fixed = objects.colours == colour
     return _attracted(objects, fixed & ~fixed[:, None]) if fixed.any() and objects.count <= 60 else None
-
-
-@primitive(bits=5, work=25)
-def centre_on(plane: Original, colour: Colour) -> Plane | None:
-    """The other coloured cells, moved to the middle of the cells of this colour."""
-    others = plane * (plane != colour)
-    if not (goal := box_of(plane == colour)) or not (box := box_of(others)):
-        return None
-    down, right = ((a.start + a.stop - b.start - b.stop) // 2 for a, b in zip(goal, box, strict=True))
-    return moved(others, (down, right))

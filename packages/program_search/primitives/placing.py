@@ -11,7 +11,7 @@ from program_search.overlaps import corner_at, overlaps
 from program_search.pieces import Found, List, Object, Order, Own, Piece, Sprite, Way
 from program_search.primitives.lines import pointing
 from program_search.primitives.relations import gap
-from program_search.values import MAX_SIDE, NONE, Count, Offset, Sense, Side, Step, both_ways
+from program_search.values import MAX_SIDE, NONE, Count, Offset, Side, Step, both_ways
 
 
 def _signs(down: int, right: int) -> Step | None:
@@ -82,12 +82,6 @@ def lengthwise(piece: Own) -> Way | None:
 def backwards(way: Way) -> Way:
     """The opposite step."""
     return -way[0], -way[1]
-
-
-@primitive(bits=2, work=1)
-def veering(way: Way, sense: Sense) -> Way:
-    """The step after a quarter turn."""
-    return (-way[1], way[0]) if sense == "anticlockwise" else (way[1], -way[0])
 
 
 @primitive(bits=1, work=1)

@@ -137,12 +137,6 @@ def within(piece: Own, objects: List) -> List:
     return tuple(each for each in _others(piece, objects) if _holds(piece, each))
 
 
-@primitive(bits=3, work=6)
-def in_line(piece: Own, objects: List) -> List:
-    """The objects beyond its box that share a row or a column with it."""
-    return tuple(each for each in objects if gap(piece, each).count(0) == 1)
-
-
 @primitive(bits=2, work=6)
 def facing(piece: Own, objects: List, side: Side) -> List:
     """The objects that lie straight towards this side of it."""
@@ -195,15 +189,6 @@ def bottom_to_top(objects: List) -> Order:
         order.append(top)
         del cells[top]
     return tuple(reversed(order))
-
-
-@primitive(bits=4, work=2)
-def one_of_each(objects: List, key: Trait) -> List:
-    """The first object of each group that shares a key."""
-    groups: dict[int, Piece] = {}
-    for piece in objects:
-        groups.setdefault(key(piece), piece)
-    return tuple(groups.values())
 
 
 @primitive(bits=1, work=1)

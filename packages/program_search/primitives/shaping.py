@@ -9,7 +9,7 @@ from program_search.language import primitive
 from program_search.pieces import Found, Named, Object, Own, Piece, Sprite, Way
 from program_search.primitives.placing import towards
 from program_search.primitives.relations import whole_cells
-from program_search.values import MAX_SIDE, NONE, Count, Sense, Turn
+from program_search.values import MAX_SIDE, NONE, Count, Turn
 
 
 def rectangle(piece: Piece, top: int, left: int, bottom: int, right: int) -> Piece | None:
@@ -41,16 +41,6 @@ def mirrored_in(piece: Object, other: Found) -> Object | None:
     top = 2 * other.top + rows - piece.top - piece.height if way[0] else piece.top
     left = 2 * other.left + columns - piece.left - piece.width if way[1] else piece.left
     return Piece(top, left, Sprite.of(cells[:: -1 if way[0] else 1, :: -1 if way[1] else 1]), piece.grid)
-
-
-@primitive(bits=3, work=10)
-def swung_round(piece: Object, other: Found, sense: Sense) -> Object:
-    """Moved and rotated by a quarter, about the middle of the other."""
-    down, right = 2 * other.top + other.height, 2 * other.left + other.width
-    rows, columns = 2 * piece.top + piece.height - down, 2 * piece.left + piece.width - right
-    rows, columns = (columns, -rows) if sense == "clockwise" else (-columns, rows)
-    top, left = (down + rows - piece.width) // 2, (right + columns - piece.height) // 2
-    return Piece(top, left, Sprite.of(TURNS[sense](piece.sprite.cells)), piece.grid)
 
 
 @primitive(bits=2, work=7)
@@ -94,15 +84,6 @@ def filled_box(piece: Object, margin: Literal[-1, 0, 1]) -> Object | None:
 def uncovered(piece: Own) -> Object | None:
     """The whole line, frame or rectangle that it is the visible part of."""
     return piece.redrawn(np.where(whole_cells(piece), piece.colour, NONE), piece.top, piece.left)
-
-
-@primitive(bits=3, work=8, resizes=True)
-def box_with(piece: Own, other: Found) -> Object | None:
-    """The smallest box around both, in its colour."""
-    pairs = list(zip(piece.box, other.box, strict=True))
-    top, left = (min(a.start, b.start) for a, b in pairs)
-    bottom, right = (max(a.stop, b.stop) for a, b in pairs)
-    return rectangle(piece, top, left, bottom, right)
 
 
 @primitive(bits=1, work=8, resizes=True)

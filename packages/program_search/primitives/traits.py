@@ -108,12 +108,6 @@ def hole_count(piece: Found) -> Count:
     return components(outside, corners=False)[1] - 1
 
 
-@primitive(bits=3, work=20)
-def patch_count(piece: Own) -> Count:
-    """The number of its separate patches of one colour."""
-    return components(piece.picture, corners=True)[1]
-
-
 @primitive(bits=5, work=60)
 def corner_count(piece: Own) -> Count:
     """The number of corners of its outline."""
@@ -124,12 +118,6 @@ def corner_count(piece: Own) -> Count:
 def distance_to(piece: Own, side: Side) -> Count:
     """The number of cells between it and this side of its grid."""
     return piece.margins[list(STEPS).index(side)]
-
-
-@primitive(bits=4, work=2)
-def distance_to_edge(piece: Own) -> Count:
-    """The number of cells between it and the nearest side of its grid."""
-    return min(piece.margins)
 
 
 @primitive(bits=3, work=2)
