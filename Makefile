@@ -14,7 +14,7 @@ setup: .venv/installed
 	touch $@
 
 run: setup
-	$(BIN)/arclab solve 00d62c1b 0962bcdd d89b689b --effort 0.1 --out runs/ensemble
+	$(BIN)/arclab solve 00d62c1b 0962bcdd d89b689b --effort 0.02 --out runs/ensemble
 	$(BIN)/python -m pipelines.profiles quick
 
 # The Triton of that torch, which its build for CPUs leaves out.
