@@ -126,6 +126,7 @@ class Prediction:
                 truth,
                 markup.facts({weight_name: markup.share(candidate.weight)})
                 + markup.facts(candidate.evidence),
+                of="in the test",
             )
             for n in places
             if n < len(self.candidates[test])

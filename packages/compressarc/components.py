@@ -1,12 +1,13 @@
-"""What a trained model's latents hold: the principal components of each one's features."""
+"""What a trained model holds: the principal components of each latent's features, and the demonstrations."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
-from arc_tasks import Task
+from arc_tasks import Answer, Task
 from compressarc.conditioned.model import ConditionedModel
+from compressarc.demonstrations import demonstration_outputs
 from compressarc.latents import decode_latent
 from compressarc.model import Model
 from compressarc.settings import Settings
@@ -22,12 +23,24 @@ class Components:
     """For each share, an array with the latent's axes, whose value furthest from zero is 1."""
 
 
+def _trained(task: Task, settings: Settings, coordinates: np.ndarray) -> tuple[Model, torch.Tensor]:
+    model = (Model if settings.solver == Settings.solver else ConditionedModel)(
+        task, settings, backend="torch"
+    )
+    return model, initial_weights(model, settings)(torch.tensor(coordinates))
+
+
+def fitted_demonstrations(task: Task, settings: Settings, coordinates: np.ndarray, steps: int) -> Answer:
+    """From a run's trained numbers. The published model has no other source of an output than its latents."""
+    model, theta = _trained(task, settings, coordinates)
+    return demonstration_outputs(model, theta, steps, silenced=isinstance(model, ConditionedModel))
+
+
 @torch.no_grad()
 def latent_components(task: Task, settings: Settings, coordinates: np.ndarray) -> dict[str, Components]:
     """By tensor, from a run's trained numbers. Features are linear in the noise, so none gives their mean."""
-    kind = Model if settings.solver == Settings.solver else ConditionedModel
-    model = kind(task, settings, backend="torch")
-    parameters = model.views(initial_weights(model, settings)(torch.tensor(coordinates)))
+    model, theta = _trained(task, settings, coordinates)
+    parameters = model.views(theta)
     found = {}
     for s, shape in model.layout.latents.items():
         latent, decoder = (

@@ -82,6 +82,11 @@ class History:
         answers = {place: unpack(self.candidates[place]) for place in set(places.tolist())}
         return [answers[place] for place in places.tolist()]
 
+    def first_guesses(self) -> dict[Answer, int]:
+        """Each answer, with the step at which it was first guessed, counted from 1."""
+        ballots = np.unique(self.choices, return_index=True)[1]
+        return dict(zip(map(unpack, self.candidates), (ballots // 2 + 1).tolist(), strict=True))
+
     @property
     def _tally(self) -> Tally:
         return Tally(self.candidates, self.choices.ravel(), self.scores.ravel())

@@ -1,8 +1,11 @@
 import json
+import os
+import shutil
 from concurrent.futures import Executor, Future
 from types import SimpleNamespace
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from arc_tasks import Task
 from arclab.cli import main
@@ -89,3 +92,12 @@ def arclab(saves, capsys, tmp_path, monkeypatch):
         return SimpleNamespace(status=end.value.code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ("google-chrome", "chromium", "chromium-browser"))), None)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium or Chrome on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

@@ -2,14 +2,13 @@
 
 import io
 import json
-import os
-import shutil
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import arc_tasks
 from arc_tasks.drawing import PALETTE
@@ -38,15 +37,6 @@ class Filler(Learner):
         return Prediction([[Candidate([row], 0.09, evidence), Candidate([[1]], 0.01)]], evidence)
 """
 FILLING = ("--method", "filling.py:Filling", "--steps", 4)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("google-chrome", "chromium", "chromium-browser"))), None)
-    if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium or Chrome on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture
@@ -108,8 +98,8 @@ def test_the_index_sorts_and_filters_by_keyboard(page, inspected):
     expect(shown).to_have_text(["0d3d703e", "a", "b", "c"])
     for column, keys, order in [
         ("Result", ["Enter"], ["b", "0d3d703e", "a", "c"]),
-        ("Confidence", ["Enter", "Space"], ["0d3d703e", "b", "a", "c"]),  # 9% comes after 100%
-        ("Method", ["Enter"], ["b", "a", "c", "0d3d703e"]),
+        ("Confidence", ["Enter", "Space"], ["0d3d703e", "a", "b", "c"]),  # 9% is below the search's
+        ("Method", ["Enter"], ["a", "b", "c", "0d3d703e"]),
     ]:
         tab_to(page, page.get_by_role("button", name=column))
         for key in keys:
@@ -120,14 +110,48 @@ def test_the_index_sorts_and_filters_by_keyboard(page, inspected):
     for field, typed, left in [
         ("#result", "solved", ["0d3d703e", "a"]),
         ("#method", "filling", ["a", "b", "c"]),
-        ("#confidence", "40", ["0d3d703e"]),
-        ("#task", "B", ["b"]),
+        ("#confidence", "9.1", ["0d3d703e"]),
+        ("#task", " B ", ["b"]),
     ]:
-        page.goto(page.url)
+        page.goto(page.url.partition("#")[0])
         tab_to(page, page.locator(field))
         page.keyboard.type(typed)
         expect(shown).to_have_text(left)
         expect(page.get_by_role("status")).to_have_text(f"Pages shown: {len(left)} of 4")
+
+
+def test_the_index_keeps_its_filter_and_order_in_its_address(page, inspected):
+    inspected(tasks(a=[1, 1, 1, 1], b=[1, 3, 3, 1], c=[3, 3, 3, 3]), *FILLING)
+    page.locator("#result").select_option("not solved")
+    page.locator("#confidence").fill("9")
+    page.get_by_role("button", name="Task").click()
+    address = page.url
+    page.get_by_role("link", name="b").click()
+    for come_back in (page.go_back, page.reload, lambda: (page.goto("about:blank"), page.goto(address))):
+        come_back()
+        expect(page.locator("tbody tr:visible a")).to_have_text(["c", "b"])
+
+
+def test_a_task_s_pages_link_to_each_other_and_stand_side_by_side(page, inspected):
+    inspected(tasks(row=[1, 1, 1, 1]), *FILLING)
+    inspected("tasks.json", "--method", "search", "--effort", 0.01)
+    page.set_viewport_size({"width": 390, "height": 700})
+    assert page.locator(".scrolls").evaluate("table => table.scrollWidth <= table.clientWidth")
+    page.locator("tbody a").first.click()
+    for name in ("search", "filling", "Side by side"):
+        page.locator("nav").get_by_role("link", name=name).click()
+    expect(page.locator("section h2 a")).to_have_text(["filling", "search"])
+    expect(page.locator("figure", has_text="Attempt 1")).to_contain_text(["✓ right"] * 2)
+
+
+def test_a_large_grid_s_digits_can_be_read_on_a_phone_in_the_dark(page, inspected):
+    inspected("3631a71a", "--method", "search", "--effort", 0.02)
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.emulate_media(color_scheme="dark")
+    follow(page, "3631a71a")
+    sizes = "all => all.map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a)"
+    assert min(page.locator("text:visible").evaluate_all(sizes)) >= 8
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(22, 25, 29)"
 
 
 def test_the_slider_shows_the_answer_forming_with_its_wrong_cells(page, inspected):
@@ -135,6 +159,10 @@ def test_the_slider_shows_the_answer_forming_with_its_wrong_cells(page, inspecte
     follow(page, "row")
     expect(page.locator("#candidates figure", has_text="Attempt 2")).to_contain_text("wrong size, not 1×4")
     frame = page.locator(".track > :visible")
+    expect(frame).to_contain_text("✓ right")
+    assert page.get_by_role("slider", name="Step of training").bounding_box()["height"] >= 44
+    page.get_by_role("slider").press("Home")
+    page.get_by_role("button", name="step 4").click()
     expect(frame).to_contain_text("✓ right")
     tab_to(page, page.get_by_role("slider"))
     for key, step, wrong in [("Home", 1, 3), ("ArrowRight", 2, 2)]:
@@ -176,6 +204,9 @@ def test_a_program_s_steps_open_by_keyboard(page, inspected):
     page.keyboard.press("Enter")
     expect(example.locator("figure:visible")).to_have_count(1 + page.locator("ol:visible li").count())
     expect(example.locator("figure").last).to_contain_text("✓ right")
+    given, wanted = astuple(arc_tasks.load("00d62c1b").demonstrations[1])
+    assert example.locator(".changed").get_attribute("d").count("M") == np.not_equal(given, wanted).sum()
+    expect(page.locator("ol:visible dl").last).to_contain_text("Black regions that don't reach the edge")
 
 
 def test_users_text_stays_text(page, inspected):

@@ -14,12 +14,15 @@ import pytest
 
 import arc_tasks
 import qwen_adapter
-from arclab import Lab
+from arc_tasks import Candidate, Prediction
+from arclab import Lab, RunSpec
 from arclab.execution.details import Details, Trace
-from arclab.methods import ConditionedMethod, SearchMethod
+from arclab.execution.store import Store
+from arclab.methods import METHODS, ConditionedMethod, SearchMethod
 from arclab.methods.network_details import _slices
+from arclab.methods.traces import titled
 from arclab.pages import timeline
-from compressarc import Settings
+from compressarc import History, Settings
 
 SEARCH = ("--method", "search", "--effort", 0.05)
 NETWORK = ("--method", "compressarc")
@@ -170,7 +173,62 @@ def test_a_program_that_stops_early_says_where(arclab, tiny_file, monkeypatch):
     trace = Trace(["first", "second"], [[((1,),)]] * 3)
     monkeypatch.setattr(SearchMethod.records, "details", lambda _: Details(programs=[trace]))
     arclab("inspect", tiny_file, *SEARCH)
-    assert words().count("Step 2 makes no sense of this input.") == 3
+    assert words().count("Line 2 makes no sense of this input.") == 3
+
+
+@pytest.mark.parametrize("method", ["compressarc", "conditioned"])
+def test_a_page_s_steps_and_counts_are_those_of_the_history(arclab, method):
+    options = ("6f8cd79b", "--method", method, "--steps", 60, "--seeds", 2, "--set", "layers=1")
+    for command in ("solve", "inspect"):
+        assert arclab(command, *options).status == 0
+    task, settings = arc_tasks.load("6f8cd79b"), METHODS[method](steps=60, layers=1)
+    with Lab("out/.runs") as lab:
+        [result] = lab.stored([RunSpec(task, settings)], seeds=2)
+    records = [lab.records(run.spec) for run in result.runs]
+    histories, details = [each.history() for each in records], records[0].details()
+    leaders = details.answers["Leader of the vote"]
+    assert leaders[len(histories[0])] == (result.runs[0].prediction.attempts[0][0],)
+    changes = [n for n in leaders if leaders[n] != leaders.get(n - 1)]
+    stops = timeline.stops_of(details, leaders[changes[-1]])
+    assert {*changes} <= {*stops}
+    assert timeline.first_right(leaders, leaders[changes[-1]]) in changes
+
+    best = (result.prediction.attempts[0][0],)
+    step, seed = min(
+        (n, seed)
+        for seed, history in enumerate(histories)
+        for n, both in enumerate(zip(history.guesses("sample"), history.guesses("average"), strict=True), 1)
+        if best in both
+    )
+    assert re.search(r"first guessed: (step \d+ of seed \d)", words())[1] == f"step {step} of seed {seed}"
+    assert words().count("Seed 1") == 1 + len(task.demonstrations)
+    assert f"Loss = 1 × KL + {settings.reconstruction_weight:g} × reconstruction" in words()
+
+
+def test_a_candidate_s_rank_is_out_of_all_that_were_guessed(arclab, tiny_file):
+    options = (*NETWORK, "--steps", 3)
+    arclab("solve", tiny_file, *options)
+    [run] = Store("out/.runs").runs()
+    data, history = json.loads(Path(tiny_file).read_bytes()), History.from_arrays(run.read("history"))
+    data["test"][0]["output"] = history.prediction().candidates[0][0].grid
+    Path(tiny_file).write_text(json.dumps(data))
+    arclab("inspect", tiny_file, *options)
+    assert f"is candidate 1 of {len(history.candidates)}." in words()
+    assert "Leader of the vote: first right at step" in words()
+
+
+def test_each_attempt_has_the_trace_of_its_own_program(tiny):
+    texts = ["paint red", None, "paint blue"]
+    candidates = [Candidate([[n]], 0, {"program": text} if text else {}) for n, text in enumerate(texts)]
+    traces, missing = titled(
+        [Trace(["paint grey"], [])], Prediction([candidates[:2], candidates[::-2]]), tiny, ()
+    )
+    assert [(each.title, *each.lines) for each in traces] == [
+        ("The program of attempt 1 at test 1 and attempt 2 at test 2", "paint red"),
+        ("The program of attempt 1 at test 2", "paint blue"),
+        ("Another program", "paint grey"),
+    ]
+    assert missing == ["No program is traced for attempt 2 at test 1, which only a network gave."]
 
 
 def test_a_shorter_conditioned_run_keeps_the_longer_one_s_history(saves, tmp_path, tiny):

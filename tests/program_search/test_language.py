@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from arc_tasks import InputError
-from program_search import OPERATIONS, Program, ProgramError, limits, parse
+from program_search import OPERATIONS, Program, ProgramError, glossary, limits, parse
 from program_search.expressions import (
     COLOUR_CONSTANTS,
     GRID,
@@ -111,6 +111,16 @@ def test_a_program_reads_back_as_written_and_does_what_it_says(text, before, aft
     assert (str(program), parse(file_text(program))) == (text, program)
     output, fault = program.attempt(grid(before))
     assert (output, fault is None) == (after and grid(after), after is not None)
+
+
+@pytest.mark.parametrize("text", [text for text, _, _ in EXAMPLES])
+def test_each_operation_of_a_program_is_explained(text):
+    words = [glossary.explained(line) for line in text.splitlines()]
+    assert ["".join(stretch for stretch, _ in line) for line in words] == text.splitlines()
+    meanings = {meaning for line in words for _, meaning in line}
+    assert [
+        name for name in parse(text).operations if " ".join(OPERATIONS[name].__doc__.split()) not in meanings
+    ] == []
 
 
 def test_layout_comments_and_the_names_of_colours_change_nothing():

@@ -15,6 +15,7 @@ from arclab.cli.bench import bench
 from arclab.cli.compare import compare
 from arclab.cli.inspect import inspect
 from arclab.cli.messages import BAD_INPUT, FAILED, INTERRUPTED, SayHandler, cause_of, is_out_of_memory, say
+from arclab.cli.play import play
 from arclab.cli.run import operations, run
 from arclab.cli.score import score
 from arclab.cli.solve import solve
@@ -34,7 +35,7 @@ _app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (solve, run, operations, inspect, compare, score, verify, bench, unpack):
+for _command in (solve, play, run, operations, inspect, compare, score, verify, bench, unpack):
     _app.command()(_command)
 _app.add_typer(store, name="store")
 

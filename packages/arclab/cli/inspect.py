@@ -25,7 +25,7 @@ def inspect(request: Request) -> None:
 
     Give it the options of the solve. It solves nothing.
     """
-    from arclab.pages.index import Entry, index_page  # Jinja would slow the other commands' start
+    from arclab.pages.index import Entry, joining_pages  # Jinja would slow the other commands' start
     from arclab.pages.task_page import task_page
 
     method, folder, tasks = (
@@ -53,7 +53,8 @@ def inspect(request: Request) -> None:
                 page = task_page(entry, result, lab, answer)
                 folder.write(f"{PAGES}/{entry.folder}/{file_name(result.task.id)}.html", page)
         finally:
-            folder.write(INDEX, index_page(folder.path / PAGES))
+            for name, page in joining_pages(folder.path / PAGES, [result.task.id for result in stored]):
+                folder.write(f"{PAGES}/{name}", page)
     show(f"Wrote {counted(len(stored), 'page')}. Open {folder.path / INDEX}", as_one_line=True)
     if absent:
         say(_no_run(absent, lab.store, folder))

@@ -32,12 +32,17 @@ class Trace:
     lines: Sequence[str]
     grids: Sequence[Sequence[Grid]]
     """For each demonstration and then each test input, the grid after each line until one makes no sense."""
+    title: str = "A program"
+    words: Sequence[Sequence[tuple[str, str]]] = ()
+    """Each line in stretches, each with its meaning or nothing."""
+    stages: Sequence[int] = ()
+    """The lines after which the grid is shown, from 0. By default, all."""
 
 
 @dataclass(frozen=True)
 class Details:
     answers: Mapping[str, Mapping[int, Answer]] = field(default_factory=dict)
-    """By title, an answer after some numbers of steps."""
+    """By title, an answer after some numbers of steps. The last title's is the run's first attempt."""
     charts: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
     """By title, named curves that share a scale. Each has a value for every step, NaN if unknown."""
     latents: Sequence[Latent] = ()

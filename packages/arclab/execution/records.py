@@ -10,7 +10,7 @@ from typing import Generic, Literal, TypeVar
 
 import numpy as np
 
-from arc_tasks import Prediction
+from arc_tasks import Answer, Prediction
 from arclab.execution.details import Details
 from arclab.execution.method import Method
 from arclab.execution.spec import RunSpec
@@ -97,6 +97,14 @@ class Records(Generic[Settings]):
 
     def curves(self) -> Mapping[str, np.ndarray]:
         return {}
+
+    def first_guesses(self) -> Mapping[Answer, int]:
+        """Each answer that the run has guessed, with the step at which it first did, if the store knows."""
+        return {}
+
+    def fitted_demonstrations(self) -> Answer | None:
+        """What the run makes of each demonstration's input, if it can still tell."""
+        return None
 
     def details(self) -> Details:
         """What the run's page shows besides its candidates."""

@@ -20,9 +20,9 @@ import numpy as np
 import compressarc
 from arc_tasks import Prediction
 from arclab.execution.details import Details
-from arclab.execution.records import Records, Run, Status
+from arclab.execution.records import Run, Status
 from arclab.execution.store import Arrays
-from arclab.methods.network_details import network_details
+from arclab.methods.network_details import NO_HISTORY, NetworkRecords, network_details
 from compressarc import History, Samples, Settings, Solution, is_all_black
 
 FIT = Path(__file__).with_name("calibration.json")
@@ -30,7 +30,6 @@ FIT = Path(__file__).with_name("calibration.json")
 SAVE_STEPS = 100
 """The most that a crash can lose of a run."""
 _CURVE_POINTS = 40
-_NO_HISTORY = History(np.zeros(0), np.zeros(0), np.zeros((0, 2), np.int32), np.zeros((0, 2)), ())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,7 +64,7 @@ class CompressARCRun(Run):
         return compressarc.pack(self.spec.task, method.model_settings, torch.tensor(self.coordinates), bits)
 
 
-class CompressARCRecords(Records[Any]):
+class CompressARCRecords(NetworkRecords):
     _has_warned = False
 
     def history(self) -> History:
@@ -148,7 +147,8 @@ class CompressARCRecords(Records[Any]):
         return {"loss": history.loss, "kl": history.kl, "reconstruction": history.reconstruction}
 
     def details(self) -> Details:
-        return network_details(self, history := self.history(), lambda n: history.until(n).prediction(1))
+        history = self.history()
+        return network_details(self, history, history.guesses("leader")) if history else Details()
 
     @property
     def _packed(self) -> str:
@@ -156,7 +156,7 @@ class CompressARCRecords(Records[Any]):
 
     def _longest_history(self) -> History:
         arrays = self.folder.read("history")
-        return _NO_HISTORY if arrays is None else History.from_arrays(arrays)
+        return NO_HISTORY if arrays is None else History.from_arrays(arrays)
 
     def _chance(self, history: History, frozen: Solution) -> dict[str, float]:
         """That one of the two attempts is right. It is fitted only for the published method, on any seed."""

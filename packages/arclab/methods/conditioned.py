@@ -9,16 +9,16 @@ from arc_tasks import Prediction, Task
 from arc_tasks.settings import Count, checked
 from arclab.execution.details import Details
 from arclab.execution.method import Cost, Learner
-from arclab.execution.records import Records, Run
+from arclab.execution.records import Run
 from arclab.execution.store import Arrays
 from arclab.methods.network import NetworkLearner, NetworkMethod
-from arclab.methods.network_details import network_details
+from arclab.methods.network_details import NO_HISTORY, NetworkRecords, network_details
 from compressarc import History, conditioned, is_all_black
-from compressarc.conditioned.vote import CHECK_EVERY, weigh
+from compressarc.conditioned.vote import CHECK_EVERY, leaders
 from compressarc.settings import NUMERICS
 
 
-class ConditionedRecords(Records["ConditionedMethod"]):
+class ConditionedRecords(NetworkRecords):
     def run(self) -> Run:
         if is_all_black(self.task):
             return self.at(0, "all black", conditioned.blank(self.task, self.method))
@@ -31,16 +31,16 @@ class ConditionedRecords(Records["ConditionedMethod"]):
         ):
             super().write(name, record)
 
+    def history(self) -> History:
+        record = self.folder.read("history")
+        return History.from_arrays(record).until(self.run().steps) if record else NO_HISTORY
+
     def details(self) -> Details:
-        if not (record := self.folder.read("history")):
+        if not (history := self.history()):
             return super().details()
-        history, wrong = History.from_arrays(record).until(self.run().steps), record["wrong_cells"]
-        return network_details(
-            self,
-            history,
-            lambda n: weigh(self.task, history.until(n), wrong, self.method),
-            {"Wrong cells in the demonstrations": {"all": wrong.sum(1).repeat(CHECK_EVERY)[: len(history)]}},
-        )
+        wrong = self.folder.expect("history")["wrong_cells"].sum(1).repeat(CHECK_EVERY)[: len(history)]
+        charts = {"Wrong cells in the demonstrations": {"all": wrong}}
+        return network_details(self, history, leaders(history, self.method), charts)
 
 
 @checked

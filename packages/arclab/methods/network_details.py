@@ -1,61 +1,81 @@
 """What the page of a network's run shows: its answer as it forms, its losses, and what its latents hold."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
-from arc_tasks import Prediction
-from arc_tasks.markup import COLOURS
+from arc_tasks import Answer
+from arc_tasks.markup import COLOURS, text
 from arclab.execution.details import Details, Heatmap, Latent
 from arclab.execution.records import Records
+from arclab.execution.store import Arrays
 from compressarc import History
 from compressarc.architecture import TENSORS
 from compressarc.puzzle import Puzzle
 
-_FRAMES = 40
 _LEAST_NATS, _LEAST_SHARE = 1, 0.05
 """A latent with a lower KL, or a component with less of its variance, isn't shown."""
 _MOST_LATENTS, _MOST_COMPONENTS, _MOST_SLICES = 6, 3, 12
 _AXES = {"e": "example", "c": "colour", "d": "direction", "h": "row", "w": "column"}
 _ARROWS = "↓↘→↗↑↖←↙"
 """In the order of `compressarc.directions.DIRECTIONS`."""
+NO_HISTORY = History(np.zeros(0), np.zeros(0), np.zeros((0, 2), np.int32), np.zeros((0, 2)), ())
+
+
+class NetworkRecords(Records[Any]):
+    def history(self) -> History:
+        raise NotImplementedError
+
+    def first_guesses(self) -> Mapping[Answer, int]:
+        return self.history().first_guesses()
+
+    def fitted_demonstrations(self) -> Answer | None:
+        if not (weights := _weights(self, steps := len(self.history()))):
+            return None
+        from compressarc.components import fitted_demonstrations  # it imports torch
+
+        return fitted_demonstrations(self.task, self.method.model_settings, weights["coordinates"], steps)
 
 
 def network_details(
     records: Records,
     history: History,
-    vote: Callable[[int], Prediction],
+    leaders: Sequence[Answer],
     more_charts: Mapping[str, Mapping[str, np.ndarray]] | None = None,
 ) -> Details:
-    """`vote` gives the prediction after a number of steps."""
-    if not len(history):
-        return Details()
-    steps = np.unique(np.linspace(0, len(history), _FRAMES + 1).round().clip(1).astype(int)).tolist()
-    guesses = history.guesses("sample")
-    answers = {
-        "This step's guess": {n: guesses[n - 1] for n in steps},
-        "Leader of the vote": {n: tuple(first for first, _ in vote(n).attempts) for n in steps},
-    }
+    """`leaders` has the first attempt after each step."""
+    answers = {"This step's guess": history.guesses("sample"), "Leader of the vote": leaders}
+    of_kl, of_reconstruction = (f"{weight:g}" for weight in history.loss_weights)
     losses = {"loss": history.loss, "KL": history.kl, "reconstruction": history.reconstruction}
     charts: dict[str, Mapping[str, np.ndarray]] = {
-        "Loss and its parts, in nats": losses,
+        f"Loss = {of_kl} × KL + {of_reconstruction} × reconstruction, in nats": losses,
         **(more_charts or {}),
     }
     missing = []
     assert history.latent_kl is not None
     if unknown := int(np.isnan(history.latent_kl[:, 0]).sum()):
         missing.append(f"Each latent's KL isn't known up to step {unknown:,}: the store doesn't have it.")
+    last = history.latent_kl[-1]
     if unknown < len(history):
-        order = np.argsort(-history.latent_kl[-1], kind="stable")
-        charts["KL of each latent, in nats"] = {_name(TENSORS[n]): history.latent_kl[:, n] for n in order}
-    latents = _latents(records, len(history))
-    return replace(latents, answers=answers, charts=charts, missing=[*missing, *latents.missing])
+        charts["KL of each latent, in nats"] = {
+            _name(TENSORS[n]) + " (unused)" * bool(last[n] < _LEAST_NATS): history.latent_kl[:, n]
+            for n in np.argsort(-last, kind="stable")
+        }
+    latents = _latents(records, len(history), dict(zip(TENSORS, last.tolist(), strict=True)))
+    by_step = {title: dict(enumerate(each, 1)) for title, each in answers.items()}
+    return replace(latents, answers=by_step, charts=charts, missing=[*missing, *latents.missing])
 
 
-def _latents(records: Records, steps: int) -> Details:
-    if not (weights := records.folder.read(f"weights-{steps}") or records.folder.read(f"state-{steps}")):
+def _weights(records: Records, steps: int) -> Arrays | None:
+    return records.folder.read(f"weights-{steps}") or records.folder.read(f"state-{steps}")
+
+
+def _latents(records: Records, steps: int, last_kl: Mapping[str, float]) -> Details:
+    """The weights are one update beyond the last step, so a latent's KL is its curve's, if that is known."""
+    if not (weights := _weights(records, steps)):
         cause = "they were freed, or the run went further or diverged"
         return Details(
             missing=[f"The latents need the weights after step {steps:,}, which aren't stored: {cause}."]
@@ -67,6 +87,7 @@ def _latents(records: Records, steps: int) -> Details:
         settings.puzzle(records.task),
         latent_components(records.task, settings, weights["coordinates"]),
     )
+    found = {s: each if np.isnan(last_kl[s]) else replace(each, kl=last_kl[s]) for s, each in found.items()}
     alive = [s for s, each in found.items() if each.kl >= _LEAST_NATS and each.shares.any()]
     if not alive:
         return Details(missing=[f"No latent is drawn, since none carries {_LEAST_NATS} nat or more."])
@@ -78,7 +99,7 @@ def _latents(records: Records, steps: int) -> Details:
                 slices = _slices(puzzle, s, found[s].patterns[n])
                 cut = f"; the strongest {_MOST_SLICES} of {len(slices)} slices" * (len(slices) > _MOST_SLICES)
                 components[f"Component {n + 1}: {share:.0%} of the variance{cut}"] = _strongest(slices)
-        latents.append(Latent(f"{_name(s)}: {found[s].kl:,.1f} nats", components))
+        latents.append(Latent(f"{_name(s)}: {text(found[s].kl)} nats", components))
     cut = f"Of the {len(alive)} latents that carry information, only the {_MOST_LATENTS} largest are drawn."
     return Details(latents=latents, missing=[cut] * (len(alive) > _MOST_LATENTS))
 

@@ -16,6 +16,7 @@ from arclab.execution.method import Cost, Learner, Method
 from arclab.execution.records import Records, Run
 from arclab.execution.store import Arrays, from_json_array, json_array
 from arclab.execution.workers import Workers
+from arclab.methods.traces import titled, trace_of
 from program_search.native import library
 
 _WORK = 0.6
@@ -41,10 +42,15 @@ class SearchRecords(Records["SearchMethod"]):
         uses = from_json_array(self.folder.expect("programs")["uses"])
         return SearchRun(**vars(self.run()), uses={tuple(map(tuple, grid)): names for grid, names in uses})
 
-    def details(self) -> Details:
+    def details(self, prediction: Prediction | None = None) -> Details:
+        """With a trace for each attempt of the prediction, which by default is the search's."""
         if not (record := self.folder.read("programs")):
             return Details(missing=["The steps of this run's programs aren't in the store."])
-        return Details(programs=[Trace(**trace) for trace in from_json_array(record["json"])])
+        stored = [Trace(**trace) for trace in from_json_array(record["json"])]
+        programs, missing = titled(
+            stored, prediction or self.run().prediction, self.task, self.method.primitives
+        )
+        return Details(programs=programs, missing=missing)
 
 
 @checked
@@ -101,10 +107,9 @@ def programs_record(task: Task, result: program_search.Result) -> Arrays:
     programs = {str(program): program for program in result.programs}
     attempts = (c.evidence["program"] for ranked in result.prediction.candidates for c in ranked[:2])
     first = dict.fromkeys(text for text in map(str, attempts) if text in programs)
-    inputs = [*(example.input for example in task.demonstrations), *task.test_inputs]
-    traces = [
-        Trace(text.split("\n"), [[grid for _, grid in programs[text].trace(given)] for given in inputs])
-        for text in list(first | programs)[: max(len(first), _TRACED)]
-    ]
+    traces = (trace_of(programs[text], task) for text in list(first | programs)[: max(len(first), _TRACED)])
     uses = [(grid, sorted(names)) for grid, names in result.uses.items()]
-    return {"json": json_array(list(map(vars, traces))), "uses": json_array(uses)}
+    return {
+        "json": json_array([{"lines": each.lines, "grids": each.grids} for each in traces]),
+        "uses": json_array(uses),
+    }

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from arc_tasks import markup
 from arc_tasks.drawing import PALETTE
 
 _TEMPLATES = Environment(
-    loader=PackageLoader("arclab.pages"),
+    loader=ChoiceLoader([PackageLoader("arclab", f"{each}/templates") for each in ("pages", "play")]),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

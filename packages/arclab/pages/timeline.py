@@ -11,7 +11,7 @@ from arclab.execution.details import Details
 
 WIDTH, HEIGHT = 200, 60
 _STOPS = 40
-"""Of a run that has curves and no answers along the way."""
+"""Evenly spread ones."""
 _WIDE_RANGE = 100
 """Values with a greater ratio are drawn on a logarithmic scale."""
 _FLOOR = 0.01
@@ -30,19 +30,31 @@ class Curve:
 class Chart:
     title: str
     scale: str
+    ticks: list[str]
+    """The values at the top, the middle and the bottom."""
     curves: list[Curve]
 
 
-def stops_of(details: Details) -> list[int]:
-    if steps := {n for answers in details.answers.values() for n in answers}:
-        return sorted(steps)
-    last = max((len(curve) for curves in details.charts.values() for curve in curves.values()), default=0)
-    return np.unique(np.linspace(1, last, _STOPS).round().astype(int)).tolist() if last else []
+def first_right(answers: Mapping[int, Answer], truth: Answer | None) -> int | None:
+    return min((step for step, answer in answers.items() if answer == truth), default=None)
 
 
-def changes(answers: Mapping[int, Answer], test: int) -> list[tuple[int, Grid]]:
-    """Each grid for this test input, with the step from which it stands."""
-    return [(next(steps), grid) for grid, steps in groupby(sorted(answers), lambda n: answers[n][test])]
+def stops_of(details: Details, truth: Answer | None) -> list[int]:
+    """Some evenly spread steps, each change of the first attempt, and each answer's first right step."""
+    curves = (len(curve) for curves in details.charts.values() for curve in curves.values())
+    steps = sorted({n for answers in details.answers.values() for n in answers}) or range(
+        1, max(curves, default=0) + 1
+    )
+    stops = {steps[round(n)] for n in np.linspace(0, len(steps) - 1, _STOPS + 1)} if steps else set()
+    for answers in list(details.answers.values())[-1:]:
+        stops |= {next(some) for _, some in groupby(sorted(answers), answers.__getitem__)}
+    return sorted(stops | set(filter(None, (first_right(each, truth) for each in details.answers.values()))))
+
+
+def changes(answers: Mapping[int, Answer], test: int, stops: Sequence[int]) -> list[tuple[int, Grid]]:
+    """Each grid for this test input, with the stop from which it stands."""
+    known = (n for n in stops if n in answers)
+    return [(next(steps), grid) for grid, steps in groupby(known, lambda n: answers[n][test])]
 
 
 def chart(title: str, curves: Mapping[str, np.ndarray], stops: Sequence[int]) -> Chart:
@@ -62,4 +74,7 @@ def chart(title: str, curves: Mapping[str, np.ndarray], stops: Sequence[int]) ->
         values = (float(curve[n - 1]) if 0 < n <= len(curve) else np.nan for n in stops)
         drawn.append(Curve(name, points, ["unknown" if np.isnan(v) else markup.text(v) for v in values]))
     kind = "logarithmic" if logarithmic else "linear"
-    return Chart(title, f"{kind} scale from {markup.text(low)} to {markup.text(high)}", drawn)
+    ticks = [
+        markup.text(each) for each in (high, (low * high) ** 0.5 if logarithmic else (low + high) / 2, low)
+    ]
+    return Chart(title, f"{kind} scale from {ticks[2]} to {ticks[0]}", ticks, drawn)

@@ -12,7 +12,7 @@ from compressarc import training
 from compressarc.conditioned.model import ConditionedModel
 from compressarc.conditioned.settings import Settings
 from compressarc.conditioned.vote import CHECK_EVERY, may_stop, weigh
-from compressarc.decoding import decode, unpack
+from compressarc.demonstrations import demonstration_outputs
 from compressarc.module import CompressARC
 from compressarc.settings import Backend
 
@@ -35,25 +35,11 @@ class Conditioned(CompressARC):
             self.wrong_cells.append(self.check_demonstrations())
         return min(most, CHECK_EVERY - self.updates % CHECK_EVERY)
 
-    @torch.no_grad()
     def check_demonstrations(self) -> list[int]:
-        """The latents that belong to an example are silenced, since they could be holding its output."""
-        model, theta, puzzle = self.model, self.weights().clone(), self.model.puzzle
-        for s in (s for s in model.layout.latents if "e" in s):
-            for role in ("mean", "offset"):
-                theta.narrow(
-                    0, model.layout.starts[f"latent.{s}.{role}"], 4 * model.layout.positions(s)
-                ).zero_()
-        noise = model.noise(theta, seed=self.settings.seed, step=self.updates, purpose="check")
-        shown = slice(puzzle.demonstrations)
-        heads = (
-            head[None, shown, ..., 1].nan_to_num().cpu().double().numpy()
-            for head in model(theta, noise, self.updates).heads
-        )
-        [guess] = decode(puzzle, *heads, examples=shown)
+        guesses = demonstration_outputs(self.model, self.weights(), self.updates, silenced=True)
         pairs = zip(
-            map(np.array, unpack(guess.packed)),
-            (np.array(e.output) for e in puzzle.task.demonstrations),
+            map(np.array, guesses),
+            (np.array(e.output) for e in self.model.puzzle.task.demonstrations),
             strict=True,
         )
         return [int((ours != true).sum()) if ours.shape == true.shape else true.size for ours, true in pairs]

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from arc_tasks import Candidate, Grid, Prediction, Task
+from arc_tasks import Answer, Candidate, Grid, Prediction, Task
 from compressarc.decoding import unpack
 from compressarc.history import History, penalty
 
@@ -26,11 +27,7 @@ def weigh(task: Task, history: History, wrong_cells: np.ndarray, settings: Any) 
         return Prediction.blank(task)
     at_step = wrong_cells[np.arange(len(history)) // CHECK_EVERY]
     wrong, right = (np.repeat(figure, 2) for figure in (at_step.sum(1), (at_step == 0).mean(1)))
-    scores, answers = history.scores.ravel(), [unpack(packed) for packed in history.candidates]
-    doubt = -(scores + [penalty(ballot, settings.early_steps) for ballot in range(len(scores))]) / 10
-    cells = np.array([sum(len(grid) * len(grid[0]) for grid in answer) for answer in answers])
-    doubt_a_grid = doubt * cells[history.choices.ravel()] / len(task.test_inputs)
-    votes = np.exp(scores) / (1 + doubt_a_grid) ** 2
+    answers, votes = [unpack(packed) for packed in history.candidates], _votes(history, settings)
     support = 1 + float(votes.sum())
 
     columns = []
@@ -47,7 +44,7 @@ def weigh(task: Task, history: History, wrong_cells: np.ndarray, settings: Any) 
                     {
                         "demonstrations_right": float(right[given].mean()),
                         "fewest_wrong_cells": int(wrong[given].min()),
-                        "first_step": given[0] // 2,
+                        "first_step": given[0] // 2 + 1,
                     },
                 )
                 for grid, given in leading
@@ -56,6 +53,28 @@ def weigh(task: Task, history: History, wrong_cells: np.ndarray, settings: Any) 
     agreed = all(ranked[0].weight >= settings.stop_share for ranked in columns)
     settled = may_stop(len(history), wrong_cells, settings) and agreed
     return Prediction(tuple(columns), {"wrong cells": int(at_step[-1].sum()), "settled": settled}, support)
+
+
+def leaders(history: History, settings: Any) -> list[Answer]:
+    """The first attempt after each step."""
+    answers, found = [unpack(packed) for packed in history.candidates], []
+    totals: list[dict[Grid, float]] = [defaultdict(float) for _ in answers[0]]
+    for choices, votes in zip(
+        history.choices.tolist(), _votes(history, settings).reshape(-1, 2), strict=True
+    ):
+        for choice, vote in zip(choices, votes, strict=True):
+            for total, grid in zip(totals, answers[choice], strict=True):
+                total[grid] += vote
+        found.append(tuple(max(total.items(), key=itemgetter(1))[0] for total in totals))
+    return found
+
+
+def _votes(history: History, settings: Any) -> np.ndarray:
+    """Of each ballot."""
+    scores, answers = history.scores.ravel(), [unpack(packed) for packed in history.candidates]
+    doubt = -(scores + [penalty(ballot, settings.early_steps) for ballot in range(len(scores))]) / 10
+    cells = np.array([sum(len(grid) * len(grid[0]) for grid in answer) for answer in answers])
+    return np.exp(scores) / (1 + doubt * cells[history.choices.ravel()] / len(answers[0])) ** 2
 
 
 def may_stop(steps: int, wrong_cells: Sequence[Sequence[int]] | np.ndarray, settings: Any) -> bool:

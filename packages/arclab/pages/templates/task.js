@@ -18,6 +18,9 @@ for (const section of document.querySelectorAll(".training")) {
     }
   }
 
+  for (const button of section.querySelectorAll("[data-stop]")) {
+    button.addEventListener("click", () => show((slider.value = button.dataset.stop)));
+  }
   slider.addEventListener("input", show);
   window.addEventListener("pageshow", show);
 }
