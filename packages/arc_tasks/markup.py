@@ -17,6 +17,8 @@ PALETTE = "#000000 #0074D9 #FF4136 #2ECC40 #FFDC00 #AAAAAA #F012BE #FF851B #7FDB
 
 _INKS = {"#fff": (1, 9), "#000": (2, 3, 4, 5, 6, 7, 8)}
 """The colours on which each ink is the easier to read."""
+_LEAST_CELL = 12
+"""In pixels. Down to that, a page may narrow its grids with the CSS variable `--grid`."""
 _LABELS = {
     "exact": "program fits every demonstration",
     "wrong_cells": "wrong cells in the demonstrations",
@@ -77,14 +79,17 @@ def figure(
     elif truth:
         count = "".join(wrong).count("x")
         verdict = f"✗ {counted(count, 'wrong cell')} {text(of)}".strip() if count else "✓ right"
-    change = f", {counted(''.join(changed).count('x'), 'cell')} {how}" if changed else ""
+    change = (
+        f"<div><small>{counted(''.join(changed).count('x'), 'cell')} {how}</small></div>" if changed else ""
+    )
     marks = _frames(wrong) + _corners(changed)
-    caption = f"{text(title)} <small>{height}×{width}{change}</small>"
-    pixels = width * min(28, max(12, 280 // max(height, width)))
+    caption = f"{text(title)} <small>{height}×{width}</small>"
+    pixels = width * min(28, max(_LEAST_CELL, 280 // max(height, width)))
+    room = f"max({200 if below else 112}px,{_LEAST_CELL * width}px,min({pixels}px,var(--grid,{pixels}px)))"
     return (
-        f'<figure style="margin:0;max-width:100%;width:{max(pixels, 200 if below else 112)}px">'
+        f'<figure style="margin:0;max-width:100%;width:{room}">'
         f"<figcaption>{caption}</figcaption>{_svg(grid, text(title), marks, pixels)}"
-        f"{verdict and f'<b>{verdict}</b>'}{below}</figure>"
+        f"{change}{verdict and f'<b>{verdict}</b>'}{below}</figure>"
     )
 
 

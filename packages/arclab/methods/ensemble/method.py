@@ -32,8 +32,12 @@ class EnsembleRecords(Records["EnsembleMethod"]):
         return sum(float(prediction.evidence.get(part, 0)) for part in ("search work", "network work"))
 
     def details(self) -> Details:
-        traced = SearchRecords(self.spec, self.folder).details(self.run().prediction)
-        return replace(traced, answers=super().details().answers)
+        traced = SearchRecords(self.spec, self.folder).details(prediction := self.run().prediction)
+        return (
+            replace(traced, answers=super().details().answers)
+            if prediction.evidence.get("network work")
+            else traced
+        )
 
 
 def cheap_answers_first(waiting: Sequence[Entry], workers: int, seconds: float) -> tuple[Entry, float]:
