@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-from pydantic import StrictBool, ValidationError, create_model
+from pydantic import ConfigDict, StrictBool, ValidationError, create_model
 from ruamel.yaml import YAML, YAMLError
 
 from arc_tasks import InputError
@@ -54,6 +54,9 @@ def declared(kind: type[Kind]) -> dict[Kind, str]:
 
 
 class Study(Extensible):
+    """A block that no stage declares is the user's own."""
+
+    model_config = ConfigDict(extra="ignore")
     compute: Compute
     upload: StrictBool = False
 

@@ -1,13 +1,18 @@
 """Every LightningModule restores its run from a checkpoint, and refuses one of another run."""
 
 import io
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from lightning.pytorch import Callback
+from lightning.pytorch.callbacks import LambdaCallback, LearningRateMonitor
+from lightning.pytorch.loggers import CSVLogger
 from torch import nn
 
 import arc_losses
@@ -222,3 +227,19 @@ def test_a_newer_checkpoint_is_refused(saved, change, message):
 def test_numpy_settings_are_saved_as_plain_numbers(tmp_path):
     fit(compressing(perturbation=np.float64(0.5)), SaveHalfWay(path := tmp_path / "half.ckpt"))
     assert CompressARC.load_from_checkpoint(path, task=TASK, weights_only=True).settings.perturbation == 0.5
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_logger_gets_the_settings_and_each_step_s_own_rate(name, tmp_path):
+    module, used = KINDS[name].make(**{"warmup_steps": 3} if "compressarc" in name else {}), []
+    logger = CSVLogger(tmp_path)
+    note = LambdaCallback(
+        on_before_optimizer_step=lambda _, __, adam: used.append(adam.param_groups[0]["lr"])
+    )
+    options = {"logger": logger, "log_every_n_steps": 1, "callbacks": [LearningRateMonitor("step"), note]}
+    with quiet_trainer(torch.device("cpu"), max_steps=STEPS, **options) as trainer:
+        trainer.fit(module)
+    logged = pd.read_csv(Path(logger.log_dir, "metrics.csv")).filter(like="lr-").dropna()
+    assert logged.iloc[:, 0].tolist() == pytest.approx(used)
+    assert (len(set(used)) > 1) == (name != "evolution")
+    assert re.search(r"^(settings\.)?seed: 1$", Path(logger.log_dir, "hparams.yaml").read_text(), re.M)

@@ -51,6 +51,24 @@ class RestorableModule(LightningModule):
             raise ValueError("the checkpoint holds no settings: pass the `settings` that it was trained with")
         return super().load_from_checkpoint(checkpoint_path, *options, **given)
 
+    def on_fit_start(self) -> None:
+        """Gives each logger the run's description, as its hyperparameters."""
+        for logger in self.loggers:
+            entries = self._entries(self.describe_run()).items()
+            logger.log_hyperparams({name: value for name, value in entries if not isinstance(value, Tensor)})
+
+    def set_next_rate(self, optimizer: torch.optim.Optimizer) -> None:
+        """For a schedule with no state. It is set between steps, where `LearningRateMonitor` reads it."""
+
+    def on_train_start(self) -> None:  # a fit that resumes in the middle of an epoch doesn't start one
+        self.set_next_rate(self.trainer.optimizers[0])
+
+    def on_train_epoch_start(self) -> None:
+        self.set_next_rate(self.trainer.optimizers[0])
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        self.set_next_rate(self.trainer.optimizers[0])
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint[KEY] = {"format": FORMAT, "kind": self.run_kind, "run": _plain(self.describe_run())}
 

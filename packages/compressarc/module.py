@@ -102,9 +102,14 @@ class CompressARC(RestorableModule):
         )
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        """The schedule is a function of the update, so it has no state to resume."""
+        self._set_rate(optimizer, self.updates - 1)  # for a step that is made without Lightning's hooks
+
+    def set_next_rate(self, optimizer: torch.optim.Optimizer) -> None:
+        self._set_rate(optimizer, self.updates)
+
+    def _set_rate(self, optimizer: torch.optim.Optimizer, update: int) -> None:
         if self.settings.warmup_steps or self.settings.schedule != "constant":
-            share = self.settings.rate_share(self.updates - 1)
+            share = self.settings.rate_share(update)
             for group in optimizer.param_groups:
                 group["lr"] = self.settings.learning_rate * self.step_scale * share
 
@@ -178,8 +183,8 @@ class EvolvingCompressARC(EvolutionModule):
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return self.model.kept_optimizer or super().configure_optimizers()
 
-    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        self.model.on_before_optimizer_step(optimizer)
+    def set_next_rate(self, optimizer: torch.optim.Optimizer) -> None:
+        self.model.set_next_rate(optimizer)
 
     def on_train_start(self) -> None:
         super().on_train_start()

@@ -56,7 +56,6 @@ class Adaptation(RestorableModule):
     def training_step(self, step: int) -> Float[Tensor, ""]:
         refuse_accumulation(self.trainer, "batch")
         task, settings = self.task, self.settings
-        set_learning_rate(self._adam, settings.learning_rate, step=step, steps=settings.steps)
         views = (training_view(task, settings, step * settings.batch + i) for i in range(settings.batch))
         sequences = (encode_examples(view.task(task).demonstrations) for view in views)
         logits, targets = zip(*map(self.model.outputs, sequences), strict=True)
@@ -65,6 +64,11 @@ class Adaptation(RestorableModule):
         self.losses.append(loss.item())
         self.log("loss", self.losses[-1], prog_bar=True, batch_size=settings.batch)
         return loss
+
+    def set_next_rate(self, optimizer: torch.optim.Optimizer) -> None:
+        set_learning_rate(
+            optimizer, self.settings.learning_rate, step=len(self.losses), steps=self.settings.steps
+        )
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return self._adam

@@ -73,7 +73,6 @@ class Pretraining(SentByValue, RestorableModule):
                 f"a batch of {settings.batch} can't be shared among {ranks} devices "
                 f"with accumulate_grad_batches={parts}"
             )
-        set_learning_rate(trainer.optimizers[0], settings.learning_rate, step=step, steps=settings.steps)
         sequences = [self.sequence(step * settings.batch + place) for place in range(settings.batch)]
         # Lightning updates early at an epoch's end, or after resuming among the parts. Several are then due.
         due = parts if batch_idx + 1 == trainer.num_training_batches else batch_idx % parts + 1
@@ -105,7 +104,13 @@ class Pretraining(SentByValue, RestorableModule):
     def train_dataloader(self) -> Any:
         return EndlessLoader()
 
+    def set_next_rate(self, optimizer: torch.optim.Optimizer) -> None:
+        set_learning_rate(
+            optimizer, self.settings.learning_rate, step=self.global_step, steps=self.settings.steps
+        )
+
     def on_train_batch_end(self, *_: Any) -> None:
+        super().on_train_batch_end()
         self.trainer.should_stop |= self.global_step >= self.settings.steps
 
     def describe_run(self) -> dict[str, Any]:

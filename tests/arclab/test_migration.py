@@ -127,7 +127,7 @@ def test_a_search_of_0_2_is_shown_until_it_is_solved_again(arclab, tiny_file, sa
     options = (tiny_file, "--method", method, "--effort", 0.01)
     done, [page] = arclab("inspect", *options), Path("out/pages").glob("*/tiny.html")
     assert (done.status, "earlier release" in done.err, saves) == (0, True, [])
-    assert "After step 1" in page.read_text("utf-8")
+    assert "After line 1" in page.read_text("utf-8")
     assert (arclab("solve", *options).status, arclab("inspect", *options).err) == (0, "")
 
 

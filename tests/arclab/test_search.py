@@ -11,7 +11,7 @@ from program_search import Plane, primitive
 @primitive(bits=4)
 def sort_rows(plane: Plane) -> Plane:
     """Each row's colours in rising order."""
-    return np.sort(plane, axis=AXIS)
+    return np.sort(plane, axis=1)
 '''
 
 
@@ -35,8 +35,12 @@ def test_a_user_s_primitive_is_used_and_its_content_is_in_the_key(arclab, saves)
     pairs = [{"input": grid, "output": [sorted(row) for row in grid]} for grid in rows]
     Path("task.json").write_text(json.dumps({"train": pairs[:2], "test": pairs[2:]}))
     solved = []
-    for name, axis in (("a.py", "1"), ("moved.py", "1"), ("b.py", "0")):
-        Path(name).write_text(PRIMITIVE.replace("AXIS", axis))
+    for name, text in (
+        ("a.py", PRIMITIVE),
+        ("moved.py", PRIMITIVE),
+        ("b.py", PRIMITIVE.replace("np.sort", "np.flip")),
+    ):
+        Path(name).write_text(text)
         done = arclab(
             "solve", "task.json", "--method", "search", "--effort", 0.02, "--set", f"primitives={name}"
         )

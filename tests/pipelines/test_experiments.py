@@ -193,9 +193,9 @@ def test_without_dvc_s_python_a_stage_takes_the_workspace_s_and_refuses_a_bad_se
 
     workspace.mkdir()
     (workspace / ".venv").symlink_to(sys.prefix)
-    append(folder / "params.yaml", "tiy: {}\n")
+    append(folder / "params.yaml", "  tiy: {}\n")
     refused = call(folder, *launch, check=False, DVC_ROOT=str(workspace))
-    assert (refused.returncode, refused.stderr) == (2, "params.yaml: tiy: unknown key\n")
+    assert (refused.returncode, refused.stderr.endswith(".tiy: unknown key\n")) == (2, True)
     assert not (folder / "results").exists()
 
 

@@ -31,7 +31,6 @@ def test_the_quick_profile_is_valid_and_frozen():
         ("subspace.dimesions", [10], "subspace.dimesions: unknown key"),
         ("compute.job", 2, "compute.job: unknown key"),
         ("claims.B1.bar", 2, "claims.B1.bar: unknown key"),
-        ("paper.title", "x", "paper: unknown key"),
         ("compute.jobs", 0, "compute.jobs: should be greater than or equal to 1, not 0"),
         ("alignment.tasks", ["0962bcdd", "0badc0de"], "alignment.tasks.1: 0badc0de"),
         ("trajectory.task", 5269061, "trajectory.task: must be a task's id in quotes, not 5269061"),
@@ -70,6 +69,10 @@ def test_a_bad_setting_is_refused_by_name(key, value, message):
     with pytest.raises(InputError) as refusal:
         check(overridden({key: value}))
     assert str(refusal.value).startswith(f"params.yaml: {message}")
+
+
+def test_a_block_of_the_user_s_own_changes_nothing():
+    assert check(overridden({"paper.title": "x"})) == check(overridden({}))
 
 
 def test_an_arm_of_the_ablation_is_compressarc_unless_it_names_a_method():

@@ -16,6 +16,7 @@ from arclab.execution.spec import RunSpec, users_classes
 from arclab.execution.store import RunFolder, Store, key_of
 
 _KEPT_AT_DEFAULT = "seed decoder_seed optimizer learning_rate subspace scale_steps population perturbation"
+_OLD_DEFAULTS: dict[str, dict[str, Any]] = {"search": {"effort": 1.0}, "ensemble": {"search_effort": 2.0}}
 
 
 def migrated(spec: RunSpec, store: Store) -> RunFolder:
@@ -39,7 +40,10 @@ def migrated(spec: RunSpec, store: Store) -> RunFolder:
 
 def earlier(spec: RunSpec, store: Store) -> RunFolder | None:
     """The run that 0.1 or 0.2 made of it, even if the method has changed since."""
-    return old if (old := store.run(_old_key(spec))).path.is_dir() else None
+    changed, defaults = spec.settings.changes(), _OLD_DEFAULTS.get(_kind(spec.settings), {})
+    then = {name: value for name, value in defaults.items() if name not in changed}
+    specs = [spec, *([RunSpec(spec.task, spec.settings, device=spec.device, **then)] if then else [])]
+    return next((old for each in specs if (old := store.run(_old_key(each))).path.is_dir()), None)
 
 
 def _is_unchanged(spec: RunSpec) -> bool:
