@@ -4,6 +4,7 @@ terms.py       expressions about a loop's object, shortest first, with their val
 conditions.py  what tells some rows from the others, and the loop over those
 marks.py       what an object would do to an output, if it were put on the canvas
 reading.py     colours and offsets that are read from the demonstrations
+shortlist.py   the few objects that are worth a loop
 rules.py       lists of loops that erase and put objects
 building.py    outputs that are one object, cut out or laid out
 scenes.py      the ways to cut a task's inputs into objects, and their shares of the work

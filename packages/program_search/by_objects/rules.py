@@ -1,21 +1,18 @@
 """Learns short lists of loops that erase and put objects. What is put covers what was erased."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import compress
 from operator import or_
 
-import numpy as np
-
-from program_search import limits, prices
-from program_search.by_objects.conditions import Conditions
-from program_search.by_objects.marks import BEHIND, RECOLOURED, WAYS, Marks, is_mostly_right
-from program_search.by_objects.reading import Colours
+from program_search import limits
+from program_search.by_objects.marks import Marks, is_mostly_right
+from program_search.by_objects.shortlist import Shortlist, Useful
 from program_search.by_objects.terms import Term, Terms, Values
 from program_search.expressions import PIECE, Call, block, call, length_of
 from program_search.findings import bits_to_finish
-from program_search.primitives.each_object import behind, erase, put, recoloured
+from program_search.primitives.each_object import erase, put
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,64 +43,6 @@ class Draft:
         return self.bits + bits_to_finish(self.wrong.bit_count())
 
 
-class _Scene:
-    """A scene's useful objects: those that mend a cell on some row."""
-
-    def __init__(self, terms: Terms, marks: Marks, fitted: Sequence[Term], most: int) -> None:
-        self.terms, self._most = terms, most
-        self.forms, rows = [], []
-        for form in (terms.piece, *fitted, *terms.by_role["Object"]):
-            if sum(map(marks.__getitem__, shown := form.rows[: terms.count])):
-                self.forms.append(form)
-                rows.append(shown)
-        terms.values.work += len(terms.by_role["Object"]) * (1 + terms.count // limits.ROWS_LOOKED_UP)
-        self.rows = np.array(rows, np.int32).reshape(-1, terms.count)
-        self.bits = np.array([each.bits for each in self.forms], int) + terms.source.bits
-        self.cells = [marks.painting(piece)[0] for piece in terms.shown_values(terms.piece)]
-
-    @cached_property
-    def conditions(self) -> Conditions:
-        return Conditions(self.terms, self._most)
-
-    @cached_property
-    def colours(self) -> Colours:
-        return Colours(self.terms, self._most)
-
-    @cached_property
-    def _orders(self) -> list[tuple[Term, list[int]]]:
-        """Orders of all the objects, each with the rows in that order."""
-        terms, orders = self.terms, list[tuple[Term, list[int]]]()
-        row_of = {piece: row for row, piece in enumerate(terms.shown_values(terms.piece))}
-        for order in terms.by_role["order"]:
-            lists = [
-                terms.values.of[order.rows[span.start]] or ()
-                for span in terms.shown
-                if span.start < span.stop
-            ]
-            rows = [row_of.get(piece, -1) for some in lists for piece in some]
-            if (
-                len(orders) < limits.ORDERS
-                and sorted(rows) == list(range(terms.count))
-                and PIECE.name not in order.expression.names
-            ):
-                orders.append((order, rows))
-        return orders
-
-    def best_order(self, rows: list[int], marks: Sequence[tuple[int, int]]) -> tuple[Term | None, int, int]:
-        """The order in which to put these rows, if it matters; the cells painted; and those right."""
-
-        def laid(some: Iterable[int]) -> int:
-            return reduce(lambda right, row: right & ~marks[row][0] | marks[row][1], some, 0)
-
-        painted, possible = (reduce(or_, (marks[row][n] for row in rows), 0) for n in (0, 1))
-        if (right := laid(rows)) != possible and is_mostly_right(painted, possible):
-            for order, all_rows in self._orders:
-                self.terms.values.work += len(all_rows)
-                if laid(filter(set(rows).__contains__, all_rows)) == possible:
-                    return order, painted, possible
-        return None, painted, right
-
-
 class Learner:
     """A beam search over lists. Sets of cells are integers, with the demonstrations one after another."""
 
@@ -112,13 +51,13 @@ class Learner:
     ) -> None:
         """Each scene comes with the objects that were fitted to it."""
         self.marks, self.values, self.budget = marks, values, budget
-        self.tries = min(limits.FORMS_TRIED + budget // limits.FORM_SHARE, limits.MOST_FORMS_TRIED)
+        tries = min(limits.FORMS_TRIED + budget // limits.FORM_SHARE, limits.MOST_FORMS_TRIED)
         self._scenes = [
-            _Scene(terms, marks, fitted, limits.TERMS_COMPARED * self.tries) for terms, fitted in scenes
+            Useful(terms, marks, fitted, limits.TERMS_COMPARED * tries) for terms, fitted in scenes
         ]
         self._changed = sum(each.changed << each.first for each in marks.targets)
         self._black = sum(each.colours[0] << each.first for each in marks.targets)
-        self._found = np.array(marks.found, np.int32).reshape(-1, 4).T
+        self._shortlist = Shortlist(self._scenes, marks, values, tries)
         self.drafts = 0
 
     def learn(self, limit: int) -> list[Draft]:
@@ -143,11 +82,8 @@ class Learner:
                     unfinished.setdefault(child.wrong, child)
             best = min([best, *unfinished.values()], key=lambda each: each.outlook)
             hopeful = (each for each in unfinished.values() if each.outlook <= best.outlook + limits.SETBACK)
-            if not (
-                beam := [each for each in hopeful if each.bits + limits.LEAST_RULE_BITS <= limit][
-                    : limits.LOOP_BEAM
-                ]
-            ):
+            beam = [each for each in hopeful if each.bits + limits.LEAST_RULE_BITS <= limit]
+            if not (beam := beam[: limits.LOOP_BEAM]):
                 break
         distinct: dict[object, Draft] = {}
         for draft in sorted(exact, key=lambda each: each.bits):
@@ -155,8 +91,9 @@ class Learner:
         return list(distinct.values())[: limits.EXACT_LISTS] or [best]
 
     def _extensions(self, draft: Draft, limit: int) -> Iterator[Draft]:
-        forms = [(scene, None) for scene in self._scenes if draft.wrong & self._black]
-        for scene, form in [*forms, *self._likely_forms(draft.wrong & ~self._black, limit - draft.bits)]:
+        erasing = [(scene, None) for scene in self._scenes if draft.wrong & self._black]
+        likely = self._shortlist.forms(draft.wrong & ~self._black, limit - draft.bits)
+        for scene, form in [*erasing, *likely]:
             for rule in self._rules(scene, form, draft):
                 orders = [(*draft.rules, rule), (rule, *draft.rules)][: 1 + bool(draft.rules)]
                 wrong, rules = min(
@@ -174,58 +111,7 @@ class Learner:
             wrong = (wrong | rule.painted) & ~rule.right
         return wrong
 
-    def _likely_forms(self, wrong: int, limit: int) -> Iterator[tuple[_Scene, Term]]:
-        """The objects that could mend most of these cells for their length, if the right rows were chosen."""
-        if not (needed := wrong.bit_count()):
-            return
-        numbers, ways, places, colours = self._found
-        sets = [cells & wrong for cells in self.marks.mended]
-        sizes = np.fromiter(map(int.bit_count, sets), np.int32)
-        mended, wanted = np.zeros((2, WAYS, len(self.values.of)), np.int32)
-        mended[ways, numbers], wanted[ways, numbers] = places, colours
-        self.values.work += (
-            len(sets) // 4 + (len(self.values.of) + 3 * sum(each.rows.size for each in self._scenes)) // 40
-        )
-        costs = np.array(
-            [0, recoloured.bits + prices.COLOUR, behind.bits, behind.bits + recoloured.bits + prices.COLOUR]
-        )
-        rough = []
-        for scene in self._scenes:
-            gains = np.minimum(sizes[mended[:, scene.rows]].sum(2), needed)
-            gains[RECOLOURED + BEHIND] *= gains[RECOLOURED + BEHIND] > gains[[RECOLOURED, BEHIND]].max(0)
-            gains[[RECOLOURED, BEHIND]] *= gains[[RECOLOURED, BEHIND]] > gains[0]
-            bits = costs[:, None] + scene.bits
-            merits = np.where(
-                (gains > 0) & (bits < limit),
-                bits + np.sqrt(prices.MENDING * (needed - gains)).astype(int),
-                1 << 20,
-            )
-            for place in np.argsort(merits, None, "stable")[: limits.SHORTLISTED * self.tries].tolist():
-                way, n = divmod(place, len(scene.forms))
-                if merits[way, n] < 1 << 20:
-                    rough.append((int(merits[way, n]), int(bits[way, n]), scene, n, way))
-        likely: dict[object, tuple[int, _Scene, int, int]] = {}
-        for _, bits, scene, n, way in sorted(rough, key=lambda each: each[0])[
-            : limits.SHORTLISTED * self.tries
-        ]:
-            own = mended[way, scene.rows[n]].tolist()
-            self.values.work += limits.TERM + len(own) // 4
-            left = needed - reduce(or_, map(sets.__getitem__, own)).bit_count()
-            merit = (
-                bits
-                + bits_to_finish(left)
-                + prices.SOME_ROWS
-                * any(a and not b for a, b in zip(scene.rows[n].tolist(), own, strict=True))
-            )
-            likely[scene, n, way] = merit, scene, n, way
-        for _, scene, n, way in sorted(likely.values(), key=lambda each: each[0])[: self.tries]:
-            forms, terms, rows = [scene.forms[n]], scene.terms, scene.rows[n]
-            if way & RECOLOURED:
-                sources = scene.colours.best(wanted[way, rows], sizes[mended[way, rows]], needed)
-                forms = [terms.made(recoloured, forms[0], colour) for colour in sources]
-            yield from ((scene, terms.made(behind, form) if way & BEHIND else form) for form in forms)
-
-    def _rules(self, scene: _Scene, form: Term | None, draft: Draft) -> Iterator[Rule]:
+    def _rules(self, scene: Useful, form: Term | None, draft: Draft) -> Iterator[Rule]:
         """Loops that put the form, erase the loop's own object, or do both."""
         terms = scene.terms
         pieces = terms.shown_values(form or terms.piece)
@@ -251,18 +137,9 @@ class Learner:
             for rows, literals in scene.conditions.best(good, bad, bits_to_finish(mended.bit_count())):
                 chosen = [row for row in range(terms.count) if rows >> row & 1]
                 order, painted, right = scene.best_order(chosen, marks)
-                tested = [
-                    (form or terms.piece).rows[row]
-                    for row in range(terms.count, len(terms.piece.rows))
-                    if rows >> row & 1
-                ]
+                tests = range(terms.count, len(terms.piece.rows))
+                tested = frozenset((form or terms.piece).rows[row] for row in tests if rows >> row & 1) - {0}
                 self.values.work += limits.LOOP_WRITTEN + terms.count // 2
                 erased = reduce(or_, map(cleared.__getitem__, chosen), 0)
-                yield Rule(
-                    scene.conditions.loop(literals, steps, order),
-                    terms,
-                    painted,
-                    right,
-                    erased,
-                    frozenset(tested) - {0},
-                )
+                loop = scene.conditions.loop(literals, steps, order)
+                yield Rule(loop, terms, painted, right, erased, tested)
