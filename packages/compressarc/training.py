@@ -112,6 +112,7 @@ class Training:
         """A copy, on the CPU, of all that a run has changed. A callback may take it at the end of a batch."""
         coordinates = self.module.weights.coordinates
         if ":" in self.module.settings.optimizer:
+            self.module.set_next_rate(self.optimizer)  # so that it is the same however the steps were made
             kept = optimizer_state.flatten(self.optimizer)
         else:
             kept = {

@@ -21,7 +21,7 @@ def test_a_prediction_draws_its_best_candidates_with_their_evidence():
     root = parsed(Prediction([ranked, ranked[:1]], {"exact": True})._repr_html_())
     text = "".join(root.itertext())
     assert len(list(root.iter("svg"))) == text.count("weight: <0.1%a program: x < y\n{z}") == 5
-    assert "exact: yes" in text
+    assert "program fits every demonstration: yes" in text
 
 
 def test_the_worst_grid_of_30_by_30_is_small():

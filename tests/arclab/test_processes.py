@@ -86,7 +86,7 @@ def assert_as_unbroken(arclab, solve, tmp_path_factory):
     return check
 
 
-ENSEMBLE = ("solve", "8e5a5113", "3c9b0459", "--method", "ensemble", "--effort", 0.02)
+ENSEMBLE = ("solve", "8e5a5113", "3c9b0459", "--set", "search_effort=0.04", "--set", "network_work=1.6")
 
 
 @pytest.fixture
