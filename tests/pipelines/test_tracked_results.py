@@ -18,7 +18,7 @@ from pipelines.checkout import ROOT
 from pipelines.profiles import overridden
 from pipelines.study import check
 from pipelines.tables import RESULTS, TYPES, read_json, read_rows
-from program_search.primitives import ON_OBJECTS, PRIMITIVES
+from program_search import PRIMITIVES
 
 STUDY = check(overridden({}))
 DERIVED = {
@@ -167,7 +167,7 @@ def test_a_tracked_submission_earns_its_total(split):
 
 def test_each_primitive_is_used_by_three_design_tasks():
     uses = {row["primitive"]: int(row["tasks"]) for row in read_rows("search/primitives")}
-    assert [each.name for each in (*PRIMITIVES, *ON_OBJECTS) if uses.get(each.name, 0) < 3] == []
+    assert [each.name for each in PRIMITIVES if uses.get(each.name, 0) < 3] == []
 
 
 def test_the_ensemble_uses_the_tracked_weights():
