@@ -195,6 +195,29 @@ def test_a_network_s_page_reads_its_history_and_fits_a_narrow_window(page, inspe
     assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
+@pytest.mark.parametrize(
+    ("end", "said"),
+    [("stopped", "status: stopped"), ("diverged", "status: diverged"), ("freed", "they were freed")],
+)
+def test_a_run_that_ended_badly_on_two_unknown_tests_has_a_page_that_fits(arclab, page, end, said):
+    pair = {"input": [[1, 0], [0, 2]], "output": [[2, 0], [0, 1]]}
+    Path("two.json").write_text(
+        json.dumps({"train": [pair], "test": [{"input": [[1, 2]]}, {"input": [[2], [1]]}]})
+    )
+    options = ("two.json", "--method", "compressarc", "--learning-rate", 1e6 if end == "diverged" else 0.01)
+    arclab("solve", *options, "--steps", 30)
+    if end == "freed":
+        arclab("store", "free")
+    assert arclab("inspect", *options, "--steps", 40 if end == "stopped" else 30).status == 0
+    page.goto(next(Path("out/pages").glob("*/two.html")).absolute().as_uri())
+    for width in (1280, 390):
+        page.set_viewport_size({"width": width, "height": 700})
+        page.get_by_role("slider").press("Home")
+        expect(page.locator("main")).to_contain_text(said)
+        expect(page.locator(".track > :visible")).to_have_count(4)
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
 def test_a_program_s_steps_open_by_keyboard(page, inspected):
     inspected("00d62c1b", "--method", "search", "--effort", 0.1)
     follow(page, "00d62c1b")
