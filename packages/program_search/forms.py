@@ -3,11 +3,12 @@
 A solver that works on that form gives answers that change with the task in just the same way.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from arc_tasks import Augmentation, Task
+from arc_tasks import Augmentation, Grid, Task
 from arc_tasks.augmentation import FLIP, MIRROR, SYMMETRIES, TRANSPOSE
 from program_search.arrays import colour_counts
 from program_search.values import Plane
@@ -51,6 +52,17 @@ def turned(array: np.ndarray, symmetry: int) -> np.ndarray:
     return (array.T if symmetry & TRANSPOSE else array)[
         :: -1 if symmetry & FLIP else 1, :: -1 if symmetry & MIRROR else 1
     ]
+
+
+def turned_size(size: Sequence[int], symmetry: int) -> tuple[int, int]:
+    rows, columns = size
+    return (columns, rows) if symmetry & TRANSPOSE else (rows, columns)
+
+
+def for_each_example(grids: Sequence[Grid], view: Augmentation) -> tuple[Grid, ...]:
+    """A grid for each demonstration and then each test input, as the view has them."""
+    order = view.order or ()
+    return tuple(view.grid(grids[n]) for n in (*order, *range(len(order), len(grids))))
 
 
 def _uprightness(before: Plane, after: Plane) -> tuple[int, int, int]:

@@ -30,7 +30,7 @@ class Search:
             )
         self.task, self.settings, self.effort = task, (settings := settings or Settings()), 0.0
         self._form = settings.form_of(task)
-        task = self._form.task(task)
+        task = self._searched = self._form.task(task)
         own = read_all(settings.primitives)
         known = [*own.values(), *(each for each in PRIMITIVES if each.name not in own)]
         primitives = tuple(each for each in known if each.is_listed and each.name not in settings.without)
@@ -60,8 +60,10 @@ class Search:
             self._round(int((end - self.effort) * limits.TICKS))
             self.effort = end
         self.effort = max(self.effort, effort)
-        task, habits = self._form.task(self.task), "habits" not in self.settings.skip
-        return turned_back(result_of(task, self._all, self._statistics, habits=habits), self._form, self.task)
+        result = result_of(
+            self._searched, self._all, self._statistics, habits="habits" not in self.settings.skip
+        )
+        return turned_back(result, self._form, self.task)
 
     def _round(self, budget: int) -> None:
         self._statistics.rounds += 1

@@ -14,7 +14,7 @@ from arc_tasks.augmentation import TRANSPOSE
 from program_search import limits
 from program_search.arrays import TURNS
 from program_search.expressions import Call, Constant, Expression, block, call
-from program_search.forms import turned
+from program_search.forms import for_each_example, turned, turned_size
 from program_search.interpreter import Interpreter
 from program_search.primitives import OPERATIONS, views
 from program_search.primitives.each_object import picture_of
@@ -66,19 +66,15 @@ def turned_back(result: Result, form: Augmentation, task: Task) -> Result:
         )
         return replace(found, candidates=tuple(columns)).changed(back.grid)
 
-    def hint(program: Program, grids: Sequence[Grid]) -> Hint:
-        places = [*(back.order or ()), *range(len(task.demonstrations), len(grids))]
-        return Hint(translated(program), tuple(back.grid(grids[n]) for n in places))
-
     return replace(
         result,
         prediction=prediction(result.prediction),
         votes=prediction(result.votes),
         programs=tuple(dict.fromkeys(map(translated, result.programs))),
-        sizes=tuple(
-            tuple((b, a) if form.symmetry & TRANSPOSE else (a, b) for a, b in sizes) for sizes in result.sizes
+        sizes=tuple(tuple(turned_size(size, back.symmetry) for size in sizes) for sizes in result.sizes),
+        planes=tuple(
+            Hint(translated(each.program), for_each_example(each.grids, back)) for each in result.planes
         ),
-        planes=tuple(hint(each.program, each.grids) for each in result.planes),
         uses={back.grid(grid): names for grid, names in result.uses.items()},
     )
 

@@ -27,7 +27,8 @@ def weigh(task: Task, history: History, wrong_cells: np.ndarray, settings: Any) 
         return Prediction.blank(task)
     at_step = wrong_cells[np.arange(len(history)) // CHECK_EVERY]
     wrong, right = (np.repeat(figure, 2) for figure in (at_step.sum(1), (at_step == 0).mean(1)))
-    answers, votes = [unpack(packed) for packed in history.candidates], _votes(history, settings)
+    answers = [unpack(packed) for packed in history.candidates]
+    votes = _votes(history, answers, settings)
     support = 1 + float(votes.sum())
 
     columns = []
@@ -60,7 +61,7 @@ def leaders(history: History, settings: Any) -> list[Answer]:
     answers, found = [unpack(packed) for packed in history.candidates], []
     totals: list[dict[Grid, float]] = [defaultdict(float) for _ in answers[0]]
     for choices, votes in zip(
-        history.choices.tolist(), _votes(history, settings).reshape(-1, 2), strict=True
+        history.choices.tolist(), _votes(history, answers, settings).reshape(-1, 2), strict=True
     ):
         for choice, vote in zip(choices, votes, strict=True):
             for total, grid in zip(totals, answers[choice], strict=True):
@@ -69,9 +70,9 @@ def leaders(history: History, settings: Any) -> list[Answer]:
     return found
 
 
-def _votes(history: History, settings: Any) -> np.ndarray:
-    """Of each ballot."""
-    scores, answers = history.scores.ravel(), [unpack(packed) for packed in history.candidates]
+def _votes(history: History, answers: Sequence[Answer], settings: Any) -> np.ndarray:
+    """Of each ballot. `answers` are the history's candidates, unpacked."""
+    scores = history.scores.ravel()
     doubt = -(scores + [penalty(ballot, settings.early_steps) for ballot in range(len(scores))]) / 10
     cells = np.array([sum(len(grid) * len(grid[0]) for grid in answer) for answer in answers])
     return np.exp(scores) / (1 + doubt * cells[history.choices.ravel()] / len(answers[0])) ** 2

@@ -11,7 +11,6 @@ from typing import Any
 
 import program_search
 from arc_tasks import Prediction, Task
-from arc_tasks.augmentation import TRANSPOSE
 from arclab.execution.method import Learner
 from arclab.execution.store import Arrays, from_json_array, json_array
 from arclab.methods.ensemble.evidence import joined
@@ -19,6 +18,7 @@ from arclab.methods.ensemble.settings import Settings
 from arclab.methods.search import programs_record
 from compressarc import conditioned
 from compressarc.conditioned.sizes import output_sizes
+from program_search.forms import for_each_example, turned_size
 
 SEARCHES = (0.01, 0.1, 1.0)
 """Shares of the search's effort. The small ones give a task an answer early."""
@@ -94,14 +94,13 @@ class EnsembleRun(Learner):
     def _hinted(self) -> Task:
         """In the search's form, so that the networks' answers also turn with the task."""
         form, notes = self._form, self.notes
-        task, order = form.task(self.task), form.order or ()
-        hints = ((*(grids[n] for n in order), *grids[len(order) :]) for grids in notes.hints)
-        sizes = notes.sizes and [size[:: -1 if form.symmetry & TRANSPOSE else 1] for size in notes.sizes]
+        task = form.task(self.task)
+        sizes = notes.sizes and [turned_size(size, form.symmetry) for size in notes.sizes]
         return conditioned.HintedTask(
             task.id,
             task.demonstrations,
             task.test_inputs,
-            hints=tuple(tuple(map(form.grid, grids)) for grids in hints),
+            hints=tuple(for_each_example(grids, form) for grids in notes.hints),
             output_sizes=_tuples(sizes),
         )
 
