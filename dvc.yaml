@@ -1,5 +1,6 @@
 # A costly stage depends on a digest of the code that it runs in pipelines/, and on fingerprints of the packages.
 # The report takes its claims and sections in the order of the stages here. docs/study.md describes them.
+# `core_hours` is the cost of all of a stage's parts, measured on two virtual cores.
 stages:
   digests:
     cmd: sh pipelines/stage.sh digests
@@ -20,6 +21,7 @@ stages:
     foreach: ${baseline.parts}
     do:
       cmd: sh pipelines/stage.sh baseline ${key}
+      meta: {core_hours: 18.5}
       params:
         - baseline.parts.${key}
         - baseline.sample_seed
@@ -40,6 +42,7 @@ stages:
     foreach: ${subspace.tasks}
     do:
       cmd: sh pipelines/stage.sh subspace ${item}
+      meta: {core_hours: 4.7}
       params:
         - subspace.dimensions
         - subspace.learning_rate
@@ -58,6 +61,7 @@ stages:
     foreach: ${subspace.tasks}
     do:
       cmd: sh pipelines/stage.sh quantise ${item}
+      meta: {core_hours: 0.3}
       params:
         - quantise
       deps:
@@ -72,6 +76,7 @@ stages:
     foreach: ${evolution.tasks}
     do:
       cmd: sh pipelines/stage.sh evolution ${item}
+      meta: {core_hours: 2.2}
       params:
         - evolution.dimension
         - evolution.seed
@@ -91,6 +96,7 @@ stages:
 
   trajectory:
     cmd: sh pipelines/stage.sh trajectory
+    meta: {core_hours: 0.1}
     params:
       - trajectory
     deps:
@@ -123,6 +129,7 @@ stages:
     foreach: ${checkpoints.parts}
     do:
       cmd: sh pipelines/stage.sh checkpoints ${item}
+      meta: {core_hours: 1.0}
       params:
         - checkpoints.every
       deps:
@@ -135,6 +142,7 @@ stages:
 
   alignment:
     cmd: sh pipelines/stage.sh alignment
+    meta: {core_hours: 0.6}
     params:
       - alignment
     deps:
@@ -149,6 +157,7 @@ stages:
 
   replica:
     cmd: sh pipelines/stage.sh replica
+    meta: {core_hours: 1.0}
     params:
       - replica
     deps:
@@ -161,6 +170,7 @@ stages:
 
   qwen_pretrain:
     cmd: sh pipelines/stage.sh qwen_pretrain
+    meta: {core_hours: 1.0}
     params:
       - qwen.tasks
       - qwen.start
@@ -177,6 +187,7 @@ stages:
 
   qwen_search:
     cmd: sh pipelines/stage.sh qwen_search
+    meta: {core_hours: 0.4}
     params:
       - qwen.tasks
       - qwen.adaptation
@@ -193,6 +204,7 @@ stages:
     foreach: ${qwen.parts}
     do:
       cmd: sh pipelines/stage.sh qwen_adapt ${item}
+      meta: {core_hours: 1.5}
       params:
         - qwen.tasks
         - qwen.adaptation
@@ -210,6 +222,7 @@ stages:
 
   conditioned:
     cmd: sh pipelines/stage.sh conditioned
+    meta: {core_hours: 1.1}
     params:
       - conditioned
     deps:
@@ -222,6 +235,7 @@ stages:
 
   ablation:
     cmd: sh pipelines/stage.sh ablation
+    meta: {core_hours: 1.0}
     params:
       - ablation
     deps:
@@ -236,6 +250,7 @@ stages:
 
   search:
     cmd: sh pipelines/stage.sh search
+    meta: {core_hours: 1.2}
     params:
       - search
     deps:
@@ -253,6 +268,7 @@ stages:
     foreach: ${ensemble.arms}
     do:
       cmd: sh pipelines/stage.sh ensemble ${key}
+      meta: {core_hours: 0.3}
       params:
         - ensemble.smallest
         - ensemble.effort
@@ -282,6 +298,7 @@ stages:
 
   ensemble_check:
     cmd: sh pipelines/stage.sh ensemble_check
+    meta: {core_hours: 1.3}
     params:
       - ensemble_check
     deps:
@@ -301,6 +318,7 @@ stages:
     foreach: ${evaluation.parts}
     do:
       cmd: sh pipelines/stage.sh evaluation ${key}
+      meta: {core_hours: 9.7}
       params:
         - evaluation.effort
         - evaluation.sample_seed
@@ -358,7 +376,6 @@ stages:
     outs:
       - results/claims.json: *kept
       - results/solve_rates.csv: *kept
-    metrics:
       - results/metrics.json: *kept
 
   report:
@@ -387,6 +404,10 @@ stages:
     outs:
       - results/report.md: *kept
       - results/figures: *kept
+
+metrics: # in the order of their columns
+  - results/scores.json # every stage brings it up to date
+  - results/metrics.json
 
 plots:
   - results/search/efforts.csv: {title: Solved by the search, template: scatter, x: work, y: solved}

@@ -30,9 +30,9 @@ def store(*, on_cluster: bool = False) -> Path:
     edits = subprocess.run("git status --porcelain packages", shell=True, cwd=ROOT, capture_output=True)
     if not (copied or edits.returncode or edits.stdout):
         return runs_folder() / "store"
-    if copied and on_cluster and _digest(ROOT) != _digest(workspace):
+    if copied and on_cluster and digest(ROOT) != digest(workspace):
         raise InputError("compute.scheduler: a cluster's workers can't run this experiment's own packages")
-    return runs_folder() / "stores" / _digest(ROOT)
+    return runs_folder() / "stores" / digest(ROOT)
 
 
 def use_own_kernels() -> None:
@@ -42,7 +42,7 @@ def use_own_kernels() -> None:
     built = next(filter(Path.exists, (folder / "kernels.sha256" for folder in folders)), None)
     if not (built and any(changed_since_build(each, built) for each in ROOT.glob("packages/*/kernels"))):
         return
-    folder = runs_folder().resolve() / "kernels" / _digest(ROOT, "packages/*/kernels/*")
+    folder = runs_folder().resolve() / "kernels" / digest(ROOT, "packages/*/kernels/*")
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         if not (folder / "done").exists():
@@ -55,7 +55,7 @@ def use_own_kernels() -> None:
     os.environ["ARCLAB_KERNELS"] = str(folder)
 
 
-def _digest(root: Path, pattern: str = "packages/**/[!.]*") -> str:
+def digest(root: Path, pattern: str = "packages/**/[!.]*") -> str:
     files = (file for file in sorted(root.glob(pattern)) if file.is_file() and file.suffix != ".pyc")
     content = [
         (file.relative_to(root).parts, file.read_bytes()) for file in (root / "CMakeLists.txt", *files)

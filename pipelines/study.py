@@ -5,7 +5,7 @@ have `Params`, a `check(study)` across blocks, claims and sections of the report
 """
 
 import inspect
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import cache, reduce
 from importlib import import_module
 from pathlib import Path
@@ -20,11 +20,15 @@ from arclab import Compute
 from pipelines.blocks import Block, Extensible
 from pipelines.checkout import ROOT
 from pipelines.report.findings import Claim, ClaimsParams, Evidence
+from pipelines.report.scores import write_scores
+from pipelines.sharing import shared_runs
 from pipelines.tables import mark_results
 from pipelines.tracked import TrackedLab
 
 PARAMS = Path("params.yaml")
 Kind = TypeVar("Kind")
+Step = tuple[str, str | None]
+"""A stage, and one of its parts if it has any."""
 
 
 def read_yaml(path: Path) -> Any:
@@ -45,6 +49,16 @@ STAGES = {name: stage for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].
 
 def _modules() -> dict[str, ModuleType]:
     return {stage: import_module(MODULES[stage]) for stage in STAGES}
+
+
+def definition(stage: str) -> dict[str, Any]:
+    """What `dvc.yaml` says of a stage, or of each of its parts."""
+    return STAGES[stage].get("do", STAGES[stage])
+
+
+def takes_lab(stage: str) -> bool:
+    """The other stages only read tables, in seconds."""
+    return "lab" in inspect.signature(_modules()[stage].main).parameters
 
 
 def declared(kind: type[Kind]) -> dict[Kind, str]:
@@ -69,12 +83,12 @@ class Study(Extensible):
     def evidence(self) -> Evidence:
         return Evidence(self.parts, self.claims)
 
-    def steps(self) -> list[tuple[str, str | None]]:
+    def steps(self) -> list[Step]:
         """Every stage and part, in the order of `dvc.yaml` but with the verdicts and the report last."""
         stages = sorted(STAGES, key=lambda stage: stage in ("claims", "report"))
         return [(stage, part) for stage in stages for part in self.parts(stage) or [None]]
 
-    def run(self, *steps: tuple[str, str | None]) -> None:
+    def run(self, *steps: Step) -> None:
         """They share one lab, whose workers take seconds to start."""
         with ExitStack() as stack:
             lab = cache(lambda: stack.enter_context(TrackedLab(self.compute, upload=self.upload)))
@@ -87,7 +101,9 @@ class Study(Extensible):
                 mark_results()
                 asked = inspect.signature((module := _modules()[stage]).main).parameters
                 given = {"params": getattr(self, _block_of(module), None), "part": part, "study": self}
-                module.main(*(lab() if name == "lab" else given[name] for name in asked))
+                with shared_runs(lab(), stage, part) if "lab" in asked else nullcontext():
+                    module.main(*(lab() if name == "lab" else given[name] for name in asked))
+                write_scores(self.evidence())
                 if "lab" in asked:
                     lab().publish(stage)
 

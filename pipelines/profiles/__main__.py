@@ -7,7 +7,7 @@ import sys
 
 from arc_tasks import InputError
 from pipelines.checkout import ROOT
-from pipelines.profiles import PROFILES, prepare
+from pipelines.profiles import PROFILES, commit, prepare
 from pipelines.study import read_yaml
 
 
@@ -30,6 +30,7 @@ def main() -> int:
     for command in commands:
         if status := subprocess.run([sys.executable, "-m", *command]).returncode:
             return status
+    commit(folder, f"Run {' '.join(stages) or 'every stage'}")
     if not stages:
         runs = study.evidence()["baseline/runs"]
         print(f"\nSolved {runs.solved.sum()} of {len(runs)} real ARC tasks in {study.baseline.steps} steps.")
