@@ -67,7 +67,7 @@ def call(folder, *command, check=True, **variables):
     environment = (
         {"PATH": f"{folder.parent / 'bin'}:{os.defpath}", "WANDB_MODE": "disabled"} | own | variables
     )
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0 or not check, done.stdout + done.stderr
     return done
 

@@ -2,14 +2,13 @@
 
 import os
 import subprocess
-from importlib import import_module
 
 import pytest
 
 from arc_tasks import InputError
 from pipelines import checkout, digests
 from pipelines.profiles import overridden
-from pipelines.study import MODULES, STAGES
+from pipelines.study import MODULES, STAGES, definition, takes_lab
 
 FILES = {
     "pipelines/toy.py": """
@@ -52,7 +51,7 @@ def test_a_digest_covers_what_main_and_the_params_use_and_nothing_else(old, coun
 
 
 def test_no_stage_that_trains_runs_a_claim_a_section_or_the_tracker():
-    trains = [stage for stage in STAGES if "lab" in import_module(MODULES[stage]).main.__annotations__]
+    trains = [stage for stage in STAGES if takes_lab(stage)]
     assert {"baseline", "qwen_adapt", "evaluation"} < set(trains)
     for stage in trains:
         source = digests.source_of(MODULES[stage])
@@ -63,7 +62,7 @@ def test_no_stage_that_trains_runs_a_claim_a_section_or_the_tracker():
 
 def test_every_setting_reruns_some_stage_but_for_where_and_how_it_is_logged():
     """A list of parts reruns the stage that joins them."""
-    declared = [key for stage in STAGES.values() for key in stage.get("do", stage).get("params", ())]
+    declared = [key for stage in STAGES for key in definition(stage).get("params", ())]
     blocks = {name: block for name, block in overridden({}).items() if name not in ("compute", "upload")}
     keys = [f"{name}.{key}" for name, block in blocks.items() for key in block]
     assert [key for key in keys if not any(f"{key}.".startswith(f"{each}.") for each in declared)] == []
@@ -71,8 +70,7 @@ def test_every_setting_reruns_some_stage_but_for_where_and_how_it_is_logged():
 
 
 def test_dvc_deletes_no_output_and_so_keeps_none_in_its_run_cache():
-    stages = [stage.get("do", stage) for stage in STAGES.values()]
-    outs = [out for stage in stages for out in (*stage["outs"], *stage.get("metrics", ()))]
+    outs = [out for stage in STAGES for out in definition(stage)["outs"]]
     assert all(options["persist"] for out in outs for options in out.values())
 
 
@@ -85,7 +83,7 @@ def workspace(tmp_path, monkeypatch):
         commit = (
             "git init -q && git add -A && git -c user.name=Test -c user.email=test@example.com commit -qm One"
         )
-        subprocess.run(commit, shell=True, cwd=tmp_path / name, check=True)
+        subprocess.run(commit, shell=True, cwd=tmp_path / name, check=True, timeout=60)
     monkeypatch.setenv("DVC_ROOT", str(tmp_path / "workspace"))
 
     def store(name, **options):

@@ -25,7 +25,7 @@ DERIVED = {
     "ensemble_fit": ("ensemble_fit/weights.json", "ensemble_fit/arms.csv"),
     "solvers": ("solvers/totals.csv", "solvers/ensemble-arc1-eval.json", "solvers/ensemble-arc2-eval.json"),
     "calibration": ("calibration/fit.json", "calibration/runs.csv"),
-    "claims": ("claims.json", "metrics.json", "solve_rates.csv"),
+    "claims": ("claims.json", "metrics.json", "scores.json", "solve_rates.csv"),
     "digests": tuple(f"digests/{path.name}" for path in (ROOT / RESULTS / "digests").iterdir()),
 }
 
