@@ -1,4 +1,4 @@
-"""`results/scores.json`: the share of its tasks that each solver solves, as metrics for DVC."""
+"""`results/scores.json`: the percentage of its tasks that each solver solves, as metrics for DVC."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,8 +16,8 @@ _BY_EFFORT = {
 
 def write_scores(tables: Tables) -> None:
     """From the tables that there are, so that an experiment with a single stage has its score too."""
-    if shares := {name: plain(round(share, 4)) for name, share in _shares(tables)}:
-        write_json("scores.json", {"solved": shares})
+    if scores := {f"{name}%": plain(round(100 * share, 1)) for name, share in _shares(tables)}:
+        write_json("scores.json", scores)
 
 
 def _shares(tables: Tables) -> Iterator[tuple[str, float]]:

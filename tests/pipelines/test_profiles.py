@@ -80,4 +80,4 @@ def test_temporary_and_queued_experiments_each_have_their_own_score(folder, monk
         )
     call(folder, "dvc", "exp", "run", "--run-all")
     difference = json.loads(call(folder, "dvc", "metrics", "diff", "short", "long", "--json"))
-    assert difference["results/scores.json"]["solved.conditioned"]["diff"] > 0
+    assert difference["results/scores.json"]["conditioned%"]["diff"] > 0
