@@ -410,12 +410,13 @@ metrics: # in the order of their columns
   - results/metrics.json
 
 plots:
-  - results/search/efforts.csv: {title: Solved by the search, template: scatter, x: work, y: solved}
+  - results/search/efforts.csv:
+      {title: Solved by the search, template: &linear pipelines/report/scatter.json, x: work, y: solved}
   - results/solve_rates.csv:
-      {title: Solve rate on the training sample, x: step, y: [measured, published], y_label: solve rate}
-  - results/trajectory/steps.csv: {title: Accuracy of the guess, template: scatter, x: step, y: cell_accuracy}
-  - results/subspace/runs: {template: pipelines/report/log_scatter.json, x: cell_accuracy, y: score}
-  - results/quantise/roundings: {template: pipelines/report/log_scatter.json, x: bits, y: score}
-  - results/evolution/curves: {template: pipelines/report/log_scatter.json, x: passes, y: loss}
+      {title: Solve rate on the training sample, template: *linear, x: step, y: [measured, published], y_label: solve rate}
+  - results/trajectory/steps.csv: {title: Accuracy of the guess, template: *linear, x: step, y: cell_accuracy}
+  - results/subspace/runs: {template: &log pipelines/report/log_scatter.json, x: cell_accuracy, y: score}
+  - results/quantise/roundings: {template: *log, x: bits, y: score}
+  - results/evolution/curves: {template: *log, x: passes, y: loss}
   - results/replica/runs.csv:
-      {title: The automaton's runs, template: scatter, x: demonstration_changed_cells, y: test_changed_cells}
+      {title: The automaton's runs, template: *linear, x: demonstration_changed_cells, y: test_changed_cells}
