@@ -33,8 +33,8 @@ def reproduce(study: Study, targets: Sequence[str], *, only_cost: bool = False) 
     os.environ["DVC_ROOT"] = str(folder)  # where a stage keeps its runs
     with chdir(folder):
         for place, step in list(enumerate(steps))[len(done) :]:
-            left = f"about {_hours(study, steps[place:]):.1f} core-hours to go"
-            print(f"\n[{place + 1}/{len(steps)}] {_name(step)}, with {left}", flush=True)
+            left = f", with {hours:.2f} core-hours to go" if (hours := _hours(study, steps[place:])) else ""
+            print(f"\n[{place + 1}/{len(steps)}] {_name(step)}{left}", flush=True)
             study.run(step)
             write_atomically(Path("done", _name(step)), b"")
         files = (file for path in written for file in (path, *sorted(path.glob("*"))))
@@ -108,12 +108,13 @@ def _hours(study: Study, steps: Iterable[Step]) -> float:
 
 
 def _costs(study: Study, steps: Sequence[Step]) -> str:
-    lines = [f"{'stage':16}{'parts':>6}  core-hours at the full profile"]
-    for stage, group in groupby(steps, key=lambda step: step[0]):
-        hours = _hours(study, own := list(group))
-        cost = f"{hours:.2f}" if hours else "not stated" if takes_lab(stage) else "seconds"
-        lines.append(f"{stage:16}{len(own):6}  {cost:>10}")
-    return "\n".join([*lines, f"{'in all':16}{len(steps):6}  {_hours(study, steps):10.2f}"])
+    rows = [(stage, list(own)) for stage, own in groupby(steps, key=lambda step: step[0])]
+    lines = [f"{'stage':16}{'parts':>6}  core-hours"]
+    for name, own in [*rows, ("in all", list(steps))]:
+        otherwise = "not stated" if any(takes_lab(stage) for stage, _ in own) else "seconds"
+        cost = f"{hours:.2f}" if (hours := _hours(study, own)) else otherwise
+        lines.append(f"{name:16}{len(own):6}{cost:>12}")
+    return "\n".join(lines)
 
 
 def _claims_on(study: Study, steps: Sequence[Step]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Other profiles: the checkout's stages with some params changed, in a git repository of their own."""
 
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping
@@ -51,9 +52,9 @@ def prepare(folder: Path, overrides: Mapping[str, Any]) -> Study:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(ROOT / name, folder / name)
     YAML().dump(values, folder / PARAMS)
-    # A profile's model may take gigabytes, so it goes in DVC's cache.
+    # A profile's model may take gigabytes, so it goes in DVC's cache. The costs are the full profile's.
     stages = (ROOT / "dvc.yaml").read_text("utf-8").replace(f"{MODEL}: *kept", f"{MODEL}: {{persist: true}}")
-    (folder / "dvc.yaml").write_text(stages, "utf-8")
+    (folder / "dvc.yaml").write_text(re.sub(r" +meta: .*\n", "", stages), "utf-8")
     (folder / ".gitignore").write_text(f"{(ROOT / '.gitignore').read_text()}/{MODEL}\n")
     # The copy is committed even if the checkout's packages are edited, so the checkout chooses the store.
     (folder / "runs").mkdir(exist_ok=True)
