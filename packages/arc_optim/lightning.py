@@ -155,6 +155,7 @@ class EndlessLoader:
 def ignore_advice() -> None:
     warnings.simplefilter("ignore", PossibleUserWarning)
     warnings.filterwarnings("ignore", ".*LeafSpec.* is deprecated")  # Lightning's own use of torch
+    warnings.filterwarnings("ignore", "Checkpoint directory .* is not empty")  # as for any fit that resumes
 
 
 @contextmanager

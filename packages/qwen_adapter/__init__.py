@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from qwen_adapter.adaptation import Adaptation
     from qwen_adapter.creation import create
     from qwen_adapter.decoding import predict, rescore, solve
+    from qwen_adapter.fitting import pretrain
     from qwen_adapter.loading import load, save
     from qwen_adapter.model import GridModel
-    from qwen_adapter.pretraining import Pretraining, pretrain
+    from qwen_adapter.pretraining import Pretraining
 
 __getattr__, _, _ = lazy_loader.attach(
     __name__,
@@ -25,9 +26,10 @@ __getattr__, _, _ = lazy_loader.attach(
         "adaptation": ["Adaptation"],
         "creation": ["create"],
         "decoding": ["predict", "rescore", "solve"],
+        "fitting": ["pretrain"],
         "loading": ["load", "save"],
         "model": ["GridModel"],
-        "pretraining": ["Pretraining", "pretrain"],
+        "pretraining": ["Pretraining"],
     },
 )
 

@@ -1,30 +1,25 @@
-"""Training all of a model's weights on many tasks, on one device or several."""
+"""The LightningModule that trains all of a model's weights on many tasks, on one device or several."""
 
 import hashlib
-import json
 from collections.abc import Iterable
-from dataclasses import asdict
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import torch
 from jaxtyping import Float
-from lightning.pytorch import Callback, Trainer
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from arc_optim import generator
 from arc_optim.checkpoints import RestorableModule
-from arc_optim.lightning import EndlessLoader, ignore_advice, quiet_trainer
-from arc_optim.settings import check_count
+from arc_optim.lightning import EndlessLoader
 from arc_tasks import SYMMETRIES, Augmentation, InputError, Task
 from qwen_adapter.arguments import expect
 from qwen_adapter.model import GridModel
-from qwen_adapter.settings import NUMERICS, PretrainingSettings
-from qwen_adapter.spawning import SentByValue, SpawnedDDP
+from qwen_adapter.settings import PretrainingSettings
+from qwen_adapter.spawning import SentByValue
 from qwen_adapter.tokens import Tokens, encode_examples
-from qwen_adapter.updates import CLIP, precision_for, set_learning_rate
+from qwen_adapter.updates import set_learning_rate
 
 WEIGHT_DECAY = 0.1
 
@@ -43,13 +38,7 @@ class Pretraining(SentByValue, RestorableModule):
         expect(model=(model, GridModel), tasks=(tasks, Iterable), settings=(settings, PretrainingSettings))
         if not (tasks := tuple(tasks)):
             raise ValueError("there are no tasks to pretrain on")
-        for task in tasks:
-            expect(task=(task, Task))
-            for example in task.demonstrations:
-                try:
-                    model.check(Task(task.id, (example,), (((0,),),)))
-                except InputError as error:
-                    raise InputError(f"task {task.id!r}: {error}") from None
+        check_examples(model, tasks)
         self.model, self.tasks, self.settings = model, tasks, settings
         self.losses: list[float] = []
         self._parts_done, self._loss = 0, 0.0
@@ -60,7 +49,11 @@ class Pretraining(SentByValue, RestorableModule):
         index = _order(seed, epoch, len(self.tasks))[place]
         task, key = self.tasks[index], f"pretraining/{seed}/{number}"
         view = Augmentation.draw(task, key, symmetry=(epoch + index) % SYMMETRIES)
-        examples = list(view.task(task).demonstrations)
+        return self.encode(view.task(task))
+
+    def encode(self, task: Task) -> Tokens:
+        """Without the last examples, if it would be too long."""
+        examples = list(task.demonstrations)
         while len(examples) > 1 and not self._fits(encode_examples(examples)):
             examples.pop()
         return encode_examples(examples)
@@ -129,72 +122,14 @@ class Pretraining(SentByValue, RestorableModule):
         return len(tokens) <= self.settings.max_tokens and self.model.fits(tokens)
 
 
-def pretrain(
-    model: GridModel,
-    tasks: Iterable[Task],
-    settings: PretrainingSettings,
-    folder: str | Path,
-    *,
-    accelerator: str = "cpu",
-    devices: int = 1,
-    save_every: int = 50,
-    **options: Any,
-) -> list[float]:
-    """Trains `model` in place, and returns each step's loss. `options` go to the Trainer.
-
-    A checkpoint in `folder` is named for the starting weights, the tasks and the settings. So the same call
-    goes on from where it was stopped, on any number of devices, and no other call can.
-    """
-    check_count("devices", devices, 1)
-    check_count("save_every", save_every, 1)
-    if accelerator not in ("cpu", "cuda", "mps"):
-        raise InputError(f"accelerator must be 'cpu', 'cuda' or 'mps', not {accelerator!r}")
-    callbacks = options.pop("callbacks", None) or []
-    callbacks = [callbacks] if isinstance(callbacks, Callback) else callbacks
-    module = Pretraining(model, tasks, settings)
-    path = Path(folder, f"{_key(module)}.ckpt")
-
-    def restore() -> None:
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        module.on_load_checkpoint(checkpoint)
-        module.load_state_dict(checkpoint["state_dict"])
-
-    if path.exists():
-        restore()
-    if len(module.losses) < settings.steps:
-        chosen = {
-            "devices": devices,
-            "strategy": SpawnedDDP() if devices > 1 else "auto",
-            "precision": precision_for(accelerator),
-            "max_steps": settings.steps,
-            "gradient_clip_val": CLIP,
-            "default_root_dir": folder,
-            "callbacks": [_Saver(path, save_every), *callbacks],
-            **options,
-        }
-        with quiet_trainer(torch.device(accelerator), **chosen) as trainer:
-            trainer.fit(module, ckpt_path=path if path.exists() else None)
-        restore()  # spawned ranks have trained copies
-    return module.losses
-
-
-class _Saver(Callback):
-    def __init__(self, path: Path, every: int) -> None:
-        self.path, self.every, self.saved = path, every, 0
-
-    def setup(self, trainer: Trainer, *_: Any, **__: Any) -> None:
-        if trainer.world_size > 1:  # a spawned rank doesn't inherit its parent's filters
-            ignore_advice()
-
-    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
-        if trainer.global_step % self.every == 0 and trainer.global_step > self.saved:
-            self.on_train_end(trainer)
-
-    def on_train_end(self, trainer: Trainer, *_: Any) -> None:
-        draft, self.saved = self.path.with_suffix(".draft"), trainer.global_step
-        trainer.save_checkpoint(draft, weights_only=False)
-        if trainer.is_global_zero:
-            draft.replace(self.path)
+def check_examples(model: GridModel, tasks: Iterable[Task]) -> None:
+    for task in tasks:
+        expect(task=(task, Task))
+        for example in task.demonstrations:
+            try:
+                model.check(Task(task.id, (example,), (((0,),),)))
+            except InputError as error:
+                raise InputError(f"task {task.id!r}: {error}") from None
 
 
 def _deal(sequences: list[Tokens], shares: int) -> list[list[Tokens]]:
@@ -208,12 +143,3 @@ def _deal(sequences: list[Tokens], shares: int) -> list[list[Tokens]]:
 @lru_cache(maxsize=2)
 def _order(seed: int, epoch: int, tasks: int) -> list[int]:
     return torch.randperm(tasks, generator=generator(seed, "qwen/pretraining", epoch)).tolist()
-
-
-def _key(module: Pretraining) -> str:
-    tasks = [task.digest for task in module.tasks]
-    description = [NUMERICS, asdict(module.settings), tasks, module.model.stride]
-    digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
-    for parameter in module.parameters():
-        digest.update(parameter.detach().cpu().contiguous().numpy().data)
-    return digest.hexdigest()[:32]

@@ -2,17 +2,22 @@ import pickle
 from collections import Counter
 from dataclasses import replace
 from multiprocessing.reduction import ForkingPickler
+from statistics import fmean
 
 import pytest
 import torch
 from lightning.pytorch import Callback
+from lightning.pytorch.callbacks import LambdaCallback
+from torch.nn.functional import cross_entropy
 from torch.nn.utils import parameters_to_vector
 
 import arc_tasks
 from arc_tasks import InputError
 from qwen_adapter import Pretraining, PretrainingSettings, create, load, pretrain
+from qwen_adapter.fitting import fit
 from qwen_adapter.source import find_model
 from qwen_adapter.tokens import INPUT, encode_examples
+from qwen_adapter.validation import ValidatedPretraining, split
 
 SETTINGS = PretrainingSettings(steps=6, batch=5, learning_rate=0.001)
 TASKS = arc_tasks.load_all(["6f8cd79b", "d037b0a7", "0d3d703e", "27a28665"])
@@ -30,6 +35,21 @@ class CrashAfter(Callback):
 def trained(shape, folder, settings=SETTINGS, **options):
     losses = pretrain(model := create(shape), TASKS, settings, folder, save_every=2, **options)
     return losses, parameters_to_vector(model.parameters()).detach()
+
+
+def validated(shape, folder, **options):
+    fit(
+        module := ValidatedPretraining(create(shape), TASKS, SETTINGS, TASKS[:3]),
+        folder,
+        save_every=2,
+        **options,
+    )
+    return module
+
+
+@torch.no_grad()
+def loss_on(model, tasks):
+    return fmean(float(cross_entropy(*model.outputs(encode_examples(t.demonstrations)))) for t in tasks)
 
 
 @pytest.fixture(scope="module")
@@ -63,9 +83,38 @@ def test_two_processes_make_the_updates_of_one_even_from_its_checkpoint(
     """A batch of five can't be halved, and its sequences differ in length. Lightning sees a notebook."""
     monkeypatch.setattr("lightning.pytorch.trainer.connectors.accelerator_connector._IS_INTERACTIVE", True)
     with pytest.raises(RuntimeError, match="a crash"):
-        trained(shape, tmp_path, callbacks=[CrashAfter(2)])
-    found = trained(shape, tmp_path, devices=2, accumulate_grad_batches=2)
-    assert_same_up_to_rounding(found, unbroken, shape)
+        validated(shape, tmp_path, callbacks=[CrashAfter(2)])
+    found = validated(shape, tmp_path, devices=2, accumulate_grad_batches=2)
+    assert_same_up_to_rounding((found.losses, parameters_to_vector(found.parameters())), unbroken, shape)
+    assert found.validation_losses[6] == pytest.approx(loss_on(found.model, TASKS[:3]), rel=1e-5)
+
+
+@pytest.mark.parametrize("crash", [None, 2, 3, 5])
+def test_the_best_weights_are_kept_wherever_it_is_stopped(shape, tmp_path, crash):
+    """The weights are spoilt after the second step, so the first validation stays the best."""
+
+    def spoil(trainer, module, *_):
+        if trainer.global_step == 2:
+            module.model.network.lm_head.weight.data *= -20
+
+    spoiling = LambdaCallback(on_train_batch_start=spoil)
+    if crash:
+        with pytest.raises(RuntimeError, match="a crash"):
+            validated(shape, tmp_path, callbacks=[CrashAfter(crash), spoiling])
+    for _ in range(2):
+        found = validated(shape, tmp_path, callbacks=[spoiling])
+        assert list(found.validation_losses) == [2, 4, 6]
+        assert found.validation_losses[2] < min(found.validation_losses[4], found.validation_losses[6])
+        assert loss_on(found.model, TASKS[:3]) == pytest.approx(found.validation_losses[2])
+
+
+def test_no_example_of_a_validation_task_is_learnt():
+    tasks = arc_tasks.load_all("arc1/design")[:20]
+    learnt, held = split(tasks)
+    assert (len(learnt), len(held), {*learnt, *held}) == (18, 2, set(tasks))
+    assert split(tasks[::-1])[1] == held
+    copy = arc_tasks.Augmentation.draw(tasks[0], "a key", symmetry=3).task(tasks[0])
+    assert split(tasks[:3], [copy]) == (tasks[1:3], [copy])
 
 
 def test_accumulation_makes_the_same_updates_wherever_it_is_stopped(shape, tmp_path, unbroken):
