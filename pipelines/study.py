@@ -101,11 +101,11 @@ class Study(Extensible):
                 mark_results()
                 asked = inspect.signature((module := _modules()[stage]).main).parameters
                 given = {"params": getattr(self, _block_of(module), None), "part": part, "study": self}
+                if "lab" in asked:
+                    lab().begin(stage)
                 with shared_runs(lab(), stage, part) if "lab" in asked else nullcontext():
                     module.main(*(lab() if name == "lab" else given[name] for name in asked))
                 write_scores(self.evidence())
-                if "lab" in asked:
-                    lab().publish(stage)
 
 
 def _block_of(module: ModuleType) -> str:

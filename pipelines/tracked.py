@@ -1,20 +1,26 @@
-"""The lab that a stage is given. It notes each run, to draw and log it once the tables are safe."""
+"""The lab that a stage is given. It logs to W&B while it runs, and draws the runs that it trains."""
 
-import hashlib
-import json
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
-
-import numpy as np
-from rich.progress import track
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
 
 import arc_tasks
-from arclab import Compute, Lab, RunSpec
-from arclab.methods import CompressARCMethod
-from arclab.tracking import Record, Tracker
+from arc_tasks import Answer, Attempts, Task
+from arc_tasks.public import find_public
+from arclab import Compute, Lab, Result, Run
+from arclab.execution.store import key_of
+from arclab.methods import CompressARCMethod, QwenMethod
+from arclab.tracked_batch import Conclusion, Curves, Score
+from arclab.tracking import Tracker
 from pipelines import checkout
 from pipelines.compressarc.measures import summarise
-from pipelines.tables import Row, write_picture
+from pipelines.tables import write_picture
+
+HELD_OUT = ("arc1/check", "arc1/eval", "arc2/eval")
+"""W&B gets no picture, program or verdict of one of their tasks, so that nobody tunes on it."""
 
 
 class TrackedLab(Lab):
@@ -22,39 +28,87 @@ class TrackedLab(Lab):
         self.folder = checkout.store(on_cluster=compute.scheduler is not None)
         checkout.use_own_kernels()
         super().__init__(self.folder, compute)
-        self._upload, self._noted = upload, list[Any]()
+        self._upload = upload
+        self.begin("study")
 
-    def run_all(self, specs: Iterable[RunSpec], **changes: Any) -> list[Any]:
-        for run in (runs := super().run_all(specs, **changes)):
-            if isinstance(run.spec.settings, CompressARCMethod):
-                task, history = run.spec.task, run.history
-                config = {"task": task.id, **run.spec.settings.settings(), "store_key": run.key}
-                curves = {"loss": history.loss, "kl": history.kl, "reconstruction": history.reconstruction}
-                summary = {name: value for name, value in summarise(run).items() if name not in config}
-                config.pop("sample_every")  # it is the same run, however often it was sampled
-                self.track(task, run.solution.attempts, config=config, curves=curves, summary=summary)
-        return runs
+    def begin(self, stage: str) -> None:
+        """What is logged from now on is in this stage's group."""
+        self.tracker = Tracker(checkout.runs_folder(), group=stage, upload=self._upload)
 
-    def track(
+    def run(
         self,
-        task: arc_tasks.Task | None,
-        attempts: Sequence[arc_tasks.Attempts],
+        results: Sequence[Result],
+        deadline: float = math.inf,
         *,
-        config: Row,
-        curves: Mapping[str, Sequence[float] | np.ndarray],
-        summary: Row,
+        watch: Callable[[Sequence[Result]], None] = lambda changed: None,
+        weights: bool = False,
     ) -> None:
-        """`run_all` does this for CompressARC. Its config and its curves tell a run from others."""
-        identity: Any = [config, {name: np.asarray(curve).tolist() for name, curve in curves.items()}]
-        key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
-        self._noted.append((task, attempts, key, {"config": config, "curves": curves, "summary": summary}))
+        """A claim's stage studies the runs of `run_all`. Any other batch is a solver's, with a score."""
+        studied, batches = [], defaultdict(list)
+        for result in results:
+            if isinstance(method := result.runs[0].spec.settings, CompressARCMethod | QwenMethod) and weights:
+                studied.append(result)
+            else:
+                batches[repr(method)].append(result)
+        trained = dict.fromkeys(studied + [each for batch in batches.values() for each in _shown(batch)])
+        curves = Curves(self.tracker, self, list(trained), partial(self._conclude, weights=weights))
+        scores = [self._score(batch) for batch in batches.values()]
 
-    def publish(self, stage: str) -> None:
-        runs = checkout.runs_folder()
-        tracker, noted, self._noted = Tracker(runs, group=stage, upload=self._upload), self._noted, []
-        for task, attempts, key, content in track(noted, "Drawing and logging", transient=True):
-            name = f"{task.id if task else stage}-{key[:8]}"
-            pictures = {"picture": runs / "pictures" / stage / f"{name}.png"} if task else {}
-            if task and not pictures["picture"].exists():
-                write_picture(pictures["picture"], arc_tasks.draw(task, attempts), dpi=72)
-            tracker.log(Record(key=key, name=name, pictures=pictures, **content))
+        def watch_all(changed: Sequence[Result]) -> None:
+            watch(changed)
+            curves.watch([result for result in changed if result in trained])
+            for score in scores:
+                score.watch(changed)
+
+        is_over = False
+        try:
+            super().run(results, deadline, watch=watch_all, weights=weights)
+            is_over = True
+        finally:
+            curves.close(interrupted=not is_over)
+            for score in scores:
+                score.close(self._picture, _shown(score.results) if is_over else ())
+        for result in (result for result in studied if result.finished):
+            self._picture(result)
+
+    def _score(self, batch: Sequence[Result]) -> Score:
+        sets = {result.task: set_of(result.task) for result in batch}
+        answers = {task.id: truth for task in sets if (truth := _answer_to(task))}
+        return Score(self.tracker, self, batch, answers, sources=sorted(set(sets.values())))
+
+    def _conclude(self, run: Run, *, weights: bool) -> Conclusion:
+        if set_of(task := run.spec.task) in HELD_OUT or not (truth := _answer_to(task)):
+            return {}, {}
+        summary: Any = {"solved": run.prediction.solves(truth)}
+        if weights and isinstance(run.spec.settings, CompressARCMethod):
+            summary = summarise(cast(Any, self.records(run.spec, weights=True).whole()))
+        return summary, {"picture": self._picture(Result(task, [run]))}
+
+    def _picture(self, result: Result) -> Path:
+        return picture(self.tracker, result.task, result.prediction.attempts)
+
+
+def picture(tracker: Tracker, task: Task, attempts: Sequence[Attempts]) -> Path:
+    """Drawn once, in the stage's folder. One that fails costs no table."""
+    name = f"{arc_tasks.file_name(task.id)}-{key_of({'task': task.digest, 'attempts': attempts})[:8]}.png"
+    if not (path := tracker.folder / "pictures" / tracker.group / name).exists():
+        with tracker.guard():
+            write_picture(path, arc_tasks.draw(task, attempts), dpi=72)
+    return path
+
+
+def set_of(task: Task) -> str:
+    """By its id, so that a held-out task's copy in another set is held out too."""
+    return next(
+        (name for name in (*HELD_OUT, "arc1/design", "arc2/design") if task.id in find_public(name)), "own"
+    )
+
+
+def _shown(results: Sequence[Result]) -> list[Result]:
+    return [result for result in results if set_of(result.task) not in HELD_OUT]
+
+
+def _answer_to(task: Task) -> Answer | None:
+    """None for a task of our own, even one with a public task's id."""
+    names = (name for split in arc_tasks.SPLITS if find_public(name := f"{split}/{task.id}"))
+    return next((arc_tasks.load_answers(n)[task.id] for n in names if arc_tasks.load(n) == task), None)

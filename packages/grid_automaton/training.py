@@ -35,10 +35,12 @@ def fit(
     steps: int = 400,
     callbacks: Iterable[Callback] | Callback = (),
     logger: Logger | bool = False,
+    log_every: int = 1,
 ) -> Fit:
     """Train on all of the demonstrations at every step, on the CPU, and predict."""
     check_task(task)
     check_count("steps", steps := as_whole("steps", steps), 1)
+    check_count("log_every", log_every, 1)
     callbacks = [callbacks] if isinstance(callbacks, Callback) else list(callbacks)
     for index, example in enumerate(task.demonstrations):
         if shape(example.input) != shape(example.output):
@@ -55,7 +57,7 @@ def fit(
         gradient_clip_val=1.0,
         callbacks=[curve, *callbacks],
         logger=logger,
-        log_every_n_steps=1,
+        log_every_n_steps=log_every,
         enable_checkpointing=any(isinstance(callback, Checkpoint) for callback in callbacks),
     ) as trainer:
         trainer.fit(model, itertools.repeat(batch))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,8 +36,6 @@ def compare(
             rows.append({"split": split, "task": task.id, "arm": "copy", **copied})
         per_token = sum(truth_scores) / sum(len(encode_grid(grid)) for grid in truth)
         outcome = {**judge(task, run.prediction, truth, best), "log_likelihood": per_token}
-        config = {"task": task.id, "arm": arm, **asdict(arms[arm]), "store_key": run.key}
-        lab.track(task, run.prediction.attempts, config=config, curves={"loss": run.losses}, summary=outcome)
         rows.append({"split": split, "task": task.id, "arm": arm, **outcome})
     return rows
 

@@ -19,24 +19,29 @@ def main(params: Params, lab: TrackedLab) -> None:
     import torch
     from lightning.pytorch.callbacks import LambdaCallback
 
-    from qwen_adapter import create, load, pretrain, save
+    from arclab.tracked_logger import logged_fit
+    from qwen_adapter import Pretraining, create, load, pretrain, save
+    from qwen_adapter.fitting import checkpoint_of
 
     tasks, settings = pretraining_tasks(params.tasks), params.pretraining
     model = load(params.start) if params.start else create(params.shape, seed=settings.seed)
     here = Workers(lab.workers.compute)  # this machine, even beside a cluster
     gpus, cores = len(here.gpus), here.compute.jobs or here.machine.cores
     where: Any = {"accelerator": "cuda" if gpus else "cpu", "devices": min(gpus or cores, settings.batch)}
-    printing = LambdaCallback(on_train_batch_end=_print_loss)
-    losses = pretrain(model, tasks, settings, lab.folder / "pretraining", callbacks=[printing], **where)
-    save(model, MODEL, dtype=torch.float16)
-
     parameters = sum(parameter.numel() for parameter in model.parameters())
     summary = {"start": params.start, "parameters": parameters, "tasks": len(tasks), **asdict(settings)}
+
+    checkpoint = checkpoint_of(Pretraining(model, tasks, settings), folder := lab.folder / "pretraining")
+    config = params.model_dump(mode="json", include={"start", "shape"}) | {"parameters": parameters}
+    options = logged_fit(lab.tracker, checkpoint, config)
+    options["callbacks"].append(LambdaCallback(on_train_batch_end=_print_loss))
+    losses = pretrain(model, tasks, settings, folder, log_every_n_steps=1, **options, **where)
+    save(model, MODEL, dtype=torch.float16)
+
     write_table("qwen_pretrain/run", [summary])
     stretches = np.array_split(np.arange(len(losses)), min(POINTS, len(losses)))
     curve = [{"step": steps[-1] + 1, "loss": float(np.take(losses, steps).mean())} for steps in stretches]
     write_table("qwen_pretrain/curve", curve)
-    lab.track(None, (), config=summary, curves={"loss": losses}, summary={"loss": curve[-1]["loss"]})
 
 
 def _print_loss(trainer: Any, module: Any, *_: Any) -> None:

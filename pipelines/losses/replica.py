@@ -13,12 +13,13 @@ import pandas as pd
 import arc_tasks
 from arc_tasks import Task
 from arc_tasks.settings import Count, CountOrZero, Number, Positive
+from arclab.tracking import TrackedRun, Tracker
 from pipelines.blocks import Block, Several
 from pipelines.report.drawing import GREY, estimates, label, panels
 from pipelines.report.findings import Evidence, Finding, claim, some
 from pipelines.report.sections import Content, number, section, side, table
 from pipelines.tables import Row, write_table
-from pipelines.tracked import TrackedLab
+from pipelines.tracked import HELD_OUT, TrackedLab, picture, set_of
 
 SPLIT = "arc1/train"
 ACCURACIES = ("test_changed_cells", "test_grids", "demonstration_grids")
@@ -37,12 +38,7 @@ def main(params: Params, lab: TrackedLab) -> None:
     from grid_automaton import ARMS  # it imports torch, which only this stage should wait for
 
     def measure(name: str, trials: Iterable[tuple[Task, str, int, float]]) -> list[Row]:
-        rows = []
-        for task, config, result in lab.map(partial(train, steps=params.steps), trials):
-            attempts, outcome = [(grid, grid) for grid in result.test_predictions], judge(task, result)
-            lab.track(task, attempts, config=config, curves={"loss": result.losses}, summary=outcome)
-            rows.append(config | outcome)
-        write_table(name, rows)
+        write_table(name, rows := lab.map(partial(train, steps=params.steps, tracker=lab.tracker), trials))
         return rows
 
     tasks, search_tasks = draw_tasks(params)
@@ -69,12 +65,19 @@ def best_rate(search: Sequence[Row], arm: str) -> float:
     return float(rows.groupby("learning_rate", sort=False).test_changed_cells.agg(fmean).idxmax())
 
 
-def train(trial: tuple[Task, str, int, float], steps: int) -> tuple[Task, Any, Any]:
+def train(trial: tuple[Task, str, int, float], steps: int, tracker: Tracker) -> Row:
+    """In a worker, which logs the run itself."""
+    from arclab.tracked_logger import TrackedLogger
     from grid_automaton import fit
 
     task, arm, seed, rate = trial
     settings: Any = {"seed": seed, "learning_rate": rate, "steps": steps}
-    return task, {"task": task.id, "arm": arm, **settings}, fit(task, arm, **settings)
+    run = TrackedRun(tracker, f"{task.id}-{arm}-{seed}", config := {"task": task.id, "arm": arm, **settings})
+    result = fit(task, arm, **settings, logger=TrackedLogger(run, closes=False), log_every=min(10, steps))
+    outcome, drawn = judge(task, result), picture(tracker, task, [(g, g) for g in result.test_predictions])
+    run.finish(*(({}, {}) if set_of(task) in HELD_OUT else (outcome, {"picture": drawn})))
+    tracker.wait()
+    return {**config, **outcome}
 
 
 def judge(task: Task, result: Any) -> Row:

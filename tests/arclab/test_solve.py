@@ -129,17 +129,6 @@ def test_results_say_what_was_right_where_answers_are_known(arclab, tiny_file):
     assert min(results["tiny"]["cost"].values()) > 0
 
 
-def test_wandb_gets_each_finished_run(arclab, tiny_file, monkeypatch):
-    monkeypatch.setattr("arclab.tracking.Tracker.log", lambda _, record: records.append(record))
-    records = []
-    arclab("solve", tiny_file, *QUICK, "--seeds", 2)
-    assert not records
-    arclab("solve", tiny_file, *QUICK, "--seeds", 2, "--wandb")
-    assert [(record.config["seed"], len(record.curves["loss"])) for record in records] == [(0, 2), (1, 2)]
-    assert records[0].pictures["picture"].exists()
-    assert records[0].summary.keys() == {"status", "distinct", "solved"}
-
-
 def test_the_store_is_listed_and_freed(arclab, tiny_file, saves):
     first = arclab("solve", tiny_file, "0d3d703e", *QUICK, "--set", "layers=1")
     before = json.loads(arclab("store", "list", "--json").out)

@@ -1,8 +1,8 @@
 import json
 import socket
-import struct
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from matplotlib.image import imsave
 
-from arclab.tracking import Record, Tracker
+from arclab.tracking import STEP, Record, TrackedRun, Tracker
 
 wandb = pytest.importorskip("wandb")
 
@@ -28,31 +28,17 @@ def address(server):
 
 
 @pytest.fixture(autouse=True)
-def no_account(tmp_path, monkeypatch, server):
-    wandb.teardown()  # or W&B keeps the settings that it read for an earlier test
-    for name in ("WANDB_API_KEY", "WANDB_MODE", "WANDB_DIR", "WANDB_PROJECT", "WANDB_IDENTITY_TOKEN_FILE"):
-        monkeypatch.delenv(name, raising=False)
+def no_account(logged, tmp_path, monkeypatch, server):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("WANDB_MODE")
     monkeypatch.setenv("WANDB_BASE_URL", f"http://{address(server)}")
-    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
-    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
-    for name in ("WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR"):
-        monkeypatch.setenv(name, str(tmp_path / "home"))
-    yield
-    wandb.teardown()
 
 
 @pytest.fixture
 def record(tmp_path):
     imsave(picture := tmp_path / "picture.png", np.eye(3))
-    curves = {"loss": np.arange(400.0), "kl": np.ones(400)}
     return Record(
-        key="a/b",
-        name="run",
-        config={"seed": 3},
-        curves=curves,
-        summary={"solved": True},
-        pictures={"picture": picture},
+        key="a/b", name="run", config={"seed": 3}, summary={"solved": True}, pictures={"picture": picture}
     )
 
 
@@ -69,42 +55,41 @@ def attempts(monkeypatch):
     return seen
 
 
-def messages(folder):
-    """W&B's offline log is LevelDB's: a header, then chunks of 7 bytes and a body, in blocks of 32 KiB."""
-    [path] = folder.glob("*.wandb")
-    data, at, body = path.read_bytes(), 7, b""
-    while at < len(data):
-        _, size, kind = struct.unpack_from("<IHB", data, at)
-        body += data[at + 7 : at + 7 + size]
-        at += 7 + size
-        at += left if (left := -at % 32768) < 7 else 0
-        if kind in (1, 4):
-            yield wandb.proto.wandb_internal_pb2.Record.FromString(body)
-            body = b""
-
-
-def values(items):
-    return {item.key or "/".join(item.nested_key): json.loads(item.value_json) for item in items}
-
-
-def test_an_offline_run_holds_what_was_logged(tmp_path, record):
+def test_an_offline_run_holds_what_was_logged(tmp_path, record, logged):
     Tracker(tmp_path, group="baseline").log(record)
 
-    [folder] = tmp_path.glob("wandb/offline-run-*")
-    logged = list(messages(folder))
-    [run] = [message.run for message in logged if message.HasField("run")]
-    assert (run.project, run.run_group, run.display_name) == ("arclab", "baseline", "run")
-    assert not run.host
-    assert values(run.config.update)["seed"] == 3
-    points = [values(message.history.item) for message in logged if message.HasField("history")]
-    assert [(p["_step"], p["loss"], p["kl"]) for p in points] == [
-        (n + 4, n + 1.5, 1) for n in range(0, 400, 4)
-    ]
-    assert (folder / "files" / points[-1]["picture/path"]).read_bytes() == record.pictures[
-        "picture"
-    ].read_bytes()
-    assert values(item for message in logged for item in message.summary.update)["solved"] is True
-    assert not any(message.HasField("stats") or message.HasField("environment") for message in logged)
+    [run] = logged()
+    assert (run.start.project, run.group, run.start.display_name) == ("arclab", "baseline", "run")
+    assert not run.start.host
+    assert (run.config["seed"], run.summary["solved"]) == (3, True)
+    picture = run.files[0].parent / "files" / run.points[-1]["picture/path"]
+    assert picture.read_bytes() == record.pictures["picture"].read_bytes()
+    assert not any(message.HasField("stats") or message.HasField("environment") for message in run.messages)
+
+
+def test_a_run_has_the_commit_of_the_present_folder_or_else_dvcs(tmp_path, record, logged, monkeypatch):
+    def git(*arguments):
+        return subprocess.check_output(["git", *arguments], text=True, timeout=60).strip()
+
+    git("init", "-q")
+    git("-c", "user.name=a", "-c", "user.email=a@example.org", "commit", "-qm", "first", "--allow-empty")
+    Tracker(tmp_path, group="baseline").log(record)
+    monkeypatch.setenv("DVC_EXP_NAME", "brief-tern")
+    monkeypatch.setenv("DVC_EXP_BASELINE_REV", "f" * 40)
+    Tracker(tmp_path, group="baseline").log(replace(record, key="another"))
+    found = [(run.config["commit"], run.config["experiment"]) for run in logged()]
+    assert found == [(git("rev-parse", "HEAD"), None), ("f" * 40, "brief-tern")]
+
+
+def test_a_server_that_is_slow_holds_up_no_caller(tmp_path, monkeypatch):
+    answered, waits = threading.Event(), []
+    monkeypatch.setattr(wandb, "init", lambda **_: waits.append(answered.wait(30)))
+    run = TrackedRun(tracker := Tracker(tmp_path, group="baseline"), "run", {})
+    run.log({"loss": 1.0, STEP: 0})
+    run.close()
+    answered.set()
+    tracker.wait()
+    assert waits == [True]
 
 
 def test_a_table_is_logged_with_its_rows(tmp_path):
@@ -121,7 +106,7 @@ def test_a_run_is_logged_once_whoever_asks_and_under_an_id_of_its_own(tmp_path, 
     Tracker(tmp_path, group="baseline").log(record)
     later = Tracker(tmp_path, group="checkpoints")
     later.log(record)
-    later.log(replace(record, key="diverged at once", curves={"loss": []}, summary={"score": np.inf}))
+    later.log(replace(record, key="diverged", summary={"score": np.inf}))
     assert len({path.stem for path in tmp_path.glob("wandb/offline-run-*/*.wandb")} - {"run-parent01"}) == 2
     assert wandb.setup().settings.run_id == "parent01"
 
@@ -157,7 +142,7 @@ def test_a_key_alone_uploads_nothing(tmp_path, monkeypatch, record, attempts, en
 
 @pytest.mark.parametrize(("command", "modes"), [("offline", ["offline"]), ("disabled", [])])
 def test_the_users_own_command_decides(tmp_path, monkeypatch, record, attempts, command, modes):
-    subprocess.run([sys.executable, "-m", "wandb", command], check=True, capture_output=True)
+    subprocess.run([sys.executable, "-m", "wandb", command], check=True, capture_output=True, timeout=120)
     monkeypatch.setenv("WANDB_API_KEY", "made-up")
     Tracker(tmp_path / "runs", group="baseline", upload=True).log(record)
     assert [settings.mode for settings in attempts] == modes

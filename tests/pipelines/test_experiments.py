@@ -19,6 +19,7 @@ import os
 
 import arc_tasks
 from arc_tasks.settings import Count
+from arclab.tracking import Record
 from pipelines.blocks import Block
 from pipelines.report.drawing import panels
 from pipelines.report.findings import Finding, claim
@@ -37,7 +38,7 @@ def marked(times):
 def main(params, lab):
     row = {"stage": marked(params.times), "worker": lab.map(marked, [params.times])[0], "store": lab.folder}
     lab.store.create()
-    lab.track(None, (), config={"times": params.times}, curves={}, summary={})
+    lab.tracker.log(Record(key="toy", name="toy", config={"times": params.times}))
     write_table("experiments/toy/runs", [row | {"kernels": os.environ.get("ARCLAB_KERNELS")}])
 
 

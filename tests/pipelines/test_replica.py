@@ -1,9 +1,11 @@
 import math
+import pickle
 
 import pytest
 
 import arc_tasks
-from grid_automaton import Fit, is_eligible
+from arclab.tracking import Tracker
+from grid_automaton import Fit, fit, is_eligible
 from pipelines.losses.replica import Params, best_rate, draw_tasks, judge, train
 
 
@@ -48,6 +50,17 @@ def test_demonstrations_and_tests_are_judged_apart():
 
 def test_a_diverged_fit_is_a_row_with_nothing_right():
     task = arc_tasks.load("6f8cd79b")
-    row = judge(task, train((task, "circular", 0, 1e30), steps=5)[-1])
+    row = judge(task, fit(task, "circular", learning_rate=1e30, steps=5))
     assert row.pop("diverged")
     assert set(row.values()) == {0}
+
+
+@pytest.mark.parametrize(("id", "is_held_out"), [("0d3d703e", False), ("6f8cd79b", True)])
+def test_a_trial_logs_its_curve_and_unless_it_is_held_out_its_outcome(id, is_held_out, tmp_path, logged):
+    task, tracker = arc_tasks.load(id), pickle.loads(pickle.dumps(Tracker(tmp_path, group="replica")))
+    row = train((task, "circular", 1, 0.01), steps=20, tracker=tracker)
+    [run], losses = logged(), fit(task, "circular", seed=1, learning_rate=0.01, steps=20).losses
+    assert run.config.items() >= {"task": id, "arm": "circular", "seed": 1, "steps": 20}.items()
+    assert {point["_step"]: point["loss"] for point in run.points} == {9: losses[9], 19: losses[19]}
+    assert run.summary.get("test_cells") == (None if is_held_out else row["test_cells"])
+    assert ("picture/path" not in run.points[-1]) == is_held_out

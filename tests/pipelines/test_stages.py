@@ -67,6 +67,8 @@ def shared_lab(tmp_path_factory):
 @pytest.fixture
 def lab(shared_lab, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WANDB_MODE", "disabled")
+    shared_lab.begin("stage")
     return shared_lab
 
 
@@ -74,7 +76,6 @@ def lab(shared_lab, tmp_path, monkeypatch):
 def run(lab, monkeypatch):
     """Runs stages in a folder of the test's own, but on one store and worker, and gives their tables."""
     monkeypatch.setattr("pipelines.study.TrackedLab", lambda *_, **__: nullcontext(lab))
-    monkeypatch.setattr(lab, "publish", lambda stage: None)
 
     def run(*stages):
         STUDY.run(*(step for stage in stages for step in STUDY.steps() if step[0] == stage))
@@ -321,21 +322,53 @@ def test_one_attempt_must_have_every_output_right():
     assert not solves(Solution(((a, wrong), (wrong, b)), (0.6, 0.4)), (a, b))
 
 
-def test_a_run_is_drawn_once_and_offered_to_the_tracker(lab, monkeypatch):
-    logged = []
-    monkeypatch.setattr(
-        "arclab.tracking.Tracker.log", lambda self, record: logged.append((self.group, record))
-    )
-    monkeypatch.setattr(lab, "_noted", [])
-    [run] = lab.run_all([RunSpec(arc_tasks.load(TASK), Settings())], steps=STEPS)
-    lab.run_all([run.spec], steps=STEPS, sample_every=150)
-    lab.publish("stage")
+def test_a_claims_run_is_logged_once_and_a_held_out_task_only_with_its_curves(lab, logged):
+    lab.begin("stage")
+    specs = [RunSpec(arc_tasks.load(id), Settings(seed=5)) for id in (OTHER, TASK)]
+    run, _ = lab.run_all(specs, steps=5)
+    lab.run_all(specs, steps=5, sample_every=3)
 
-    (group, record), (_, again) = logged
-    assert (group, record.key) == ("stage", again.key)
-    assert list(Path("runs/pictures/stage").iterdir()) == [record.pictures["picture"]]
-    assert (record.config["task"], record.summary["score"]) == (TASK, summarise(run)["score"])
-    assert np.array_equal(record.curves["loss"], run.history.loss)
+    runs = {each.config["task"]: each for each in logged()}
+    assert [(each.group, each.kind, len(each.files)) for each in logged()] == [("stage", "train", 1)] * 2
+    assert runs[OTHER].summary["score"] == summarise(run)["score"]
+    assert runs[OTHER].points[0]["loss"] == pytest.approx(run.history.loss.mean())
+    [drawn] = Path("runs/pictures/stage").glob(f"{OTHER}-*")
+    assert [each.read_bytes() for each in Path("runs/wandb").glob("*run-*/**/*.png")] == [drawn.read_bytes()]
+    assert "loss" in runs[TASK].summary
+    assert runs[TASK].summary.keys().isdisjoint(("solved", "score", "cell_accuracy"))
+
+
+def test_a_solvers_stage_logs_only_totals_of_the_check_set(run, logged):
+    run("conditioned", "ablation", "search")
+    scores = logged("score")
+    held_out = [each for each in scores if "arc1/check" in each.config["sources"]]
+    assert [each.group for each in held_out] == ["conditioned", "conditioned", "search"]
+    assert [each.summary["solved"] for each in held_out[:2]] == [
+        int(row["solved"]) for row in read_rows("conditioned/check")
+    ]
+    assert {each.group for each in logged("train")} == {"ablation"}
+    assert [len(each.rows) for each in scores] == [(e not in held_out) * e.config["tasks"] for e in scores]
+    [design] = [
+        each for each in scores if (each.group, each.config["sources"]) == ("search", ["arc1/design"])
+    ]
+    tabled = {row["task"]: row["solved"] == "True" for row in read_rows("search/design")}
+    assert {row["task"]: row["verdict"] == "right" for row in design.rows} == tabled
+    written = b"".join(path.read_bytes() for path in Path("runs/wandb").rglob("*") if path.is_file())
+    assert not [task.id for task in arc_tasks.load_all("arc1/check") if task.id.encode() in written]
+
+
+def test_the_pretraining_stage_logs_each_step_once(run, logged, lab, monkeypatch, tmp_path):
+    monkeypatch.setattr(lab, "folder", tmp_path)
+    run("qwen_pretrain")
+    run("qwen_pretrain")
+    [found] = logged()
+    assert (found.group, found.config["settings.steps"], found.config["shape"]["layers"]) == (
+        "qwen_pretrain",
+        20,
+        2,
+    )
+    tabled = [float(row["loss"]) for row in read_rows("qwen_pretrain/curve")]
+    assert [point["loss"] for point in found.points] == pytest.approx(tabled)
 
 
 @pytest.mark.parametrize("asked", [{}, {"upload": True}])

@@ -1,7 +1,9 @@
 """The arguments that several commands take."""
 
+import json
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from importlib.util import find_spec
 from typing import Annotated, cast
 
 import typer
@@ -34,15 +36,32 @@ JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 def assignments(texts: Iterable[str]) -> dict[str, str]:
-    """Settings by name, from texts like `layers=6`."""
+    """Settings by name, from texts like `layers=6`, or like `{"layers": 6}` as a sweep's agent gives them."""
     settings: dict[str, str] = {}
-    for text in texts:
+    for text in (each for given in texts for each in _spread(given)):
         key, equals, value = (part.strip() for part in text.partition("="))
         if not (key and equals):
             raise InputError(f"{text!r} is no setting: write KEY=VALUE, and join the items of a list with +")
         if settings.setdefault(key.replace("-", "_"), value) != value:
             raise InputError(f"{key} is given twice")
     return settings
+
+
+def _spread(text: str) -> list[str]:
+    if not text.lstrip().startswith("{"):
+        return [text]
+    try:
+        given = {
+            key: value if isinstance(value, list) else [value] for key, value in json.loads(text).items()
+        }
+    except ValueError as error:
+        raise InputError(f"{text!r} is no JSON object of settings: {error}") from None
+    return [f"{key}={'+'.join(map(str, items))}" for key, items in given.items()]
+
+
+def require_wandb() -> None:
+    if not find_spec("wandb"):
+        raise InputError("--wandb needs W&B: install arclab with its study extra")
 
 
 def require_device(device: DeviceName, results: Sequence[Result]) -> None:

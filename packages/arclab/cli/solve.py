@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.util import find_spec
 from inspect import signature
 from typing import Annotated, Any
 
@@ -16,6 +15,7 @@ from arc_tasks import InputError
 from arc_tasks.errors import counted
 from arclab.cli import options
 from arclab.cli.answers import AnswerFiles
+from arclab.cli.logged_answers import LoggedAnswers
 from arclab.cli.messages import FAILED, INTERRUPTED, refusing, say, show
 from arclab.cli.options import BackendName, DeviceName, assignments
 from arclab.cli.output import OutputFolder
@@ -68,7 +68,7 @@ class Request:
     device: options.Device = DeviceName.auto
     time_limit: Annotated[float | None, Option(metavar="SECONDS", help="For the whole batch.")] = None
     scheduler: options.SchedulerAddress = None
-    wandb: Annotated[bool, Option("--wandb", help="Log each finished run to Weights & Biases.")] = False
+    wandb: Annotated[bool, Option("--wandb", help="Log curves and the score to Weights & Biases.")] = False
 
     def make_method(self) -> Method:
         cls, given = find_method(self.method), assignments(self.settings or ())
@@ -114,8 +114,8 @@ def solve(request: Request) -> None:
     if request.time_limit is not None and not 0 < request.time_limit < math.inf:
         raise InputError(f"--time-limit must be a positive number of seconds, not {request.time_limit:g}")
     deadline = time.monotonic() + (request.time_limit or math.inf)
-    if request.wandb and not find_spec("wandb"):
-        raise InputError("--wandb needs W&B: install arclab with its study extra")
+    if request.wandb:
+        options.require_wandb()
     method, folder, tasks = (
         request.make_method(),
         OutputFolder(request.out),
@@ -128,15 +128,16 @@ def solve(request: Request) -> None:
         options.require_device(request.device, results)
         files, interrupted = AnswerFiles(method, results, folder, request.sources), False
         reserve = min(_CLOSING_SECONDS + _PICTURE_SECONDS * len(tasks), 0.15 * (deadline - time.monotonic()))
+        watcher = LoggedAnswers(files, lab, request.sources) if request.wandb else files
         try:
-            lab.run(results, deadline - reserve, watch=files.watch)
+            lab.run(results, deadline - reserve, watch=watcher.watch)
         except KeyboardInterrupt:
             interrupted = True
         written = files.close(-math.inf if interrupted else deadline)
         show_summary(method, results, files.answers)
         show(written, as_one_line=True)
-        if request.wandb and not interrupted:
-            files.log(lab)
+        if isinstance(watcher, LoggedAnswers):
+            watcher.close(interrupted=interrupted)
 
     if failed := sum(result.error is not None for result in results):
         say(f"{counted(failed, 'task')} failed; the submission has the answers so far")

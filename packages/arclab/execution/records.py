@@ -96,6 +96,7 @@ class Records(Generic[Settings]):
         return found | {run.steps: run.prediction}
 
     def curves(self) -> Mapping[str, np.ndarray]:
+        """By name, a value for each step so far."""
         return {}
 
     def first_guesses(self) -> Mapping[Answer, int]:

@@ -142,10 +142,6 @@ class CompressARCRecords(NetworkRecords):
         steps = np.linspace(0, len(history), _CURVE_POINTS + 1).astype(int).tolist()
         return {n: history.until(n).prediction(2) for n in steps if n} | {run.steps: run.prediction}
 
-    def curves(self) -> Mapping[str, np.ndarray]:
-        history = self.history()
-        return {"loss": history.loss, "kl": history.kl, "reconstruction": history.reconstruction}
-
     def details(self) -> Details:
         history = self.history()
         return network_details(self, history, history.guesses("leader")) if history else Details()

@@ -29,6 +29,10 @@ class NetworkRecords(Records[Any]):
     def history(self) -> History:
         raise NotImplementedError
 
+    def curves(self) -> Mapping[str, np.ndarray]:
+        history = self.history()
+        return {"loss": history.loss, "kl": history.kl, "reconstruction": history.reconstruction}
+
     def first_guesses(self) -> Mapping[Answer, int]:
         return self.history().first_guesses()
 

@@ -1,6 +1,7 @@
 """A language model, adapted to each task, as a method. Only its learner imports torch and transformers.
 
 state-N       the LoRA with Adam's moments, while it is being trained
+history       each step's loss so far, while it is being trained
 lora          the trained LoRA, if `Lab.run_all` asked for the run
 prediction    the ranked candidates, and each step's loss
 """
@@ -84,7 +85,8 @@ class QwenRecords(Records["QwenMethod"]):
             super().write(name, record)
 
     def curves(self) -> Mapping[str, np.ndarray]:
-        return {"loss": self.folder.expect("prediction")["losses"]}
+        record = self.folder.read("prediction") or self.folder.read("history")
+        return {"loss": record["losses"] if record else np.zeros(0)}
 
 
 @checked
@@ -162,7 +164,7 @@ class QwenLearner(Learner):
 
     def records(self) -> Mapping[str, Arrays]:
         if self.steps < self.settings.steps:
-            return {}
+            return {"history": {"losses": np.array(self.adaptation.losses)}}
         state, model = self.state(), self.adaptation.adapted().to(self.device)
         columns = qwen_adapter.predict(model, self.task, self.settings).candidates
         ranked = [[(c.grid, c.evidence["score"], c.evidence["found"]) for c in column] for column in columns]
