@@ -16,6 +16,7 @@ from arclab.cli.compare import compare
 from arclab.cli.inspect import inspect
 from arclab.cli.messages import BAD_INPUT, FAILED, INTERRUPTED, SayHandler, cause_of, is_out_of_memory, say
 from arclab.cli.play import play
+from arclab.cli.pretrain import HANDED_ON, pretrain
 from arclab.cli.run import operations, run
 from arclab.cli.score import score
 from arclab.cli.solve import solve
@@ -37,6 +38,7 @@ _app = typer.Typer(
 )
 for _command in (solve, play, run, operations, inspect, compare, score, verify, bench, unpack):
     _app.command()(_command)
+_app.command(context_settings=HANDED_ON)(pretrain)
 _app.add_typer(store, name="store")
 
 _LOGS = [logging.getLogger(name) for name in ("arclab", "arc_tasks", "compressarc")]
