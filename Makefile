@@ -26,10 +26,10 @@ test: .venv/triton
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(ON_ALL_CORES)
 
 test-models: setup
-	$(BIN)/python -m pytest -m large tests/test_large_models.py
+	$(BIN)/python -m pytest --timeout=0 -m large tests/test_large_models.py
 
 test-triton: .venv/triton
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m slow $(ON_ALL_CORES)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --timeout=0 -m slow $(ON_ALL_CORES)
 
 # Old releases of the libraries use what newer ones of their own dependencies deprecate.
 test-lowest:
@@ -54,5 +54,5 @@ sanitize: setup
 	cmake --build build/sanitize --parallel 2
 	LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 ARCLAB_KERNELS=build/sanitize OMP_NUM_THREADS=1 \
-	$(BIN)/python -m pytest --capture=sys tests/compressarc/test_kernels.py tests/compressarc/test_model.py \
+	$(BIN)/python -m pytest --timeout=0 --capture=sys tests/compressarc/test_kernels.py tests/compressarc/test_model.py \
 		tests/compressarc/test_muon.py tests/program_search/test_kernels.py tests/program_search/test_twins.py

@@ -30,6 +30,9 @@ def server():
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         process.address = process.stdout.readline().strip()
         process.host = process.address.split("/")[2]
+        assert (
+            send(process, "/")[0] == 200
+        )  # so it now handles the signal, which a background job would ignore
         yield process
         process.send_signal(signal.SIGINT)
     assert process.returncode == 0

@@ -74,13 +74,13 @@ def test_a_later_format_is_refused_and_kept(folder, tmp_path, monkeypatch):
 def test_the_lock_of_a_run_that_was_killed_on_another_machine_is_taken_over(tmp_path, monkeypatch, caplog):
     holder = f"""
 import os, socket
-from arclab.execution import store
-socket.gethostname, store.LEASE_SECONDS = lambda: "another-node", 0.5
+from arclab.execution import lease, store
+socket.gethostname, lease.SECONDS = lambda: "another-node", 0.5
 with store.Store({str(tmp_path)!r}).run("key").locked():
     os._exit(0)
 """
     subprocess.run([sys.executable, "-c", holder], check=True)
-    monkeypatch.setattr("arclab.execution.store.LEASE_SECONDS", 0.5)
+    monkeypatch.setattr("arclab.execution.lease.SECONDS", 0.5)
     monkeypatch.setattr("fcntl.flock", Mock(side_effect=OSError(errno.ENOSYS, "no flock")))
     folder, tries = Store(tmp_path).run("key"), []
     while not any(tries) and len(tries) < 100:
@@ -91,10 +91,23 @@ with store.Store({str(tmp_path)!r}).run("key").locked():
 
 
 def test_a_living_holder_keeps_its_lock_past_the_lease(tmp_path, monkeypatch):
-    monkeypatch.setattr("arclab.execution.store.LEASE_SECONDS", 1.5)
+    monkeypatch.setattr("arclab.execution.lease.SECONDS", 1.5)
     first, rival = (Store(tmp_path).run("key") for _ in range(2))
     with first.locked():
         for _ in range(10):
             with rival.locked() as rival_has_it:
                 assert not rival_has_it
             time.sleep(0.2)
+
+
+def test_a_command_that_was_killed_as_it_took_its_locks_holds_up_no_other(arclab, tiny_file, monkeypatch):
+    solve = ("solve", tiny_file, "--method", "search", "--effort", 0.01)
+    assert arclab(*solve).status == 0
+    [run] = Store("out/.runs").runs()
+    for record in run.path.glob("*.safetensors"):
+        record.unlink()
+    for path in (left := [run.path / "lease", run.path.with_name("output.lease")]):
+        path.touch()
+    monkeypatch.setattr("arclab.execution.lease.SECONDS", 0.5)
+    assert "Solved 1 of 1" in arclab(*solve).out
+    assert not any(path.exists() for path in left)

@@ -3,6 +3,7 @@
 import io
 import logging
 import re
+import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -95,6 +96,16 @@ class SayHandler(logging.Handler):
         if (message := record.getMessage()) not in self._said:
             self._said.add(message)
             say(message)
+
+
+@contextmanager
+def stopping_on_sigterm() -> Iterator[None]:
+    """Inside it SIGTERM is Ctrl-C, since batch systems stop a job with it."""
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 @contextmanager

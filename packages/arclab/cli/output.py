@@ -3,7 +3,6 @@
 import io
 import json
 import logging
-import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,9 +14,10 @@ import typer
 import arc_tasks
 from arc_tasks import InputError
 from arc_tasks.files import read_json
-from arclab.cli.messages import FAILED, refusing, say
+from arclab.cli.messages import FAILED, refusing, say, stopping_on_sigterm
 from arclab.execution.lab import Lab
-from arclab.execution.store import lock_at, remove_drafts
+from arclab.execution.lease import Lease
+from arclab.execution.store import remove_drafts
 from arclab.execution.workers import Compute
 
 STORE = ".runs"
@@ -33,22 +33,19 @@ class OutputFolder:
         if not name:
             raise InputError("--out is empty; name a folder")
         self.path = Path(name)
-        self.lock = lock_at(self.path / STORE / "output.lease")
+        self.lock = Lease(self.path / STORE / "output.lease")
 
     @contextmanager
     def lab(self, **compute: Any) -> Iterator[Lab]:
-        """Inside it, a full disk is one line, and SIGTERM is Ctrl-C: batch systems stop a job with it."""
+        """Inside it, a full disk is one line, and SIGTERM is Ctrl-C."""
         with self._refusing_unwritable(), refusing():
             lab = Lab(self.path / STORE, Compute(**compute))
-        earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            with lab:
+            with stopping_on_sigterm(), lab:
                 yield lab
         except OSError as error:
             say(f"{self.path}: {error.strerror or error}; what is saved is kept, so run the command again")
             raise typer.Exit(FAILED) from None
-        finally:
-            signal.signal(signal.SIGTERM, earlier)
 
     def prepare(self, *names: str) -> None:
         """Refuses a folder in which these files can't be written. Until this, nothing on disk is changed."""

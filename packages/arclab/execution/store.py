@@ -11,14 +11,12 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from filelock import SoftFileLease, Timeout
 from safetensors import SafetensorError
 
 from arc_tasks import InputError, write_atomically
+from arclab.execution.lease import Lease
 
 FORMAT = 1
-LEASE_SECONDS = 30.0
-"""A lock that its holder hasn't renewed for so long is free. One of a dead process here is free at once."""
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -29,11 +27,6 @@ _log = logging.getLogger("arclab")
 def key_of(description: Mapping[str, object]) -> str:
     """The name of a run's folder, from all that decides the run."""
     return hashlib.sha256(json.dumps(description, sort_keys=True, default=repr).encode()).hexdigest()[:32]
-
-
-def lock_at(path: Path) -> SoftFileLease:
-    """It needs no `flock`, which many shared file systems lack, or keep to one machine."""
-    return SoftFileLease(path, lease_duration=LEASE_SECONDS, thread_local=False)
 
 
 def json_array(value: object) -> np.ndarray:
@@ -75,16 +68,14 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._lock = lock_at(path / "lease")
+        self._lock = Lease(path / "lease")
         self._has_waited = False
 
     @contextmanager
     def locked(self) -> Iterator[bool]:
         """Gives False if another command has the lock."""
         self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            self._lock.acquire(blocking=False)
-        except Timeout:
+        if not self._lock.take():
             if not self._has_waited:
                 _log.warning("%s is held by another command, or by one that died just now", self.path)
             self._has_waited = True
@@ -140,7 +131,7 @@ class RunFolder:
         if intact:
             _refuse_later(int(record.pop(".format")), self._path(name))
             return record
-        if self._lock.is_locked:
+        if self._lock.is_held:
             _log.warning("%s is damaged, so it is computed again", self._path(name))
             self.remove(name)
         return None
