@@ -3,6 +3,7 @@
 import math
 import shlex
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -15,7 +16,7 @@ import arc_tasks
 import qwen_adapter
 from arc_tasks import InputError
 from arc_tasks.errors import counted
-from arclab.cli.messages import FAILED, INTERRUPTED, say, show
+from arclab.cli.messages import FAILED, INTERRUPTED, say, show, stopping_on_sigterm
 from arclab.cli.options import require_wandb
 from arclab.cli.pretraining_options import Options
 from arclab.tracked_logger import logged_fit
@@ -45,19 +46,20 @@ def run(options: Options) -> None:
     left_out = f" Left out {counted(shared, 'task')} with an example of those." if shared else ""
     rank_zero_only(show)(f"Learning {counted(len(tasks), 'task')}, and validating on {len(held)}.{left_out}")
     try:
-        fit(module, out / CHECKPOINTS, **options.trainer | _watchers(options, checkpoint))
+        with stopping_on_sigterm():
+            fit(module, out / CHECKPOINTS, **options.trainer | _watchers(options, checkpoint))
         _save(module, options)
     except (MisconfigurationException, ValueError) as error:
         raise InputError(first_line(error)) from None
     except OSError as error:
         say(f"{error}; what is saved is kept")
         raise typer.Exit(FAILED) from None
-    except (SystemExit, KeyboardInterrupt):  # Lightning answers Ctrl-C and SIGTERM with the first
+    except (SystemExit, KeyboardInterrupt):  # Lightning answers Ctrl-C with the first
         say("interrupted; run the same command again to go on")
         raise typer.Exit(INTERRUPTED) from None
 
 
-def _watchers(options: Options, checkpoint: Any) -> dict[str, Any]:
+def _watchers(options: Options, checkpoint: Path) -> dict[str, Any]:
     """The user's loggers, or else a CSV file; and W&B if it is asked for."""
     loggers, callbacks = (options.trainer.get(name, True) for name in ("logger", "callbacks"))
     loggers = [CSVLogger(options.out, LOGS)] if loggers is True else _as_list(loggers)
