@@ -83,6 +83,8 @@ class QwenRecords(Records["QwenMethod"]):
     def write(self, name: str, record: Arrays) -> None:
         if name != "lora" or self.needs_weights:
             super().write(name, record)
+        if name == "prediction":
+            self.folder.remove("history")
 
     def curves(self) -> Mapping[str, np.ndarray]:
         record = self.folder.read("prediction") or self.folder.read("history")
