@@ -20,10 +20,12 @@ import qwen_adapter
 from arc_optim import EvolutionSettings, SubspaceModel
 from arc_optim.lightning import EndlessLoader, EvolutionModule, quiet_trainer
 from arc_tasks import Example, Task
-from compressarc import CompressARC, EvolvingCompressARC, Settings
+from compressarc import CompressARC, EvolvingCompressARC, Settings, conditioned
+from compressarc.conditioned.training import Conditioned
 from compressarc.layout import DECODER_SIZE
 from grid_automaton import GridAutomaton
 from qwen_adapter import Adaptation, Pretraining, PretrainingSettings
+from qwen_adapter.validation import ValidatedPretraining
 
 TASK = Task("swap", (Example(((1, 0), (0, 2)), ((2, 0), (0, 1))),), (((2, 2), (1, 0)),))
 OTHER_TASK = replace(TASK, test_inputs=(((1, 2), (1, 0)),))
@@ -229,9 +231,15 @@ def test_numpy_settings_are_saved_as_plain_numbers(tmp_path):
     assert CompressARC.load_from_checkpoint(path, task=TASK, weights_only=True).settings.perturbation == 0.5
 
 
-@pytest.mark.parametrize("name", KINDS)
+MAKERS = {name: kind.make for name, kind in KINDS.items()} | {
+    "conditioned_compressarc": lambda **changes: Conditioned(TASK, conditioned.Settings(seed=1, **changes)),
+    "validated": lambda: ValidatedPretraining(language_model(), [TASK], pretraining().settings, [OTHER_TASK]),
+}
+
+
+@pytest.mark.parametrize("name", MAKERS)
 def test_a_logger_gets_the_settings_and_each_step_s_own_rate(name, tmp_path):
-    module, used = KINDS[name].make(**{"warmup_steps": 3} if "compressarc" in name else {}), []
+    module, used = MAKERS[name](**{"warmup_steps": 3} if "compressarc" in name else {}), []
     logger = CSVLogger(tmp_path)
     note = LambdaCallback(
         on_before_optimizer_step=lambda _, __, adam: used.append(adam.param_groups[0]["lr"])
