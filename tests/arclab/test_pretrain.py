@@ -117,6 +117,8 @@ def test_a_spawned_rank_logs_to_the_same_run_and_stays_offline(tmp_path, logged)
         (("--trainer.strategy", "fast"), TASKS, "fast"),
         (("--model.shape.layers", 0), TASKS, "layers must be"),
         (("--model.start", "elsewhere"), TASKS, "no effect with model.start"),
+        (("--model.learning_rate", "fast"), TASKS, "learning_rate\": Expected a <class 'float'>"),
+        (("--trainer.val_check_interval", 0), TASKS, "must be at least 1"),
         (("--model.depth", 2), TASKS, "--model.depth"),
         (("--config", "absent.yaml"), TASKS, "absent.yaml"),
         (("--out", "small.yaml"), TASKS, "a file is in the way"),

@@ -173,6 +173,18 @@ def test_with_a_key_and_no_server_runs_are_kept_offline(
     assert len(list(tmp_path.glob("wandb/offline-run-*"))) == 2
 
 
+def test_a_run_that_was_resumed_without_its_server_is_kept_offline(tmp_path, monkeypatch, logged):
+    """W&B asks the server whether a run with an id exists, and holds on to the id if that fails."""
+    monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
+    monkeypatch.setenv("WANDB_INIT_TIMEOUT", "1")
+    for step, upload in enumerate((False, True, False)):
+        run = TrackedRun(tracker := Tracker(tmp_path, group="baseline", upload=upload), "run", {}, key="k")
+        run.log({"loss": 1.0, STEP: step})
+        run.close()
+        tracker.wait()
+    assert [[point["_step"] for point in run.points] for run in logged()] == [[0], [1, 2]]
+
+
 def test_a_failure_is_one_warning_and_the_run_is_tried_again_later(tmp_path, record, attempts, caplog):
     tracker = Tracker(tmp_path, group="baseline")
     tracker.log(record)

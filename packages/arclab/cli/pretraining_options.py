@@ -1,5 +1,6 @@
 """The options of `arclab pretrain`, from the command line and from Lightning's configuration files."""
 
+import re
 from argparse import SUPPRESS
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -59,7 +60,19 @@ def parse(arguments: Sequence[str]) -> Options:
         given = parser.parse_args([*arguments[len(tasks) :], *(["--", *tasks] if tasks else [])])
         return _options(parser.instantiate(given), parser.get_defaults(), parser.dump(given))
     except (ArgumentError, MisconfigurationException, TypeError, ValueError) as error:
-        raise InputError(shorten(" ".join(str(error).split()), 300)) from None
+        raise InputError(_one_line(error)) from None
+
+
+def _one_line(error: Exception) -> str:
+    """Without the parser's list of all the types that it tried."""
+    lines = (line.strip(" -") for line in str(error).splitlines())
+    kept = (
+        line
+        for line in lines
+        if not re.match(r"Does not validate|Subtypes:|Errors:|Given value type|.*NoneType", line)
+    )
+    text = " ".join(" ".join(dict.fromkeys(kept)).split())
+    return "the configuration file is empty" if text == "Unexpected config:" else shorten(text, 400)
 
 
 def _parser() -> LightningArgumentParser:
@@ -93,6 +106,9 @@ def _options(given: Any, defaults: Any, text: str) -> Options:
     for name, reason in _FIXED.items():
         if trainer.pop(name, usual := defaults.trainer[name]) != usual:
             raise InputError(f"trainer.{name} can't be changed: {reason}")
+    for name in ("val_check_interval", "accumulate_grad_batches"):
+        if isinstance(trainer.get(name), int) and trainer[name] < 1:
+            raise InputError(f"trainer.{name} must be at least 1, not {trainer[name]}")
     if trainer["strategy"] == "auto":
         del trainer["strategy"]
 
