@@ -76,7 +76,7 @@ class Study(Extensible):
 
     def parts(self, stage: str) -> tuple[str, ...]:
         """What `dvc.yaml` splits a stage by, if it does."""
-        each = STAGES[stage].get("foreach", ())
+        each = STAGES.get(stage, {}).get("foreach", ())
         listed = reduce(getattr, each[2:-1].split("."), self) if isinstance(each, str) else each  # "${a.b}"
         return tuple(map(str, listed))
 
