@@ -54,6 +54,7 @@ class Completer:
     def look(self, budget: int) -> None:
         if self._best and not self._best[0].wrong_cells:
             return
+        self.explorer.find_sizes(budget)
         explorer, nodes, tree = self.explorer, self.explorer.listed(budget), self._tree
         # A hole for a whole line, or for a rule's last conditions, is what the learner of rules fills.
         known = _changed(

@@ -1,8 +1,11 @@
 """One look at a problem, within a budget: list planes, choose canvases, and learn rules on those."""
 
 import gc
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -46,26 +49,40 @@ class Explorer:
         self._found: Listing | None = None
         self._scenes: Scenes | None = None
 
-    def look(self, budget: int, limit: int) -> None:
-        """Does about so much work. Programs of over `limit` bits are of no interest."""
-        has_objects = budget >= limits.OBJECTS_FROM and (self._uses("objects") or self._uses("building"))
-        own = int(budget * limits.OBJECTS_SHARE) * has_objects
-        nodes, first = self._by_cells(budget - own, limit)
-        starts = _most_promising(first)
-        starts += _most_promising(self._by_objects(limit, own)) if own else []
-        for best in starts if budget >= limits.SECOND_PASS and self._uses("second_pass") else ():
-            self.go_on(best.steps, nodes, limit, budget - own)
+    def look(self, budget: int, limit: int, helper: Executor | None = None) -> None:
+        """Does about so much work. Programs of over `limit` bits are of no interest.
 
-    def _by_cells(self, budget: int, limit: int) -> tuple[Nodes, list[Finding]]:
-        """Gives what was listed, and what was found."""
-        is_first = not self.findings
-        problem, nodes, ticks = self.problem, self.listed(budget), self.statistics.ticks
-        if self._uses("fitting"):
-            fitted = fitting.whole_outputs(
-                nodes, problem.outputs, budget // (limits.TILING * limits.MOSAIC_FIT)
-            )
-            ticks["fitting"] += limits.MOSAIC_FIT * len(fitted)
-            nodes += self._allowed(fitted)
+        The searches over cells and over objects don't hear from each other, so a helper can make the second.
+        """
+        has_objects = budget >= limits.OBJECTS_FROM and (self._uses("objects") or self._uses("building"))
+        rest = budget - (own := int(budget * limits.OBJECTS_SHARE) * has_objects)
+        self.find_sizes(rest)
+        by_objects: Callable[[], Any] = partial(self._by_objects, self._limit(limit), own)
+        by_objects = helper.submit(by_objects).result if helper and own else by_objects
+        nodes = self._with_fitted(self.listed(rest), rest)
+
+        def second_pass(findings: list[Finding]) -> None:
+            if budget >= limits.SECOND_PASS and self._uses("second_pass"):
+                for best in _most_promising(findings):
+                    self.go_on(best.steps, nodes, limit, rest)
+
+        second_pass(self._by_cells(nodes, rest, limit))
+        if own:
+            findings, statistics = by_objects()
+            self.statistics.add(statistics)
+            second_pass(self.add(findings))
+
+    def _with_fitted(self, nodes: Nodes, budget: int) -> Nodes:
+        if not self._uses("fitting"):
+            return nodes
+        fitted = fitting.whole_outputs(
+            nodes, self.problem.outputs, budget // (limits.TILING * limits.MOSAIC_FIT)
+        )
+        self.statistics.ticks["fitting"] += limits.MOSAIC_FIT * len(fitted)
+        return nodes + self._allowed(fitted)
+
+    def _by_cells(self, nodes: Nodes, budget: int, limit: int) -> list[Finding]:
+        is_first, problem, ticks = not self.findings, self.problem, self.statistics.ticks
         planes = most_telling(nodes, problem.outputs)
         ticks["scoring"] += len(planes) * (
             limits.PLANE_SCORE + sum(map(np.size, problem.outputs)) // limits.CELLS_SCORED
@@ -90,19 +107,19 @@ class Explorer:
             for node in canvases:
                 share = budget // (limits.LEARNING * len(canvases))
                 first += self._paint(_start(node), node, nodes, limit, share, share)
-        return nodes, first
+        return first
 
-    def _by_objects(self, limit: int, budget: int) -> list[Finding]:
-        problem, interpreter, findings = self.problem, Interpreter(), []
+    def _by_objects(self, limit: int, budget: int) -> tuple[list[Finding], Statistics]:
+        problem, interpreter, findings, statistics = self.problem, Interpreter(), [], Statistics()
         scenes = self._scenes = self._scenes or Scenes(problem, self.primitives, self.sizes, self.settings)
         with _no_collection():
-            found = list(scenes.look(budget // limits.NUMPY, self._limit(limit), self.statistics))
+            found = list(scenes.look(budget // limits.NUMPY, limit, statistics))
         for steps in sorted(found, key=lambda steps: length_of(block(*steps)))[: limits.OBJECT_PROGRAMS]:
             results = (Program(block(*steps)).run(plane, interpreter) for plane in problem.inputs)
             findings.append(Finding.of(steps, problem, results))
-        self.statistics.ticks["objects"] += (scenes.values.work + interpreter.work) * limits.NUMPY
+        statistics.ticks["objects"] += (scenes.values.work + interpreter.work) * limits.NUMPY
         scenes.values.work = 0
-        return self.add(findings)
+        return findings, statistics
 
     def _limit(self, limit: int) -> int:
         return min([limit, *(each.bits + limits.SLACK for each in self.findings if not each.wrong_cells)])
@@ -133,8 +150,8 @@ class Explorer:
         """Frees the expressions listed so far."""
         self._found = self._scenes = None
 
-    def listed(self, budget: int) -> Nodes:
-        """The expressions on the inputs. The last look's list goes on, unless it suggests other sizes."""
+    def find_sizes(self, budget: int) -> None:
+        """The last look's list of expressions goes on, unless it suggests other sizes."""
         problem, before = self.problem, [size.values for size in self.sizes]
         if problem.keeps_size:
             self.sizes = [Node(call(size_of, INPUT), self._root.shapes)]
@@ -147,6 +164,10 @@ class Explorer:
             del counted
         if self._found is None or before != [size.values for size in self.sizes]:
             self._found = new_listing(self.primitives, self._root, self.sizes, problem.lost_colours)
+
+    def listed(self, budget: int) -> Nodes:
+        """The expressions on the inputs, once the sizes are found."""
+        assert self._found
         return self._run(self._found, self._found.work + budget // limits.LISTING)
 
     def _run(self, listing: Listing, budget: int) -> Nodes:

@@ -13,6 +13,8 @@ LEADER_SHARE = 0.7
 """Of a round, for the better of two views."""
 RIVAL_BITS, RIVAL_LEAD = 12, 0.9
 """A second view is searched if it looks at most so much worse, and leads below this share of the first."""
+BACKGROUND_LEAD = 20
+"""A colour is clearly a grid's background if it has most of the cells, and so many more than black."""
 ENOUGH = (6, 11, 14, 18, 26, 40, 60)
 """The search ends at an exact program of so many bits: before the first round, and after each."""
 USUAL_DEMONSTRATIONS, FURTHER_DEMONSTRATION = 3, 2

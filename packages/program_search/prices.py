@@ -10,6 +10,8 @@ MOST_FOR_A_NUMBER = 7
 """A number costs one bit more than its binary digits, up to this."""
 EVEN, THIRD = 4, 6
 """The 2 and the 3 of "is a multiple of"."""
+DOUBTFUL_BACKGROUND = 2
+"""The commonest colour as the background, where it isn't clearly that."""
 FIXED_SIDE = 3
 """An output's height or width that is the same in every demonstration."""
 FACTOR, ODD_FACTOR = 2, 5

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from arc_tasks import Task
+from program_search import limits, prices
 from program_search.arrays import colour_counts
 from program_search.expressions import INPUT, Call, Constant, Expression, block, call
 from program_search.interpreter import Interpreter
@@ -72,12 +73,12 @@ class Problem:
 def problems_of(task: Task, without: Collection[str]) -> list[Problem]:
     """The task in each view that makes a difference. The first only makes the likeliest background black."""
     plain, problems = Problem.of(task), dict[object, Problem]()
-    for colour in [0] if views.background_view.name in without else _backgrounds(plain):
-        background = (
-            call(views.background, INPUT, bits=0) if colour is None else Constant("Colour", 0, colour)
-        )
-        if problem := plain if colour == 0 else plain.seen_in(call(views.background_view, background)):
-            problems.setdefault(_key(problem), problem)
+    for colour in _backgrounds(plain):
+        if isinstance(colour, Constant) and not colour.value:
+            problems.setdefault(_key(plain), plain)
+        elif views.background_view.name not in without:
+            swapped = plain.seen_in(call(views.background_view, colour))
+            problems.setdefault(_key(swapped or plain), swapped or plain)
     first = next(iter(problems.values()))
     for view in (view for view in _VIEWS if view.operation.name not in without):
         turned = first.seen_in(view)
@@ -101,13 +102,17 @@ def _through(view: Call, plane: Plane, canvas: Plane) -> tuple[State | None, Any
     return (seen[0], after.canvas) if after else (None, None)
 
 
-def _backgrounds(problem: Problem) -> list[int | None]:
-    """The likeliest first. None stands for each input's commonest colour."""
+def _backgrounds(problem: Problem) -> list[Expression]:
+    """The likeliest first. A colour may be the commonest in a small grid, and still be an object's."""
     counts = np.array([colour_counts(plane) for plane in problem.inputs])
     commonest, shared = counts.argmax(1), int((counts.sum(0) * counts.all(0)).argmax())
+    most, black = counts.max(1), Constant("Colour", 0, 0)
+    is_clear = np.mean((2 * most > counts.sum(1)) & (most >= counts[:, 0] + limits.BACKGROUND_LEAD)) >= 0.5
+    bits = 0 if is_clear else prices.DOUBTFUL_BACKGROUND
+    found: list[Expression] = [call(views.background, INPUT, bits=bits)]
     if (commonest == shared).mean() > 0.5 or (counts[:, 0].all() and not commonest.all() and not shared):
-        return [shared, None, 0]
-    return [None, 0]
+        found.insert(0, Constant("Colour", bits, shared))
+    return [*found, black] if is_clear else [black, *found]
 
 
 def _key(problem: Problem) -> tuple[object, ...]:

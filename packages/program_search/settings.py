@@ -15,7 +15,7 @@ from program_search.parsing import parse
 from program_search.programs import Program
 from program_search.user_files import operations_with
 
-NUMERICS = 3
+NUMERICS = 4
 """Goes up whenever the same task and settings may give another result."""
 
 Strategy = Literal[

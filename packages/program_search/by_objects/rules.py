@@ -61,7 +61,7 @@ class Learner:
         self.drafts = 0
 
     def learn(self, limit: int) -> list[Draft]:
-        """The shortest exact lists that differ on the tests, or else the most promising one.
+        """The shortest exact lists that differ on the tests, and the most promising other one.
 
         Lists of over `limit` bits are dropped.
         """
@@ -88,7 +88,7 @@ class Learner:
         distinct: dict[object, Draft] = {}
         for draft in sorted(exact, key=lambda each: each.bits):
             distinct.setdefault(frozenset(rule.tested for rule in draft.rules), draft)
-        return list(distinct.values())[: limits.EXACT_LISTS] or [best]
+        return list(distinct.values())[: limits.EXACT_LISTS] + [best]
 
     def _extensions(self, draft: Draft, limit: int) -> Iterator[Draft]:
         erasing = [(scene, None) for scene in self._scenes if draft.wrong & self._black]
