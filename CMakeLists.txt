@@ -13,6 +13,8 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   return()
 endif()
 
+find_package(Threads REQUIRED)
+
 file(GLOB sources CONFIGURE_DEPENDS packages/compressarc/kernels/*.cpp)
 file(GLOB search_sources CONFIGURE_DEPENDS packages/program_search/kernels/*.cpp)
 
@@ -32,6 +34,7 @@ function(add_kernels name sources destination)
   set_target_properties(${name} PROPERTIES PREFIX "kernels_" SUFFIX ".so" CXX_VISIBILITY_PRESET hidden)
   target_compile_features(${name} PRIVATE cxx_std_17)
   target_compile_options(${name} PRIVATE -O3 -fno-math-errno -ffp-contract=fast -Wall -Wextra -Wno-psabi ${ARGN})
+  target_link_libraries(${name} PRIVATE Threads::Threads)
   if(ARCLAB_SANITIZE)
     target_compile_options(${name} PRIVATE -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all)
     target_link_options(${name} PRIVATE -fsanitize=address,undefined)
@@ -42,6 +45,8 @@ endfunction()
 # A library for each vector path, so that the linker can never mix their copies of an inline function.
 function(add_vector_path name)
   add_kernels(${name} "${sources}" compressarc/fused ${ARGN})
+  # GCC then orders the halves of a wide operation so that fewer registers spill.
+  target_compile_options(${name} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 endfunction()
 
 add_vector_path(portable)

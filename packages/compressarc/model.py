@@ -40,6 +40,8 @@ class Model:
             raise ValueError(f"task {task.id!r} is all black, so there is nothing to model")
         self.layout = Layout(self.puzzle, self.settings.architecture)
         self.backend = backend
+        self.threads = 1
+        """The most that the fused kernels use. No number depends on it."""
         self._backends: dict[tuple[torch.device, torch.dtype], Backend] = {}
         self._networks: dict[tuple[torch.device, torch.dtype], TorchNetwork | KernelNetwork] = {}
         self._graphs: dict[TorchNetwork, Step] = {}
@@ -69,7 +71,9 @@ class Model:
         if key not in self._networks:
             with torch.inference_mode(False):  # or the network's constants couldn't be trained with later
                 self._networks[key] = self._new_network(like)
-        return self._networks[key]
+        if isinstance(network := self._networks[key], FusedNetwork):
+            network.threads = self.threads
+        return network
 
     def backend_for(self, like: Tensor) -> Backend:
         """The back end that runs on the device and in the precision of `like`."""

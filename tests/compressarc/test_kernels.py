@@ -1,8 +1,13 @@
 """Each kernel by itself against the torch back end in float64: values and gradients, on every vector path."""
 
+import gc
+import time
+from pathlib import Path
+
 import pytest
 import torch
 
+import arc_tasks
 from compressarc import Heads, Model
 from compressarc.architecture import LAYER_STEPS, TENSORS, channels
 from compressarc.fused.library import Pass
@@ -10,6 +15,8 @@ from compressarc.fused.network import UNDONE
 from compressarc.fused.plan import Plan
 from compressarc.layers import LAYER
 from compressarc.multitensor import channels_first, norm
+
+THREADS = Path("/proc/self/task")
 
 
 class Case:
@@ -68,23 +75,23 @@ class Case:
         unavoidable = {name: error(rounded[name], gradients.get(name, 0)) for name in rounded}
 
         for plan in self.plans():
-            out = {s: torch.full_like(self.x[s], torch.nan) for s in expected}
-            g, d_theta = {s: d.clone() for s, d in upstream.items()}, torch.zeros_like(self.theta)
-            kernel = plan.kernel(stage, plan.tape(), self.x, out, g)
+            out = {s: plan.buffer(s).fill_(torch.nan) for s in expected}
+            g, d_theta = held(plan, upstream), torch.zeros_like(self.theta)
+            kernel = plan.kernel(stage, plan.tape(), held(plan, self.x), out, g)
             kernel.run("forward", self.shared(d_theta))
             kernel.run("backward", self.shared(d_theta))
             assert_close(out, expected, tolerance / 10)
             assert_close(self.gradients(d_theta, g.values()), gradients, tolerance, unavoidable)
 
             # Without training, a kernel works in place and must give the very same numbers.
-            in_place = {s: tensor.clone() for s, tensor in self.x.items()}
+            in_place = held(plan, self.x)
             kernel = plan.kernel(stage, plan.tape(), in_place, {s: in_place[s] for s in out}, {})
             kernel.run("forward", Pass(self.theta.data_ptr()))
             assert all(torch.equal(in_place[s], out[s]) for s in out)
 
             if kernel.step in UNDONE:
-                state = {s: tensor.clone() for s, tensor in self.x.items()}
-                g, d_theta = {s: d.clone() for s, d in upstream.items()}, torch.zeros_like(self.theta)
+                state = held(plan, self.x)
+                g, d_theta = held(plan, upstream), torch.zeros_like(self.theta)
                 kernel = plan.kernel(stage, plan.tape(), state, {s: state[s] for s in out}, g)
                 kernel.run("forward", self.shared(d_theta))
                 kernel.run("backward", self.shared(d_theta))
@@ -96,6 +103,10 @@ class Case:
             return LAYER[stage.partition(".")[2]](x, network.weights(views, stage), network.canvas)
 
         self.check_step(stage, function, **options)
+
+
+def held(plan, tensors):
+    return {s: plan.buffer(s).copy_(tensor) for s, tensor in tensors.items()}
 
 
 def error(actual, expected):
@@ -169,10 +180,10 @@ def test_latents(case):
     [expected] = torch.autograd.grad(total, theta)
 
     for plan in case.plans():
-        out, found_kl, d_theta = case.x, torch.empty(len(kl)), torch.zeros_like(case.theta)
+        out, found_kl, d_theta = held(plan, case.x), torch.empty(len(kl)), torch.zeros_like(case.theta)
         shared = case.shared(d_theta)
         shared.kl, shared.d_kl = found_kl.data_ptr(), d_kl.data_ptr()
-        kernel = plan.kernel("decode", plan.tape(), out, out, g)
+        kernel = plan.kernel("decode", plan.tape(), out, out, held(plan, g))
         kernel.run("forward", shared)
         kernel.run("backward", shared)
         torch.testing.assert_close(found_kl.double(), kl, rtol=1e-5, atol=0)
@@ -189,12 +200,12 @@ def test_heads(case):
 
     for plan in case.plans():
         found, d_theta = [torch.full(head.shape, torch.nan) for head in heads], torch.zeros_like(case.theta)
-        g = {s: torch.full_like(x, torch.nan) for s, x in case.x.items()}
+        g = {s: plan.buffer(s).fill_(torch.nan) for s in TENSORS}
         shared = case.shared(d_theta)
         shared.heads[:], shared.d_heads[:] = (
             [t.data_ptr() for t in tensors] for tensors in (found, upstream)
         )
-        kernel = plan.kernel("heads", plan.tape(), case.x, {}, g)
+        kernel = plan.kernel("heads", plan.tape(), held(plan, case.x), {}, g)
         kernel.run("forward", shared)
         kernel.run("backward", shared)
         for actual, wanted in zip([*found, *g.values()], [*heads, *dx], strict=True):
@@ -222,3 +233,41 @@ def test_reconstruction(case, step):
         kernel.run("backward", shared)
         assert error(found, expected) <= 1e-6
         assert_close(Heads(*d_heads)._asdict(), Heads(*gradients)._asdict(), 1e-4)
+
+
+@pytest.mark.parametrize("threads", [2, 3, 64])
+def test_no_number_depends_on_the_threads(any_task, threads):
+    def both_ways(count):
+        model.threads = count
+        output = model(theta, noise, 0)
+        with torch.no_grad():
+            alone = model(theta, noise, 0)
+        return output.kl, *output.heads, *alone.heads, *torch.autograd.grad(output.loss, theta)
+
+    model = Model(any_task, backend="fused")
+    theta = model.initial_parameters(seed=0).requires_grad_()
+    noise = model.noise(theta, seed=0, step=0)
+    assert all(map(torch.equal, both_ways(1), both_ways(threads)))
+
+
+@pytest.mark.skipif(not THREADS.is_dir(), reason="counts the threads in /proc")
+def test_helpers_start_for_a_large_task_and_end_with_its_model():
+    model = Model(arc_tasks.load("0962bcdd"), backend="fused")
+    theta, model.threads = model.initial_parameters(seed=0), 3
+    noise = model.noise(theta, seed=0, step=0)
+    before = set(THREADS.iterdir())
+    model(theta, noise, 0)
+    assert len(helpers := set(THREADS.iterdir()) - before) >= 2
+    del model
+    gc.collect()
+    for _ in range(1000):
+        if len(helpers - set(THREADS.iterdir())) >= 2:
+            return
+        time.sleep(0.01)
+    pytest.fail("the helpers outlived their plan")
+
+
+def test_a_kernel_refuses_a_tensor_in_another_order(task):
+    plan = Plan(Model(task).puzzle)
+    with pytest.raises(ValueError, match="needs ecdhw in a buffer of its plan"):
+        plan.kernel("layer0.nonlinear", plan.tape(), {"ecdhw": plan.buffer("ecdhw").contiguous()}, {}, {})

@@ -30,11 +30,12 @@ class Pass(ctypes.Structure):
         ("d_heads", c_void_p * 3),
         ("step", c_double),
         ("training", c_int32),
+        ("threads", c_int32),
     )
 
     @classmethod
-    def of(cls, theta: Tensor, noise: Tensor, step: float, *, training: bool) -> "Pass":
-        shared = cls(theta.data_ptr(), noise.data_ptr(), step=step, training=training)
+    def of(cls, theta: Tensor, noise: Tensor, step: float, *, training: bool, threads: int) -> "Pass":
+        shared = cls(theta.data_ptr(), noise.data_ptr(), step=step, training=training, threads=threads)
         shared.vector = theta
         return shared
 
@@ -65,6 +66,7 @@ def load(path: str) -> ctypes.CDLL:
         ("delete_plan", [c_void_p], None),
         ("new_buffer", [c_void_p, c_int64], c_void_p),
         ("new_tape", [c_void_p], c_void_p),
+        ("reorder", [c_void_p, c_int32, c_void_p, c_void_p, c_int32], None),
         ("muon_update", [c_void_p, c_void_p, c_int32, c_int32, c_int32, c_float], c_int32),
     ):
         getattr(library, name).argtypes, getattr(library, name).restype = arguments, result

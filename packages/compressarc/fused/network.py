@@ -36,6 +36,7 @@ class FusedNetwork(KernelNetwork):
         self.plan, self._puzzle = Plan(puzzle, path, architecture), puzzle
         self.launch: Callable[[Link, str, Pass], None] = launch
         """Runs one kernel in one direction. A profiler may wrap it."""
+        self.threads = 1
         self._shapes = output_shapes(puzzle)
         self._taped: object = None
         self._lock = RLock()
@@ -44,13 +45,18 @@ class FusedNetwork(KernelNetwork):
         self, theta: Tensor, noise: Tensor, step: float, watch: Watcher | None, tape_for: object = None
     ) -> list[Tensor]:
         outputs = [theta.new_empty(shape) for shape in self._shapes]
-        shared = Pass.of(theta, noise, step, training=tape_for is not None).giving(outputs)
+        shared = Pass.of(theta, noise, step, training=tape_for is not None, threads=self.threads).giving(
+            outputs
+        )
         with self._lock:
             self._taped = tape_for if shared.training else self._taped
             for kernel in self._training if shared.training else self._in_place:
                 self.launch(kernel, "forward", shared)
                 if watch and kernel.out and kernel.step != "norm":
-                    watch(kernel.name, {s: tensor.clone() for s, tensor in kernel.out.items()})
+                    watch(
+                        kernel.name,
+                        {s: x.clone(memory_format=torch.contiguous_format) for s, x in kernel.out.items()},
+                    )
         return outputs
 
     def backward(
@@ -61,7 +67,9 @@ class FusedNetwork(KernelNetwork):
         with self._lock:
             if self._taped is not tape_for:  # another pass has used the tapes since
                 self.forward(theta, noise, step, None, tape_for)
-            self._backward(Pass.of(theta, noise, step, training=True).taking(upstream, d_theta))
+            self._backward(
+                Pass.of(theta, noise, step, training=True, threads=self.threads).taking(upstream, d_theta)
+            )
         return d_theta
 
     def both_ways(
@@ -74,7 +82,8 @@ class FusedNetwork(KernelNetwork):
         d_theta: Tensor,
     ) -> None:
         """Forward and then backward, in the caller's memory. It changes `upstream`, and adds to `d_theta`."""
-        shared = Pass.of(theta, noise, float(step), training=True).giving(outputs).taking(upstream, d_theta)
+        shared = Pass.of(theta, noise, float(step), training=True, threads=self.threads)
+        shared.giving(outputs).taking(upstream, d_theta)
         with self._lock:
             for kernel in self._training:
                 self.launch(kernel, "forward", shared)
@@ -123,7 +132,7 @@ class FusedNetwork(KernelNetwork):
                 add(stage.name, outputs(stage.updates, in_place=not training or stage.step in UNDONE))
             else:
                 out = outputs(stage.updates)
-                links.append(TorchStep(stage, plan.layout, self._canvas, x, out, g))
+                links.append(TorchStep(stage, plan, self._canvas, x, out, g))
                 x.update(out)
         add("heads", {})
         add("reconstruction", {})

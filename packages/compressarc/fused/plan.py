@@ -66,10 +66,21 @@ class Plan:
         weakref.finalize(self, self._library.delete_plan, self._handle)
 
     def buffer(self, tensor: str) -> Tensor:
-        shape = torch.Size((*self.layout.latents[tensor][:-1], channels(tensor)))
+        """It has the tensor's axes and then the channels. In memory, the directions come after the others."""
+        *axes, _ = self.layout.latents[tensor]
+        if "d" in tensor:
+            axes.append(axes.pop(tensor.index("d")))
+        shape = torch.Size((*axes, channels(tensor)))
         address = _allocated(self._library.new_buffer(self._handle, shape.numel()))
         memory = (ctypes.c_float * shape.numel()).from_address(address)
-        return torch.frombuffer(memory, dtype=torch.float32).view(shape)
+        stored = torch.frombuffer(memory, dtype=torch.float32).view(shape)
+        return stored.movedim(-2, tensor.index("d")) if "d" in tensor else stored
+
+    def reorder(self, tensor: str, buffer: Tensor, contiguous: Tensor, *, back: bool = False) -> None:
+        """Copies a buffer that has directions to a contiguous tensor, or `back`, much faster than torch."""
+        self._library.reorder(
+            self._handle, TENSORS.index(tensor), buffer.data_ptr(), contiguous.data_ptr(), back
+        )
 
     def tape(self) -> int:
         return _allocated(self._library.new_tape(self._handle))
@@ -104,6 +115,8 @@ class Plan:
             for given, built in shapes:
                 if given != built:
                     raise ValueError(f"the kernel {name} is built for the shape {built} in {s}, not {given}")
+            if s in buffers and not buffers[s].movedim(s.find("d") if "d" in s else -2, -2).is_contiguous():
+                raise ValueError(f"the kernel {name} needs {s} in a buffer of its plan")
 
     def _weights(self, name: str) -> dict[str, list[str]]:
         groups = self.layout.groups

@@ -3,96 +3,122 @@
 
 namespace {
 
-constexpr float PENALTY = 1000, MARGIN = 1e-3f, DIAGONAL_EPSILON = 1e-5f, INF = __builtin_inff();
+constexpr float PENALTY = 1000, MARGIN = 1e-3f, DIAGONAL_EPSILON = 1e-5f;
 
-// One line of cells, after a first walk along it.
+// What a first walk along two lines found at one place.
+struct Place {
+    Vec y, mask, prefix;
+
+    INLINE Vec penalty() const { return PENALTY - PENALTY * mask; }
+    INLINE Vec lowered() const { return y - penalty(); }
+    INLINE Vec raised() const { return y + penalty(); }
+};
+
 template <bool Diagonal>
 struct Scan {
-    const Plane& plane;
-    const Ray ray;
-    const float* y;
-    V high = splat(-INF), low = splat(INF);
+    const Rays rays;
+    Vec high = splat(-INFINITY), low = splat(INFINITY);
 
-    INLINE Scan(const Plane& plane, Ray ray, const float* y, V* prefix) : plane(plane), ray(ray), y(y) {
-        for (int i = 0; i < ray.length; ++i) {
-            prefix[i] = high = max(high, lowered(i));
-            low = min(low, raised(i));
+    INLINE Scan(const Rays& rays, const float* mask, const Cell* y, Place* places) : rays(rays) {
+        for (int i = 0; i < rays.length; ++i) {
+            Place place{read(y, i), lows(splat(mask[cell(0, i)]), splat(mask[cell(1, i)])), {}};
+            place.prefix = high = max(high, place.lowered());
+            low = min(low, place.raised());
+            places[i] = place;
         }
     }
 
-    INLINE Index cell(int i) const { return ray.first + i * ray.stride; }
-    INLINE V mask(int i) const { return splat(plane.mask[cell(i)]); }
-    INLINE V penalty(int i) const { return PENALTY - PENALTY * mask(i); }
-    INLINE V lowered(int i) const { return load(y + 8 * cell(i)) - penalty(i); }
-    INLINE V raised(int i) const { return load(y + 8 * cell(i)) + penalty(i); }
+    INLINE Index cell(int half, Index i) const { return rays.first[half] + i * rays.stride[half]; }
+    INLINE Index at(int half, Index i) const { return 32 * cell(half, i) + 8 * rays.direction[half]; }
+    INLINE Vec read(const Cell* cells, int i) const {
+        const float* floats = reinterpret_cast<const float*>(cells);
+        return load_halves(floats + at(0, i), floats + at(1, i));
+    }
+    INLINE void write(Cell* cells, int i, const Vec& value) const {
+        float* floats = reinterpret_cast<float*>(cells);
+        store_halves(floats + at(0, i), floats + at(1, i), value);
+    }
 
     // The result is 2 · rise / range − 1. The small constants go in last, or the penalty rounds them away.
-    INLINE V floor(int i) const { return Diagonal ? low - penalty(i) : (low - penalty(i)) - MARGIN; }
-    INLINE V rise(int i, V run) const { return (run + penalty(i)) - floor(i); }
-    INLINE V range(int i) const {
-        const V ceiling = high + penalty(i);
-        return Diagonal ? (ceiling - floor(i)) + DIAGONAL_EPSILON : (ceiling + MARGIN) - floor(i);
+    INLINE Vec floor(const Place& p) const {
+        return Diagonal ? low - p.penalty() : (low - p.penalty()) - MARGIN;
+    }
+    INLINE Vec rise(const Place& p, const Vec& suffix) const {
+        return (by_heading(p.prefix, suffix) + p.penalty()) - floor(p);
+    }
+    INLINE Vec range(const Place& p) const {
+        const Vec ceiling = high + p.penalty();
+        return Diagonal ? (ceiling - floor(p)) + DIAGONAL_EPSILON : (ceiling + MARGIN) - floor(p);
     }
 };
 
 template <bool Diagonal>
-void forward_plane(const Plane plane, const float* y, float* result) {
-    V prefix[MAX_SIDE];
-    for (const Ray& ray : plane.direction.rays) {
-        const Scan<Diagonal> scan(plane, ray, y, prefix);
-        V suffix = splat(-INF);
-        for (int i = scan.ray.length - 1; i >= 0; --i) {
-            suffix = max(suffix, scan.lowered(i));
-            const V scaled = 2.0f * (scan.rise(i, by_heading(prefix[i], suffix)) / scan.range(i)) - 1.0f;
-            store(result + 8 * scan.cell(i), Diagonal ? scaled * scan.mask(i) : scaled);
-        }
+INLINE void forward_rays(const Rays& rays, const float* mask, const Cell* y, Cell* result, Place* places) {
+    const Scan<Diagonal> scan(rays, mask, y, places);
+    Vec suffix = splat(-INFINITY);
+    for (int i = scan.rays.length - 1; i >= 0; --i) {
+        const Place p = places[i];
+        suffix = max(suffix, p.lowered());
+        const Vec scaled = 2.0f * (scan.rise(p, suffix) / scan.range(p)) - 1.0f;
+        scan.write(result, i, Diagonal ? scaled * p.mask : scaled);
     }
 }
+
+// What the walk back found at one place.
+struct Return {
+    Vec suffix, d_suffix, dropped;
+};
 
 // The gradient of a running maximum is carried back along the line, and dropped at the cell that set it.
 // On a diagonal of one cell, that of the run and that of the minimum are huge, and cancel exactly.
 template <bool Diagonal>
-void backward_plane(const Plane plane, const float* y, const float* d_result, float* dy) {
-    V prefix[MAX_SIDE], d_run[MAX_SIDE], dropped[MAX_SIDE];
-    Mask sets_suffix[MAX_SIDE];
-    for (const Ray& ray : plane.direction.rays) {
-        const Scan<Diagonal> scan(plane, ray, y, prefix);
-        V suffix = splat(-INF), carried = {}, d_high = {}, d_low = {};
-        for (int i = scan.ray.length - 1; i >= 0; --i) {
-            const V value = scan.lowered(i), inverse = 1.0f / scan.range(i);
-            suffix = max(suffix, value);
-            sets_suffix[i] = value == suffix;
-            V d_rise = load(d_result + 8 * scan.cell(i)) * (inverse + inverse);
-            if (Diagonal) d_rise *= scan.mask(i);
-            const V d_range = -d_rise * (scan.rise(i, by_heading(prefix[i], suffix)) * inverse);
-            d_high += d_range;
-            d_low -= d_rise + d_range;
-            d_run[i] = by_heading(V{}, d_rise);
-            carried += by_heading(d_rise, V{});
-            const Mask sets_prefix = value == prefix[i];
-            dropped[i] = where(sets_prefix, carried);
-            carried = where(~sets_prefix, carried);
-        }
-        carried = d_high;  // the line's maximum is the suffix maximum at its first cell
-        for (int i = 0; i < scan.ray.length; ++i) {
-            const Mask is_low = scan.raised(i) == scan.low;
-            carried += d_run[i];
-            const V sum = (dropped[i] + where(is_low, d_low)) + where(sets_suffix[i], carried);
-            store(dy + 8 * scan.cell(i), sum * scan.mask(i));
-            carried = where(~sets_suffix[i], carried);
-            d_low = where(~is_low, d_low);
-        }
+INLINE void backward_rays(const Rays& rays, const float* mask, const Cell* y, const Cell* d_result, Cell* dy,
+                          Place* places, Return* returns) {
+    const Scan<Diagonal> scan(rays, mask, y, places);
+    const Vec zero{};
+    Vec suffix = splat(-INFINITY), carried{}, d_high{}, d_low{};
+    for (int i = scan.rays.length - 1; i >= 0; --i) {
+        const Place p = places[i];
+        const Vec inverse = 1.0f / scan.range(p);
+        suffix = max(suffix, p.lowered());
+        Vec d_rise = scan.read(d_result, i) * (inverse + inverse);
+        if (Diagonal) d_rise = d_rise * p.mask;
+        const Vec d_range = (0.0f - d_rise) * (scan.rise(p, suffix) * inverse);
+        d_high += d_range;
+        d_low = d_low - (d_rise + d_range);
+        carried += by_heading(d_rise, zero);
+        returns[i] = {suffix, by_heading(zero, d_rise), if_equal(p.lowered(), p.prefix, carried, zero)};
+        carried = if_equal(p.lowered(), p.prefix, zero, carried);
+    }
+    carried = d_high;  // the line's maximum is the suffix maximum at its first cell
+    for (int i = 0; i < scan.rays.length; ++i) {
+        const Place p = places[i];
+        const Return r = returns[i];
+        carried += r.d_suffix;
+        const Vec sum = (r.dropped + if_equal(p.raised(), scan.low, d_low, zero)) +
+                        if_equal(p.lowered(), r.suffix, carried, zero);
+        scan.write(dy, i, sum * p.mask);
+        carried = if_equal(p.lowered(), r.suffix, zero, carried);
+        d_low = if_equal(p.raised(), scan.low, zero, d_low);
     }
 }
 
 struct Cummax {
     static constexpr bool READS_INPUT = true;
 
-    static void forward(const Plane& plane, const float* y, float* result) {
-        (plane.direction.diagonal ? forward_plane<true> : forward_plane<false>)(plane, y, result);
+    static void forward(const Plan& plan, const float* mask, const Cell* y, Cell* result) {
+        Place places[MAX_SIDE];
+        for (const Rays& rays : plan.rays)
+            if (rays.are_diagonal()) forward_rays<true>(rays, mask, y, result, places);
+            else forward_rays<false>(rays, mask, y, result, places);
     }
-    static void backward(const Plane& plane, const float* y, const float* d_result, float* dy) {
-        (plane.direction.diagonal ? backward_plane<true> : backward_plane<false>)(plane, y, d_result, dy);
+
+    static void backward(const Plan& plan, const float* mask, const Cell* y, const Cell* d_result, Cell* dy) {
+        Place places[MAX_SIDE];
+        Return returns[MAX_SIDE];
+        for (const Rays& rays : plan.rays)
+            if (rays.are_diagonal()) backward_rays<true>(rays, mask, y, d_result, dy, places, returns);
+            else backward_rays<false>(rays, mask, y, d_result, dy, places, returns);
     }
 };
 

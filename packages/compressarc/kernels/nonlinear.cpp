@@ -1,73 +1,72 @@
 // layers.nonlinear. The backward pass computes the hidden layer again, which is cheaper than storing it.
-#include <initializer_list>
-
-#include "plan.h"
-#include "products.h"
+#include "launch.h"
+#include "linear.h"
 
 namespace {
 
 constexpr int N = 16;
+enum { D_IN, D_OUT };
 
-// 1 + e^−a for one row, as 2^k · 2^f. A sigmoid needs no second part of ln 2, which saves a fifth of `exp`.
-INLINE Row<N> sigmoid_denominator(Row<N> a) {
-    auto each = [](auto f) INLINED { return Row<N>::of(f); };
-    using Vector = Row<N>::Vector;
-    using VectorBits = std::conditional_t<Row<N>::wide, WideBits, Bits>;
-    const auto x = each([&](int j) INLINED { return min(Vector{} + 87.0f, max(Vector{} - 87.0f, a.v[j])); });
-    const auto rounded = each([&](int j) INLINED { return ROUNDER - x.v[j] * LOG2_E; });
-    const auto f = each([&](int j) INLINED { return (ROUNDER - rounded.v[j]) - x.v[j] * LOG2_E; });
+// 1 + e^−a, as 2^k · 2^f. A sigmoid needs no second part of ln 2, which saves a fifth of `exp`.
+INLINE Vec sigmoid_denominator(const Vec& a) {
+    const Vec x = min(splat(87), max(splat(-87), a));
+    const Vec rounded = ROUNDER - x * LOG2_E, f = (ROUNDER - rounded) - x * LOG2_E;
     // 2^f for |f| ≤ 1/2, minimax in relative error
-    auto p = each([](int) INLINED { return Vector{} + 0.00132647333f; });
-    UNROLL
-    for (float c : {0.00967151264f, 0.0555073372f, 0.240222421f, 0.693146978f, 1.0f})
-        p = each([&](int j) INLINED { return p.v[j] * f.v[j] + c; });
-    return each([&](int j) INLINED { return p.v[j] * (Vector)((VectorBits)rounded.v[j] << 23) + 1.0f; });
+    const Vec high = 0.0555073372f + f * (0.00967151264f + f * 0.00132647333f);
+    return (1.0f + f * (0.693146978f + f * (0.240222421f + f * high))) * power_of_two(rounded) + 1.0f;
 }
 
 template <int K>
-void forward_tensor(const Operand& t) {
-    for_tiles(t.rows, [&](Index first, Index rows) {
-        const float* x = t.x + first * K;
-        alignas(64) float hidden[TILE * N];
-        project<K, N>(x, rows, t.weight(IN), hidden);
-        for (Index r = 0; r < rows; ++r) {
-            const auto a = Row<N>::at(hidden, r);
-            (a / sigmoid_denominator(a)).put(hidden, r);
+void forward_piece(const Operand<K>& t) {
+    using Hidden = typename Linear<K, N>::Hidden;
+    const Linear<K, N> in(t.weight(IN));
+    const OutLinear<K, N> out(t.weight(OUT));
+    for_tiles(t.vectors, [&](Index first, Index count) {
+        Hidden hidden[TILE];
+        in.project(count, far(t.x + first), into(hidden));
+        // A short loop for the sigmoid alone lets the processor overlap its long chains.
+        for (Index i = 0; i < count; ++i)
+            hidden[i] =
+                Hidden::of([&](int h) INLINED { return hidden[i][h] / sigmoid_denominator(hidden[i][h]); });
+        out.add_back(count, t.x + first, near(hidden), t.out + first);
+    });
+}
+
+template <int K>
+void backward_piece(const Operand<K>& t) {
+    using Hidden = typename Linear<K, N>::Hidden;
+    const Linear<K, N> in(t.weight(IN));
+    const OutLinear<K, N> out(t.weight(OUT));
+    auto& d_in = *t.passing.template take_zeros<Linear<K, N>>(D_IN);
+    auto& d_out = *t.passing.template take_zeros<OutLinear<K, N>>(D_OUT);
+    for_tiles(t.vectors, [&](Index first, Index count) {
+        Hidden hidden[TILE], d_hidden[TILE];
+        in.project(count, far(t.x + first), into(hidden));
+        for (Index i = 0; i < count; ++i) {
+            const Hidden a = hidden[i];
+            const Hidden sigmoid =
+                Hidden::of([&](int h) INLINED { return 1.0f / sigmoid_denominator(a[h]); });
+            const Hidden silu = hidden[i] = a * sigmoid;
+            d_hidden[i] = sigmoid + silu * (1.0f - sigmoid);
         }
-        add_product<N, K>(x, hidden, rows, t.weight(OUT), t.out + first * K);
+        out.project(count, far(t.g + first),
+                    [&](Index i, const Hidden& d_silu) INLINED { d_hidden[i] = d_hidden[i] * d_silu; });
+        d_out.add_outer(count, near(t.g + first), near(hidden));
+        add_gradients(in, count, t.x + first, near(d_hidden), t.g + first, d_in);
     });
 }
 
 template <int K>
-void backward_tensor(const Operand& t) {
-    const Transposed<N, K> out_transposed(t.weight(OUT));
-    const ProjectionGradient<K, N> input(t.weight(IN), t.d_weight(IN));
-    alignas(64) float d_out_transposed[K * N] = {};
-    for_tiles(t.rows, [&](Index first, Index rows) {
-        const float* x = t.x + first * K;
-        float* g = t.g + first * K;
-        alignas(64) float hidden[TILE * N], d_hidden[TILE * N];
-        project<K, N>(x, rows, t.weight(IN), hidden);
-        // A short loop for the sigmoid alone lets the processor overlap its long chains across rows.
-        const auto one = Row<N>::of([](int) { return Row<N>::Vector{} + 1.0f; });
-        for (Index r = 0; r < rows; ++r) (one / sigmoid_denominator(Row<N>::at(hidden, r))).put(d_hidden, r);
-        multiply<K, N>(g, rows, out_transposed, [&](Index r, Row<N> d_silu) INLINED {
-            const auto sigmoid = Row<N>::at(d_hidden, r), silu = Row<N>::at(hidden, r) * sigmoid;
-            silu.put(hidden, r);
-            (d_silu * (sigmoid + silu * (one - sigmoid))).put(d_hidden, r);
-        });
-        add_outer<K, N>(g, hidden, rows, d_out_transposed);
-        input.add(x, d_hidden, rows, g);
-    });
-    add_floats<N * K>(t.d_weight(OUT), Transposed<K, N>(d_out_transposed));
+void add_weights(const Operand<K>& t) {
+    t.template total_in_passing<Linear<K, N>>(D_IN).add_to(t.d_weight(IN));
+    t.template total_in_passing<OutLinear<K, N>>(D_OUT).add_to(t.d_weight(OUT));
 }
 
-void forward(const Stage& stage, const Pass& pass) {
-    for_operands(stage, pass, [](const Operand& t, auto K) { forward_tensor<K>(t); });
-}
+void forward(const Launch& launch) { launch.for_pieces(EACH(forward_piece)); }
 
-void backward(const Stage& stage, const Pass& pass) {
-    for_operands(stage, pass, [](const Operand& t, auto K) { backward_tensor<K>(t); });
+void backward(const Launch& launch) {
+    launch.for_pieces(EACH(backward_piece));
+    launch.for_tensors(EACH(add_weights));
 }
 
 }  // namespace

@@ -1,42 +1,51 @@
 // multitensor.norm. The backward pass reads only the output, so the forward pass may run in place.
+#include "launch.h"
 #include "moments.h"
-#include "plan.h"
 
 namespace {
 
+enum { MOMENTS, SUMS };
+
 template <int K>
-void forward_tensor(const Operand& t, Workspace& tape) {
-    Moments<K> moments;
-    moments.add(t.x, t.rows);
-    const auto normaliser = moments.normaliser();
-    normaliser.put(tape.take(Normaliser<K>::FLOATS));
-    normaliser.apply(t.x, t.rows, t.out);
+Normaliser<1> normaliser_of(const Operand<K>& t) {
+    return t.template total_on_tape<Moments<1>>(MOMENTS).template normaliser<K>();
 }
 
 template <int K>
-void backward_tensor(const Operand& t, Workspace& tape) {
-    const float* n = t.out;
-    float* g = t.g;
-    Totals<K> sum, correlation;
-    for_tiles(t.rows, [&](Index first, Index rows) {
-        sum.add_rows(g + first * K, rows);
-        correlation.add(sum_over<K>(rows, [=](Index r, auto like) INLINED {
-            return like.at(g + first * K, r) * like.next(n + first * K, r);
-        }));
+void measure(const Operand<K>& t) {
+    t.tape.template take_zeros<Moments<1>>(MOMENTS)->add(
+        t.vectors, [x = t.x](Index i) INLINED { return Vecs<1>{next(x, i)}; });
+}
+
+template <int K>
+void normalise(const Operand<K>& t) {
+    const auto normaliser = normaliser_of(t);
+    const Vec* x = t.x;
+    Vec* out = t.out;
+    for (Index i = 0, count = t.vectors; i < count; ++i) next(out, i) = normaliser({next(x, i)})[0];
+}
+
+template <int K>
+void measure_gradient(const Operand<K>& t) {
+    auto& sums = *t.passing.template take_zeros<Vecs<2>>(SUMS);
+    for_tiles(t.vectors, [&](Index first, Index count) {
+        sums += sum_of(count, [g = t.g + first, n = t.out + first](Index i)
+                                  INLINED { return Vecs<2>{next(g, i), g[i] * next(n, i)}; });
     });
-    const auto scale = Normaliser<K>::at(tape.take(Normaliser<K>::FLOATS)).scale;
-    const NormGradient<K> gradient{scale, sum.over(t.rows), correlation.over(t.rows)};
-    for_rows<K>(t.rows,
-                [=](Index r, auto like) INLINED { gradient(like.next(g, r), like.next(n, r)).put(g, r); });
 }
 
-void forward(const Stage& stage, const Pass& pass) {
-    for_operands(stage, pass, [&](const Operand& t, auto K) { forward_tensor<K>(t, *stage.tape); });
+template <int K>
+void pass_back(const Operand<K>& t) {
+    const auto means = t.template total_in_passing<Vecs<2>>(SUMS) / float(t.tensor.positions);
+    const NormGradient<1> gradient{normaliser_of(t).scale, {folded<K>(means[0])}, {folded<K>(means[1])}};
+    const Vec* n = t.out;
+    Vec* g = t.g;
+    for (Index i = 0, count = t.vectors; i < count; ++i) g[i] = gradient({next(g, i)}, {next(n, i)})[0];
 }
 
-void backward(const Stage& stage, const Pass& pass) {
-    for_operands(stage, pass, [&](const Operand& t, auto K) { backward_tensor<K>(t, *stage.tape); });
-}
+void forward(const Launch& launch) { launch.for_pieces(EACH(measure), EACH(normalise)); }
+
+void backward(const Launch& launch) { launch.for_pieces(EACH(measure_gradient), EACH(pass_back)); }
 
 }  // namespace
 

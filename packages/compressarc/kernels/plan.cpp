@@ -1,85 +1,66 @@
 // Works out a puzzle's geometry once, and gives Python its handle on the library.
-#include "plan.h"
+#include <numeric>
+#include <tuple>
 
-#include <new>
-
-#ifdef __SSE__
-#include <xmmintrin.h>
-#endif
+#include "launch.h"
 
 namespace {
 
-TensorShape shape_of(int axes, const Plan& plan) {
-    TensorShape shape{axes, axes >> D & 1 ? 8 : 16, 1, axes >> E & 1 ? plan.length[E] : 1, {}, {}};
-    for (int axis = C; axis < AXES; ++axis)
-        if (axes >> axis & 1) shape.lengths.push_back(plan.length[axis]), shape.rows *= plan.length[axis];
-    const Index per_example = shape.rows;
-    shape.rows *= shape.examples;
+constexpr Index LEAST_PIECE = 1024;  // vectors; a smaller job isn't worth its fixed costs
+constexpr int STEPS[8][2] = {{1, 0}, {1, 1}, {0, 1}, {-1, 1}, {-1, 0}, {-1, -1}, {0, -1}, {1, -1}};
 
-    for (Index row = 0; row < shape.rows; row += shape.line_length()) {
-        Line line{};
-        Index inner = per_example;
-        for (std::size_t face = 0; face + 1 < shape.lengths.size(); ++face) {
-            const Index block = inner;
-            inner /= shape.lengths[face];
-            line.in_face[face] = row / block * inner + row % inner;
-        }
-        line.cell = row / per_example * plan.cells + row % plan.cells;
-        shape.lines.push_back(line);
+// Over rows or columns. A tensor without rows reads the mask's first row, and likewise for columns.
+void weigh_by_mask(Sites& sites, int axes, int axis, const Plan& plan) {
+    const Index height = axes >> H & 1 ? plan.length[H] : 1, width = axes >> W & 1 ? plan.length[W] : 1;
+    std::vector<float>& weights = sites.averaging[axis];
+    std::vector<double> counts(sites.count / plan.length[axis], 1e-4);
+    for (Index i = 0; i < sites.count; ++i) {
+        const Index example = i / (sites.count / plan.length[E]);
+        weights[i] = plan.puzzle.mask[example * plan.cells + i / width % height * plan.length[W] + i % width];
+        counts[sites.without[axis][i]] += weights[i];
     }
-    return shape;
+    for (Index i = 0; i < sites.count; ++i) weights[i] /= counts[sites.without[axis][i]];
 }
 
-std::vector<float> averaging_weights(const Edge& edge, const Plan& plan) {
-    const TensorShape& shape = plan.shape[edge.larger];
-    const auto [outer, length, inner] = edge.along;
-    std::vector<float> weights(shape.rows, 1.0f / length);
-    if (edge.axis < H || !plan.puzzle.size_certain[1]) return weights;
-
-    // A tensor without rows reads the mask's first row, and one without columns its first column.
-    const Index height = shape.axes >> H & 1 ? plan.length[H] : 1;
-    const Index width = shape.axes >> W & 1 ? plan.length[W] : 1;
-    for (Index row = 0; row < shape.rows; ++row) {
-        const Index example = row / (shape.rows / shape.examples);
-        weights[row] =
-            plan.puzzle.mask[example * plan.cells + row / width % height * plan.length[W] + row % width];
+Sites sites_with(int axes, const Plan& plan) {
+    Sites sites;
+    for (int axis : {E, C, H, W})
+        if (axes >> axis & 1)
+            sites.count *= plan.length[axis], sites.plane *= axis < H ? 1 : plan.length[axis];
+    Index inner = sites.count;
+    for (int axis : {E, C, H, W}) {
+        if (!(axes >> axis & 1)) continue;
+        inner /= plan.length[axis];
+        for (Index i = 0; i < sites.count; ++i)
+            sites.without[axis].push_back(i / (inner * plan.length[axis]) * inner + i % inner);
+        sites.averaging[axis].assign(sites.count, 1.0f / plan.length[axis]);
+        if (axis >= H && plan.puzzle.size_certain[1]) weigh_by_mask(sites, axes, axis, plan);
     }
-    for (Index o = 0; o < outer; ++o)
-        for (Index i = 0; i < inner; ++i) {
-            float* fibre = &weights[o * length * inner + i];
-            double count = 1e-4;
-            for (Index k = 0; k < length; ++k) count += fibre[k * inner];
-            for (Index k = 0; k < length; ++k) fibre[k * inner] /= count;
-        }
-    return weights;
+    return sites;
 }
 
-Direction direction_of(int down, int right, int height, int width) {
-    Direction direction{down && right, {}, {}, {}};
-    const int outside = height * width;
-    auto cell = [&](int h, int w) {
-        return h < 0 || h >= height || w < 0 || w >= width ? outside : h * width + w;
-    };
-    for (int h = 0; h < height; ++h)
-        for (int w = 0; w < width; ++w) {
-            direction.behind.push_back(cell(h - down, w - right));
-            direction.ahead.push_back(cell(h + down, w + right));
-            if (direction.behind.back() != outside) continue;
-            int length = 1;
-            while (cell(h + length * down, w + length * right) != outside) ++length;
-            direction.rays.push_back({cell(h, w), down * width + right, length});
+// A line with no other of its kind and length fills both halves.
+std::vector<Rays> paired_rays(const Plan& plan) {
+    std::vector<Rays> single, paired;
+    for (int d = 0; d < 4; ++d)
+        for (int first = 0; first < plan.cells; ++first) {
+            if (plan.behind[first][d] != plan.cells) continue;
+            const int stride = STEPS[d][0] * plan.length[W] + STEPS[d][1];
+            int length = 0;
+            for (int cell = first; cell != plan.cells; cell = plan.behind[cell][d + 4]) ++length;
+            single.push_back({{first, first}, {stride, stride}, {d, d}, length});
         }
-    return direction;
+    auto kind = [](const Rays& ray) { return std::tuple(ray.are_diagonal(), ray.length); };
+    std::stable_sort(single.begin(), single.end(), [&](auto& a, auto& b) { return kind(a) < kind(b); });
+    for (std::size_t n = 0; n < single.size(); ++n) {
+        Rays& rays = paired.emplace_back(single[n]);
+        if (n + 1 == single.size() || kind(single[n + 1]) != kind(rays)) continue;
+        const Rays& other = single[++n];
+        rays.first[1] = other.first[0], rays.stride[1] = other.stride[0],
+        rays.direction[1] = other.direction[0];
+    }
+    return paired;
 }
-
-// Subnormal numbers are far below any sum that they enter, and cost some processors a hundred cycles each.
-struct FlushSubnormals {
-#ifdef __SSE__
-    const unsigned saved = _mm_getcsr();
-    FlushSubnormals() { _mm_setcsr(saved | 0x8040); }
-    ~FlushSubnormals() { _mm_setcsr(saved); }
-#endif
-};
 
 template <class F>
 auto unless_out_of_memory(F f) -> decltype(f()) {
@@ -93,33 +74,53 @@ auto unless_out_of_memory(F f) -> decltype(f()) {
 }  // namespace
 
 Plan::Plan(const Description& puzzle) : puzzle(puzzle) {
-    for (int axis = E; axis < AXES; ++axis) length[axis] = puzzle.lengths[axis];
+    std::copy_n(puzzle.lengths, int(AXES), length);
     cells = length[H] * length[W];
-    for (int s = 0; s < TENSORS; ++s) shape[s] = shape_of(puzzle.axes[s], *this);
+    for (int axes = 0; axes < 1 << AXES; ++axes)
+        if (!(axes >> D & 1) && (axes & 1 << E || axes < 1 << H)) sites[axes] = sites_with(axes, *this);
+
+    for (Index s = 0, before = 0; s < TENSORS; before += tensors[s++].positions) {
+        Tensor& t =
+            tensors[s] = {puzzle.axes[s], sites_of(puzzle.axes[s]).count, 0, before, int(pieces.size()), 1};
+        t.positions = t.sites * (t.has(D) ? 8 : 1);
+        if (t.has(E) && t.sites * t.vectors_a_site() >= LEAST_PIECE * length[E]) t.pieces = length[E];
+        for (int n = 0; n < t.pieces; ++n)
+            pieces.push_back({int(s), n * t.sites / t.pieces, t.sites / t.pieces});
+        if (t.has(D)) mixing[s] = mixing_terms(puzzle.orbits + 64 * s, puzzle.coupling);
+    }
+    auto size = [&](int n) { return pieces[n].sites * tensors[pieces[n].tensor].vectors_a_site(); };
+    largest_first.resize(pieces.size());
+    std::iota(largest_first.begin(), largest_first.end(), 0);
+    std::stable_sort(largest_first.begin(), largest_first.end(),
+                     [&](int a, int b) { return size(a) > size(b); });
+    passing = new_store(pieces.size());
 
     for (int axis = E; axis < AXES; ++axis)
         for (int larger = 0; larger < TENSORS; ++larger)
-            for (int smaller = 0; smaller < TENSORS; ++smaller) {
-                if (shape[larger].axes != (shape[smaller].axes | 1 << axis) || smaller == larger) continue;
-                Index inner = 1;
-                for (int later = axis + 1; later < AXES; ++later)
-                    if (shape[larger].axes >> later & 1) inner *= length[later];
-                Edge edge{smaller, larger, axis, {shape[smaller].rows / inner, length[axis], inner}, {}};
-                if (larger != LARGEST) edge.averaging = averaging_weights(edge, *this);
-                edges.push_back(std::move(edge));
-            }
-    for (const Edge& edge : edges)
-        if (edge.larger == EHW) averaging_over[edge.axis] = edge.averaging.data();
+            for (int smaller = 0; smaller < TENSORS; ++smaller)
+                if (smaller != larger && tensors[larger].axes == (tensors[smaller].axes | 1 << axis))
+                    edges.push_back({smaller, larger, axis});
 
-    constexpr int steps[4][2] = {{1, 0}, {1, 1}, {0, 1}, {-1, 1}};
-    for (int d = 0; d < 4; ++d) directions[d] = direction_of(steps[d][0], steps[d][1], length[H], length[W]);
+    behind.resize(cells);
+    for (int cell = 0; cell < cells; ++cell)
+        for (int d = 0; d < 8; ++d) {
+            const int h = cell / length[W] - STEPS[d][0], w = cell % length[W] - STEPS[d][1];
+            behind[cell][d] = h < 0 || h >= length[H] || w < 0 || w >= length[W] ? cells : h * length[W] + w;
+        }
+    rays = paired_rays(*this);
 }
 
-int launch(Kernel kernel, const Stage& stage, const Pass& pass) {
-    [[maybe_unused]] const FlushSubnormals flush;
-    stage.plan->scratch.rewind();
-    stage.tape->rewind();
-    return !unless_out_of_memory([&] { return kernel(stage, pass), true; });
+int run_kernel(void (*kernel)(const Launch&), const Stage& stage, const Pass& pass) {
+    const FlushSubnormals flush;
+    Plan& plan = *stage.plan;
+    // The largest tensor is over half of the work, so more threads than this would find none.
+    const int pieces = plan.tensors[LARGEST].pieces;
+    const int threads = std::clamp<int>(pass.threads, 1, pieces > 1 ? pieces + 2 : 1);
+    return !unless_out_of_memory([&] {
+        while (int(plan.scratch.size()) < threads) plan.scratch.emplace_back(plan.arena);
+        if (!plan.team || plan.team->size != threads) plan.team.emplace(threads);
+        return kernel({stage, pass, plan}), true;
+    });
 }
 
 EXPORT Plan* new_plan(const Description* puzzle) {
@@ -128,12 +129,26 @@ EXPORT Plan* new_plan(const Description* puzzle) {
 
 EXPORT void delete_plan(Plan* plan) { delete plan; }
 
-EXPORT float* new_buffer(Plan* plan, std::int64_t floats) {
-    return unless_out_of_memory([&] { return plan->arena.allocate(floats); });
+EXPORT void* new_buffer(Plan* plan, std::int64_t floats) {
+    return unless_out_of_memory([&] { return plan->arena.allocate(floats * sizeof(float)); });
 }
 
-EXPORT Workspace* new_tape(Plan* plan) {
-    return unless_out_of_memory([&] { return &plan->tapes.emplace_back(plan->arena); });
+EXPORT Store* new_tape(Plan* plan) {
+    return unless_out_of_memory(
+        [&] { return &plan->tapes.emplace_back(plan->new_store(plan->pieces.size())); });
+}
+
+// Copies a tensor with directions to the order of its axes, in which PyTorch has it, or `back` from that.
+EXPORT void reorder(const Plan* plan, int s, Vecs<4>* by_site, float* by_axes, int back) {
+    const Sites& sites = plan->sites_of(plan->tensors[s].axes);
+    const Index slice = 8 * sites.plane;
+    for (Index first = 0; first < sites.count; first += sites.plane)
+        for (Index i = 0; i < sites.plane; ++i)
+            for (int j = 0; j < 4; ++j) {
+                float* even = by_axes + 64 * first + 2 * j * slice + 8 * i;
+                if (back) by_site[first + i][j] = load_halves(even, even + slice);
+                else store_halves(even, even + slice, by_site[first + i][j]);
+            }
 }
 
 // 0 for portable code, 1 for AVX2, 2 for AVX-512. Only the portable library is asked.

@@ -1,19 +1,22 @@
 // One puzzle's geometry and memory, and the arguments of a kernel. Mirrored in fused/library.py.
+//
+// A site is a position without its direction. A tensor is stored site by site: one vector of 16 channels, or
+// four vectors that hold the 8 channels of each direction.
 #pragma once
 
-#include <array>
 #include <deque>
-#include <type_traits>
+#include <optional>
 #include <vector>
 
-#include "workspace.h"
+#include "memory.h"
+#include "team.h"
 
 enum Axis { E, C, D, H, W, AXES };
 constexpr int TENSORS = 18;
 constexpr int MAX_SIDE = 128;
 
-// Tensors are in the order of layout.py, channels last.
-constexpr int EH = 6, EW = 10, EHW = 14, ECHW = 15, EDHW = 16, LARGEST = 17;
+// Tensors are in the order of architecture.py.
+constexpr int SPACELESS = 6, EH = 6, EW = 10, ECHW = 15, EDHW = 16, LARGEST = 17;
 
 struct Description {
     const std::int32_t* lengths;   // of each axis
@@ -26,59 +29,78 @@ struct Description {
     std::int32_t size_certain[2];  // by side
 };
 
-// An array seen as [outer][length][inner], in rows.
-struct Along {
-    Index outer, length, inner;
+// Those of the tensors with some axes. By axis: each site's place without that axis, and its weight in an
+// average over it.
+struct Sites {
+    Index count = 1;
+    Index plane = 1;  // those of one example and colour
+    std::vector<std::int32_t> without[AXES];
+    std::vector<float> averaging[AXES];
 };
 
-// A line is a run of rows along a tensor's last axis. A face is the tensor without one of its axes.
-struct Line {
-    std::int32_t in_face[3];  // its first row in each face, but for the face without the last axis
-    std::int32_t cell;        // its first cell in the mask, if the tensor has rows and columns
+struct Tensor {
+    int axes;
+    Index sites, positions;
+    Index positions_before;  // in the earlier tensors
+    int first_piece, pieces;
+
+    bool has(int axis) const { return axes >> axis & 1; }
+    int vectors_a_site() const { return has(D) ? 4 : 1; }
 };
 
-struct TensorShape {
-    int axes, channels;
-    Index rows, examples;
-    std::vector<Index> lengths;  // of the axes other than e
-    std::vector<Line> lines;
-
-    Index line_length() const { return lengths.back(); }
+// A large tensor is cut into its examples, and a small one is one piece. A piece is one job, with sums of its
+// own. The cuts depend on the puzzle alone, so any number of threads adds up in the same order.
+struct Piece {
+    int tensor;
+    Index first, sites;
 };
 
 // Joins a tensor to the one that lacks one of its axes.
 struct Edge {
     int smaller, larger, axis;
-    Along along;
-    std::vector<float> averaging;  // the weight of each row of `larger`; empty for the largest tensor
 };
 
-// Cells of the canvas in a straight or diagonal line.
-struct Ray {
-    int first, stride, length;
+// Two lines of cells of one length, which a vector walks together: one in each half.
+struct Rays {
+    int first[2], stride[2], direction[2], length;
+
+    bool are_diagonal() const { return direction[0] % 2; }
 };
 
-// The canvas in one of the first four directions. The other four retrace these.
-struct Direction {
-    bool diagonal;
-    std::vector<Ray> rays;
-    std::vector<int> behind, ahead;  // each cell's neighbour; off the canvas is one past the last cell
+// What one direction_share matrix adds to one 8 × 8 block of the mixing, in the basis of parities.
+struct MixingTerm {
+    int matrix, block;
+    float share;
 };
+
+// Blocks for each piece, or for each thread.
+using Store = std::vector<Blocks>;
 
 struct Plan {
     explicit Plan(const Description& puzzle);
 
+    const Sites& sites_of(int axes) const { return sites[axes & ~(1 << D)]; }
+    Store new_store(std::size_t size) { return Store(size, Blocks(arena)); }
+
     Description puzzle;
     Index length[AXES], cells;
-    TensorShape shape[TENSORS];
+    Sites sites[1 << AXES];
+    Tensor tensors[TENSORS];
+    std::vector<Piece> pieces;
+    std::vector<int> largest_first;          // the pieces
     std::vector<Edge> edges;                 // by axis, from e to w
-    const float* averaging_over[AXES] = {};  // for h and w: the weight of each cell of the mask
-    Direction directions[4];
+    std::vector<Rays> rays;                  // in the first four directions; the other four retrace them
+    std::vector<std::array<int, 8>> behind;  // each cell's neighbour against each direction, or `cells`
+    std::vector<MixingTerm> mixing[TENSORS];
 
     Arena arena;
-    Workspace scratch{arena};
-    std::deque<Workspace> tapes;
+    Store passing;  // by piece: what one kernel keeps between its phases
+    Store scratch;  // by thread: what one job keeps
+    std::deque<Store> tapes;
+    std::optional<Team> team;
 };
+
+std::vector<MixingTerm> mixing_terms(const std::int32_t* orbits, const float* coupling);
 
 // What all the kernels of one pass share. Heads are logits, row scores and column scores.
 struct Pass {
@@ -88,7 +110,7 @@ struct Pass {
     const float *d_kl, *d_reconstruction;
     float* d_heads[3];
     double step;
-    std::int32_t training;
+    std::int32_t training, threads;
 };
 
 // One kernel's place in the network. Forward, it reads x and writes out, which may be the same memory.
@@ -96,62 +118,11 @@ struct Pass {
 // Softmax, cummax and shift can train in place too: their backward pass then turns out back into x.
 struct Stage {
     Plan* plan;
-    Workspace* tape;  // what the forward pass leaves for the backward pass
-    const float* x[TENSORS];
-    float* out[TENSORS];  // null for a tensor that the stage leaves alone
-    float* g[TENSORS];
+    Store* tape;  // by piece: what the forward pass leaves for the backward pass
+    const Vec* x[TENSORS];
+    Vec* out[TENSORS];  // null for a tensor that the stage leaves alone
+    Vec* g[TENSORS];
     std::int64_t weights[TENSORS][5];  // where each parameter starts in theta; -1 if there is none
 };
 
-// One tensor's share of a kernel's arguments.
-struct Operand {
-    int s;
-    const TensorShape& shape;
-    Index rows;
-    const float* x;
-    float *out, *g;
-    const std::int64_t* starts;
-    const Pass& pass;
-
-    Operand(const Stage& stage, const Pass& pass, int s)
-        : s(s),
-          shape(stage.plan->shape[s]),
-          rows(shape.rows),
-          x(stage.x[s]),
-          out(stage.out[s]),
-          g(stage.g[s]),
-          starts(stage.weights[s]),
-          pass(pass) {}
-
-    bool has_weights() const { return starts[0] >= 0; }
-    bool in_place() const { return out == x; }
-    const float* weight(int role) const { return pass.theta + starts[role]; }
-    float* d_weight(int role) const { return pass.d_theta + starts[role]; }
-};
-
-enum Role { IN, OUT };
-
-// f(operand, channels) for the first `count` tensors, with the channels as a compile-time constant.
-template <class F>
-void for_operands(const Stage& stage, const Pass& pass, F f, int count = TENSORS) {
-    for (int s = 0; s < count; ++s) {
-        const Operand t(stage, pass, s);
-        if (!t.out && !t.has_weights()) continue;
-        if (t.shape.channels == 8) f(t, std::integral_constant<int, 8>{});
-        else f(t, std::integral_constant<int, 16>{});
-    }
-}
-
-using Kernel = void (*)(const Stage&, const Pass&);
-
-// Runs a kernel. Returns 0, or 1 if memory ran out.
-int launch(Kernel kernel, const Stage& stage, const Pass& pass);
-
 #define EXPORT extern "C" __attribute__((visibility("default")))
-#define EXPORT_KERNEL(name, forward, backward)                         \
-    EXPORT int name##_forward(const Stage* stage, const Pass* pass) {  \
-        return launch(forward, *stage, *pass);                         \
-    }                                                                  \
-    EXPORT int name##_backward(const Stage* stage, const Pass* pass) { \
-        return launch(backward, *stage, *pass);                        \
-    }

@@ -1,12 +1,11 @@
 // reconstruction.Reconstruction. In training, the forward pass also leaves the gradient on the tape.
-#include <algorithm>
-
-#include "plan.h"
+#include "launch.h"
 
 namespace {
 
 constexpr double ANNEALING_STEPS = 100;
 constexpr int MAX_COLOURS = 10;
+enum { LOG_P, P, EXPECTED, COVERED };  // blocks
 
 // Replaces scores by their softmax, and returns their log-sum-exp.
 double softmax(double* scores, Index count) {
@@ -73,18 +72,19 @@ struct Colours {
     Colours(const float* logits, Plan& plan)
         : count(plan.length[C] + 1),
           cells(plan.cells),
-          stride((cells + 7) / 8 * 8),
-          log_p(plan.scratch.take_zeros(count * stride)),
-          p(plan.scratch.take(count * stride)) {
+          stride((cells + LANES - 1) / LANES * LANES),
+          log_p(plan.scratch[0].take_zeros<float>(LOG_P, count * stride)),
+          p(plan.scratch[0].take<float>(P, count * stride)) {
         for (Index c = 0; c < count; ++c)
             for (Index i = 0; i < cells; ++i) log_p[c * stride + i] = logits[2 * (c * cells + i)];
-        for (Index i = 0; i < stride; i += 8) {
-            V top = {}, sum = {}, log_sum = {}, weight[MAX_COLOURS];
+        for (Index i = 0; i < stride; i += LANES) {
+            Vec top{}, sum{}, weight[MAX_COLOURS];
+            float log_sum[LANES];
             for (Index c = 0; c < count; ++c) top = max(top, load(log_p + c * stride + i));
             for (Index c = 0; c < count; ++c) sum += weight[c] = exp(load(log_p + c * stride + i) - top);
-            for (int lane = 0; lane < 8; ++lane) log_sum[lane] = std::log(sum[lane]);
+            for (int lane = 0; lane < LANES; ++lane) log_sum[lane] = std::log(sum[lane]);
             for (Index c = 0; c < count; ++c) {
-                store(log_p + c * stride + i, (load(log_p + c * stride + i) - top) - log_sum);
+                store(log_p + c * stride + i, (load(log_p + c * stride + i) - top) - load(log_sum));
                 store(p + c * stride + i, weight[c] / sum);
             }
         }
@@ -93,7 +93,6 @@ struct Colours {
 
 // The cost of one known grid. If d_heads is given, its entries for that grid are set.
 double grid_cost(Plan& plan, const Pass& pass, Index e, int side, float* const* d_heads) {
-    const Workspace::Scope temporaries(plan.scratch);
     const Index height = plan.length[H], width = plan.length[W], grid = 2 * e + side;
     const Index start[3] = {2 * e * (plan.length[C] + 1) * plan.cells + side, 2 * e * height + side,
                             2 * e * width + side};
@@ -134,8 +133,8 @@ double grid_cost(Plan& plan, const Pass& pass, Index e, int side, float* const* 
     rows.gradient(by_row, d_heads[1] + start[1]);
     columns.gradient(by_column, d_heads[2] + start[2]);
 
-    float* expected = plan.scratch.take_zeros(colours.count * plan.cells);
-    float* covered = plan.scratch.take_zeros(plan.cells);
+    float* expected = plan.scratch[0].take_zeros<float>(EXPECTED, colours.count * plan.cells);
+    float* covered = plan.scratch[0].take_zeros<float>(COVERED, plan.cells);
     for_placed_cells(
         [&](Index k, Index c, Index cell) { expected[c * plan.cells + cell] += float(posterior[k]); });
     for (Index c = 0; c < colours.count; ++c)
@@ -152,11 +151,12 @@ Index head_floats(const Plan& plan, int head) {
     return 2 * plan.length[E] * per_example[head];
 }
 
-void forward(const Stage& stage, const Pass& pass) {
-    Plan& plan = *stage.plan;
+void forward(const Launch& launch) {
+    Plan& plan = launch.plan;
+    const Pass& pass = launch.pass;
     float* d_heads[3];
     for (int head = 0; pass.training && head < 3; ++head)
-        d_heads[head] = stage.tape->take_zeros(head_floats(plan, head));
+        d_heads[head] = launch.stage.tape->front().take_zeros<float>(head, head_floats(plan, head));
     double cost = 0;
     for (Index e = 0; e < plan.length[E]; ++e)
         for (int side = 0; side < 2; ++side)
@@ -165,11 +165,12 @@ void forward(const Stage& stage, const Pass& pass) {
     *pass.reconstruction = cost;
 }
 
-void backward(const Stage& stage, const Pass& pass) {
+void backward(const Launch& launch) {
+    const Pass& pass = launch.pass;
     const float scale = *pass.d_reconstruction;
     for (int head = 0; head < 3; ++head) {
-        const Index floats = head_floats(*stage.plan, head);
-        const float* gradient = stage.tape->take(floats);
+        const Index floats = head_floats(launch.plan, head);
+        const float* gradient = launch.stage.tape->front().take<float>(head, floats);
         for (Index i = 0; i < floats; ++i) pass.d_heads[head][i] += scale * gradient[i];
     }
 }

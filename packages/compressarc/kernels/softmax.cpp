@@ -1,301 +1,401 @@
 // layers.softmax, without ever forming the concatenation.
 //
 // With e = exp(y − shift), the softmax over a subset S of the axes is e · r_S, where r_S = 1 / Σ_S e lacks
-// those axes. So the update is Σ_channel e · (Σ_S r_S · out_S): one exponential a value, times a sum of
-// small tables, which fold into the tensor's faces.
+// those axes. So the update is e @ (Σ_S r_S · out_S): one exponential a value, times a *mixture* of the
+// matrices, which is a sum of small tables.
 //
 // That needs one shift to suit every subset. When values lie too far apart for that, the same code runs once
 // for each subset, with that subset's own maxima as the shift.
-#include "axes.h"
-#include "products.h"
+#include "launch.h"
+#include "linear.h"
 
 namespace {
 
 constexpr float HEADROOM = 60;          // no exponent is above this, which leaves room for sums and gradients
 constexpr float SMALLEST_SUM = 1e-26f;  // about e^−60: what underflows is then below e^−27 of its sum
-constexpr Index BATCH_ROWS = 4096;      // a tensor up to this size has all its examples done at once
+constexpr int ALL = 0, DIRECTIONS = 1 << D;
+enum { WEIGHTS, IS_SHARED, MIXTURES, D_MIXTURES, D_SUMS, DY, VALUES, MAXIMA };
+enum { D_IN, D_OUT };
 
-// f(i, v) replaces the floats of `values` eight at a time. Arrays here have room for the last vector.
-template <class F>
-INLINE void map_floats(float* values, Index floats, F f) {
-    for (Index i = 0; i < floats; i += 8) store(values + i, f(i, load(values + i)));
+// Where a subset's rows are in `out`: the smaller subsets first, and then in the order of their axes.
+int block_of(int subset, int axes) {
+    int before = 0;
+    for (int other = axes; other; other = (other - 1) & axes) {
+        const int larger = __builtin_popcount(subset) - __builtin_popcount(other), differ = subset ^ other;
+        before += larger ? larger > 0 : bool(differ & -differ & other);
+    }
+    return before;
 }
 
-constexpr Index padded(Index floats) { return (floats + 7) / 8 * 8; }
-
-// A table for each subset of the axes, as bits: the tensor without those axes. Table 0 is the whole tensor.
-// Each table's parent lacks all but the last of the same axes, so the tables form a tree.
-template <int Axes>
-struct Subsets {
-    static constexpr int COUNT = 1 << Axes;
-    Index rows[COUNT], start[COUNT + 1];
-    int parent[COUNT], block[COUNT];  // `block` is the subset's place among the rows of `out`
-    Along along[COUNT];
-
-    Subsets(const TensorShape& shape, Index examples) {
-        rows[0] = shape.rows / shape.examples * examples;
-        for (int s = 1; s < COUNT; ++s) {
-            const int axis = 31 - __builtin_clz(s);
-            Index inner = 1;
-            for (int later = axis + 1; later < Axes; ++later) inner *= shape.lengths[later];
-            parent[s] = s ^ 1 << axis;
-            rows[s] = rows[parent[s]] / shape.lengths[axis];
-            along[s] = {rows[s] / inner, shape.lengths[axis], inner};
-            block[s] = 0;
-            for (int other = 1; other < COUNT; ++other) block[s] += comes_before(other, s);
-        }
-        start[0] = 0;
-        for (int s = 0; s < COUNT; ++s) start[s + 1] = start[s] + padded(2 * rows[s]) / 2;
-    }
-
-    static bool comes_before(int a, int b) {
-        const int size_a = __builtin_popcount(a), size_b = __builtin_popcount(b);
-        return size_a != size_b ? size_a < size_b : (a ^ b) & -(a ^ b) & a;
-    }
-};
-
-template <int K, int Axes>
+// A site's two channels are one *narrow* vector. With directions, its lane 2j + c has channel c for the j-th
+// vector's first position, and the other half for its second. Without them, it repeats the two channels.
+template <int K>
 class Softmax {
-    static constexpr int COUNT = 1 << Axes, WIDE = 2 * K, ALL = 0;
+    static constexpr int J = Operand<K>::A_SITE, MOST = 8;
+    using In = Linear<K, 2>;
+    using Out = OutLinear<K, 2>;
+    using Pair = typename In::Flips;
+    using Mixture = Several<Pair, J>;
+    using Site = Vecs<J>;
+
+    // For a subset of the axes other than d. The first is the empty one. A table's children lack a later
+    // axis.
+    struct Table {
+        int subset, children = 0, child[3];
+        Index sites, start;
+        const std::int32_t* place[3];  // of each site, in each child
+        Pair out, out_with_d;          // zero where there is no such subset
+        Vec *r, *r_with_d;             // the first table's `r` holds e
+    };
 
   public:
-    Softmax(const Operand& t, Index examples, Workspace& scratch)
-        : t(t),
-          subsets(t.shape, examples),
-          rows(subsets.rows[0]),
-          scratch(scratch),
-          scope(scratch),
-          mixtures(wide_tables()) {}
+    using Outs = Several<Pair, 2 * MOST>;
 
-    void forward(Index first, Workspace& tape) {
-        const float* x = t.x + first * K;
-        float* out = t.out + first * K;
-        take(tape);
-        project_to_pair<K>(x, rows, t.weight(IN), weights);
-        *shared = share_one_shift();
-        if (*shared) return add_update(x, out);
-        project_to_pair<K>(x, rows, t.weight(IN), weights);
-        for_each_subset([&] { add_update(x, out), x = out; });
+    explicit Softmax(const Operand<K>& t) : t(t), axes(t.tensor.axes & ~(1 << E)) {
+        add_table(0, t.sites);
+        Vec* weights = t.tape.template take<Vec>(WEIGHTS, (K == 8 ? 2 : 1) * sites);
+        for (int n = 0; n < count; ++n)
+            tables[n].r = weights + tables[n].start, tables[n].r_with_d = tables[n].r + (K == 8) * sites;
+        e = weights;
+        is_shared = t.tape.template take<bool>(IS_SHARED);
     }
 
-    void backward(Index first, Workspace& tape) {
-        const Workspace::Scope temporaries(scratch);
-        const float* x = t.x + first * K;
-        float *g = t.g + first * K, *dy = scratch.take_zeros(padded(2 * rows));
-        take(tape);
-        float* undone = t.in_place() ? t.out + first * K : nullptr;
-        if (*shared) add_gradient(g, dy, undone);
-        else for_each_subset([&] { add_gradient(g, dy, undone); });
-        ProjectionGradient<K, 2>(t.weight(IN), t.d_weight(IN)).add(x, dy, rows, g);
+    void forward() {
+        project();
+        if ((*is_shared = share_one_shift())) return add_update(t.x);
+        project();
+        const Vec* x = t.x;
+        for_each_subset([&] { add_update(x), x = t.out; });
+    }
+
+    void backward() {
+        Outs& d_out = *t.passing.template take_zeros<Outs>(D_OUT);
+        In& d_in = *t.passing.template take_zeros<In>(D_IN);
+        Vec* dy = t.scratch.template take<Vec>(DY, t.sites);
+        if (*is_shared) {
+            pass_back_mixing(d_out, into(dy));
+        } else {
+            std::fill_n(dy, t.sites, Vec{});
+            for_each_subset(
+                [&] { pass_back_mixing(d_out, [=](Index i, const Vec& more) { dy[i] += more; }); });
+        }
+        const In in(t.weight(IN));
+        const Site* x = reinterpret_cast<const Site*>(t.x);
+        Site* g = reinterpret_cast<Site*>(t.g);
+        for_tiles(t.sites, [&](Index first, Index length) {
+            Pair sum{};
+            for (Index i = first; i < first + length; ++i) {
+                next(x, i), next(g, i);
+                unrolled<J>([&](auto j) INLINED {
+                    const Vec spread = widened(dy[i], j);
+                    sum += scaled(In::flips_of(x[i][j]), spread);
+                    g[i][j] = in.back({spread}, g[i][j]);
+                });
+            }
+            d_in.weights[0] += sum;
+        });
+    }
+
+    void add_weights() const {
+        t.template total_in_passing<In>(D_IN).add_to(t.d_weight(IN));
+        const Outs d_out = t.template total_in_passing<Outs>(D_OUT);
+        for (int n = 0; n < 2 * count; ++n)
+            if (const int subset = tables[n / 2].subset | n % 2 * DIRECTIONS; is_subset(subset)) {
+                Out gradient;
+                gradient.weights[0] = d_out[n];
+                gradient.add_to(t.d_weight(OUT) + 2 * K * block_of(subset, axes));
+            }
     }
 
   private:
-    const Operand& t;
-    const Subsets<Axes> subsets;
-    const Index rows;
-    Workspace& scratch;
-    const Workspace::Scope scope;
-    float* const mixtures;  // r_S · out_S for both channels, for every subset
-    float* weights;         // e in table 0, and r_S in the others
-    float* shared;          // whether one shift served all the subsets
+    const Operand<K>& t;
+    const int axes;
+    Table tables[MOST];  // each comes before its children
+    int count = 0;
+    Index sites = 0;  // of all the tables
+    Vec* e;
+    bool* is_shared;  // whether one shift served all the subsets
 
-    Index narrow_floats() const { return 2 * subsets.start[COUNT]; }
-    float* narrow(float* tables, int s) const { return tables + 2 * subsets.start[s]; }
-    float* wide(float* tables, int s) const { return tables + WIDE * (subsets.start[s] - subsets.start[1]); }
-    float* wide_tables() { return scratch.take(WIDE * (subsets.start[COUNT] - subsets.start[1])); }
+    bool is_subset(int subset) const { return subset && !(subset & ~axes); }
 
-    void take(Workspace& tape) {
-        weights = tape.take(narrow_floats() + 1);
-        shared = weights + narrow_floats();
+    int add_table(int subset, Index length) {
+        const int n = count++;
+        Table& table = tables[n];
+        auto out = [&](int of) {
+            return is_subset(of) ? Out(t.weight(OUT) + 2 * K * block_of(of, axes)).weights[0] : Pair{};
+        };
+        table.subset = subset, table.sites = length, table.start = sites, sites += length;
+        table.out = out(subset), table.out_with_d = out(subset | DIRECTIONS);
+        for (int axis : {C, H, W})
+            if (axes >> axis & 1 && subset < 1 << axis) {
+                table.place[table.children] = t.plan.sites_of(t.tensor.axes & ~subset).without[axis].data();
+                table.child[table.children++] = add_table(subset | 1 << axis, length / t.plan.length[axis]);
+            }
+        return n;
     }
 
-    Faces<WIDE, Axes> faces(float* tables) const {
-        Faces<WIDE, Axes> faces{t.shape, {}};
-        for (int axis = 0; axis < Axes; ++axis) faces.face[axis] = wide(tables, 1 << axis);
-        return faces;
+    static INLINE Pair scaled(const Pair& pair, const Vec& by) { return {pair[0] * by, pair[1] * by}; }
+    static INLINE Vec dot(const Pair& a, const Pair& b) { return a[0] * b[0] + a[1] * b[1]; }
+
+    // For a site's j-th vector, its positions' two channels, repeated.
+    template <class Constant>
+    static INLINE Vec widened(const Vec& narrow, Constant) {
+        if constexpr (K == 16) return narrow;
+        else return shuffled(narrow, narrow, [](int l) { return (l & 9) + 2 * Constant::value; });
     }
 
-    // Fills a table's padding with copies of its last row, which disturb no maximum or minimum.
-    void pad(float* tables, int s) const {
-        float* table = narrow(tables, s);
-        for (Index i = 2 * subsets.rows[s]; i % 8; ++i) table[i] = table[i - 2];
+    // Adds up each position's even lanes, and its odd ones.
+    static INLINE Vec narrowed(const Site& terms) {
+        if constexpr (K == 16) return folded<2>(terms[0]);
+        else return merged<4>(merged<2>(terms[0], terms[1]), merged<2>(terms[2], terms[3]));
+    }
+
+    static Vecs<1>* as_narrow(Vec* vectors) { return reinterpret_cast<Vecs<1>*>(vectors); }
+
+    template <class Pick>
+    static INLINE Vec over_directions(Vec v, Pick pick) {
+        v = pick(v, flipped<2>(v));
+        v = pick(v, flipped<4>(v));
+        return pick(v, flipped<8>(v));
+    }
+    static INLINE Vec highest(const Vec& v) {
+        return over_directions(v, [](const Vec& a, const Vec& b) INLINED { return max(a, b); });
+    }
+
+    // A table's way into its children, in an array that has all the tables but perhaps the first.
+    template <class T, int Children>
+    struct Links {
+        T* of[Children + 1];
+        const std::int32_t* place[Children + 1];
+
+        // Each is of the j-th part of a site's T. Taking one part at a time spares registers.
+        template <class Part>
+        INLINE Part plus_children(Index i, int j, Part sum) const {
+            unrolled<Children>([&](int c) INLINED { sum += of[c][place[c][i]][j]; });
+            return sum;
+        }
+        template <class Part>
+        INLINE void add_to_children(Index i, int j, const Part& value) const {
+            unrolled<Children>([&](int c) INLINED { of[c][place[c][i]][j] += value; });
+        }
+    };
+
+    // The part of such an array for a table other than the first.
+    template <class T>
+    T* part(T* smaller_tables, const Table& table) const {
+        return smaller_tables + (table.start - t.sites);
+    }
+
+    // f(a compile-time number of children, by which `links` makes a table's links)
+    template <class F>
+    static INLINE void with_children(const Table& table, F f) {
+        unrolled<4>([&](auto children) INLINED {
+            if (table.children == children) f(children);
+        });
+    }
+    template <class T, class Children>
+    INLINE auto links(const Table& table, T* smaller_tables, Children) const {
+        Links<T, Children::value> found{};
+        for (int c = 0; c < Children::value; ++c)
+            found.of[c] = part(smaller_tables, tables[table.child[c]]), found.place[c] = table.place[c];
+        return found;
+    }
+
+    // Leaves y in the place of e.
+    void project() const {
+        const In in(t.weight(IN));
+        const Site* x = reinterpret_cast<const Site*>(t.x);
+        Vec* y = e;
+        for (Index i = 0, end = t.sites; i < end; ++i) {
+            const Site& site = next(x, i);
+            next(y, i) = narrowed(Site::of([&](int j) INLINED { return in.terms(site[j])[0]; }));
+        }
     }
 
     // Turns y into e and r. Returns whether every sum was large enough to be exact.
-    bool share_one_shift() {
-        pad(weights, 0);
-        V high = load(weights), low = high;
-        for (Index i = 8; i < 2 * rows; i += 8)
-            high = max(high, load(weights + i)), low = min(low, load(weights + i));
-        high = max(high, swap_halves(high)), low = min(low, swap_halves(low));
-        high = max(high, SHUFFLE(high, high, 2, 3, 0, 1, 6, 7, 4, 5));
-        low = min(low, SHUFFLE(low, low, 2, 3, 0, 1, 6, 7, 4, 5));
-        const V shift = high - min((high - low) * 0.5f, splat(HEADROOM));
-        map_floats(weights, 2 * rows, [=](Index, V y) INLINED { return exp(y - shift); });
+    bool share_one_shift() const {
+        Vec high = e[0], low = high;
+        for (Index i = 1; i < t.sites; ++i) high = max(high, e[i]), low = min(low, e[i]);
+        high = highest(high), low = 0.0f - highest(0.0f - low);
+        const Vec shift = high - min((high - low) * 0.5f, splat(HEADROOM));
+        for (Index i = 0, end = t.sites; i < end; ++i) e[i] = exp(e[i] - shift);
         return invert_sums(ALL) >= SMALLEST_SUM;
     }
 
     // Sets r for one subset, with 0 for the others, or for all. Returns the smallest sum.
-    float invert_sums(int only) {
-        for (int s = 1; s < COUNT; ++s) {
-            sum_along<2, false>(narrow(weights, s), narrow(weights, subsets.parent[s]), subsets.along[s]);
-            pad(weights, s);
-        }
-        V least = splat(1);
-        for (int s = 1; s < COUNT; ++s)
-            map_floats(narrow(weights, s), 2 * subsets.rows[s], [&](Index, V sum) INLINED {
-                least = min(sum, least);
-                return only == ALL || only == s ? 1.0f / sum : V{};
+    float invert_sums(int only) const {
+        std::fill_n(e + t.sites, sites - t.sites, Vec{});
+        Vec least = splat(1);
+        for (int n = 0; n < count; ++n)
+            with_children(tables[n], [&](auto children) {
+                const Table table = tables[n];
+                const auto down = links(table, as_narrow(e + t.sites), children);
+                auto inverse = [&](const Vec& sum, int subset) INLINED {
+                    least = min(sum, least);
+                    return only == ALL || only == subset ? 1.0f / sum : Vec{};
+                };
+                for (Index i = 0; i < table.sites; ++i) {
+                    const Vec sum = table.r[i];
+                    down.add_to_children(i, 0, sum);
+                    if (K == 8) table.r_with_d[i] = inverse(folded<2>(sum), table.subset | DIRECTIONS);
+                    if (n) table.r[i] = inverse(sum, table.subset);
+                }
             });
-        return std::min({least[0], least[1], least[2], least[3], least[4], least[5], least[6], least[7]});
+        least = highest(0.0f - least);
+        return -std::max(least[0], least[1]);
     }
 
-    // Calls f with e and r set for each subset in turn. Before and after, table 0 holds y.
+    // Calls f with e and r set for each subset in turn. Before and after, y is in the place of e.
     template <class F>
-    void for_each_subset(F f) {
-        const Workspace::Scope temporaries(scratch);
-        float* maxima = scratch.take(narrow_floats());
-        std::copy_n(weights, 2 * rows, maxima);
-        pad(maxima, 0);
-        for (int s = 1; s < COUNT; ++s) {
-            const auto [outer, length, inner] = subsets.along[s];
-            const float* from = narrow(maxima, subsets.parent[s]);
-            float* into = narrow(maxima, s);
-            for (Index o = 0; o < outer; ++o, into += 2 * inner) {
-                std::copy_n(from, 2 * inner, into);
-                for (Index k = 0; k < length; ++k, from += 2 * inner)
-                    for (Index i = 0; i < 2 * inner; ++i) into[i] = std::max(into[i], from[i]);
-            }
-        }
-        for (int s = 1; s < COUNT; ++s) {
-            std::fill_n(weights, narrow_floats(), 0.0f);
-            std::copy_n(narrow(maxima, s), 2 * subsets.rows[s], narrow(weights, s));
-            spread_to_root(weights);
-            pad(weights, 0);
-            map_floats(weights, 2 * rows,
-                       [=](Index i, V top) INLINED { return exp(load(maxima + i) - top); });
-            invert_sums(s);
+    void for_each_subset(F f) const {
+        Vec *y = t.scratch.template take<Vec>(VALUES, t.sites),
+            *top = t.scratch.template take<Vec>(MAXIMA, t.sites);
+        std::copy_n(e, t.sites, y);
+        for (int subset = axes; subset; subset = (subset - 1) & axes) {
+            auto top_of = [&](Index i) -> Vec& {
+                int left = t.tensor.axes;
+                for (int axis : {C, H, W})
+                    if (subset >> axis & 1) i = t.plan.sites_of(left).without[axis][i], left ^= 1 << axis;
+                return top[i];
+            };
+            std::fill_n(top, t.sites, splat(-INFINITY));
+            for (Index i = 0; i < t.sites; ++i)
+                top_of(i) = max(top_of(i), subset & DIRECTIONS ? highest(y[i]) : y[i]);
+            for (Index i = 0; i < t.sites; ++i) e[i] = exp(y[i] - top_of(i));
+            invert_sums(subset);
             f();
         }
-        std::copy_n(maxima, 2 * rows, weights);
+        std::copy_n(y, t.sites, e);
     }
 
-    void spread_to_root(float* tables) const {
-        for (int s = COUNT - 1; s > 0; --s)
-            add_along<2>(narrow(tables, subsets.parent[s]), narrow(tables, s), subsets.along[s]);
+    // f(j, the j-th part of a site's mixture): that of the table's own subsets, and of its children.
+    template <bool First, class Down, class F>
+    static INLINE void for_mixture(const Table& table, const Down& down, Index i, F f) {
+        const Pair with_d = K == 8 ? scaled(table.out_with_d, table.r_with_d[i]) : Pair{} * -1.0f;
+        unrolled<J>([&](auto j) INLINED {
+            f(j,
+              down.plus_children(i, j, First ? with_d : scaled(table.out, widened(table.r[i], j)) + with_d));
+        });
     }
 
-    // The first half of a wide row times pair[0], and the second times pair[1].
-    static INLINE Row<WIDE> scaled(Row<WIDE> row, const float* pair) {
-        if constexpr (IN_PAIRS<K>) return row * each_of_two(pair);
-        else return Row<WIDE>::of([&](int j) INLINED { return row.v[j] * pair[j / Row<K>::vectors]; });
-    }
-
-    static INLINE Row<K> half(const Row<WIDE>& row, int channel) {
-        if constexpr (IN_PAIRS<K>) return {row.part(channel)};
-        else return Row<K>::of([&](int j) INLINED { return row.v[channel * Row<K>::vectors + j]; });
-    }
-
-    static INLINE Row<WIDE> twice(Row<K> row) { return Row<WIDE>::repeating(row); }
-
-    static INLINE Row<K> update(Row<WIDE> mixture, const float* e) {
-        return half(mixture, 0) * e[0] + half(mixture, 1) * e[1];
-    }
-
-    void mix() {
-        for (int s = 1; s < COUNT; ++s) {
-            const auto out = Row<WIDE>::at(t.weight(OUT), subsets.block[s]);
-            const float* r = narrow(weights, s);
-            float* table = wide(mixtures, s);
-            for (Index i = 0, n = subsets.rows[s]; i < n; ++i) scaled(out, r + 2 * i).put(table, i);
-        }
-        for (int s = COUNT - 1; s > 0; --s)
-            if (subsets.parent[s])
-                add_along<WIDE>(wide(mixtures, subsets.parent[s]), wide(mixtures, s), subsets.along[s]);
-    }
-
-    void add_update(const float* x, float* out) {
-        mix();
-        const float* e = weights;
-        faces(mixtures).spread({0, rows / t.shape.line_length(), 0, rows},
-                               [=](Index r, Row<WIDE> mixture) INLINED {
-                                   (Row<K>::next(x, r) + update(mixture, e + 2 * r)).put(out, r);
-                               });
-    }
-
-    // If `undone` is given, the update is taken out of it again.
-    void add_gradient(const float* g, float* dy, float* undone) {
-        const Workspace::Scope temporaries(scratch);
-        float *d_mixtures = wide_tables(), *d_sums = scratch.take(narrow_floats());
-        mix();
-        for (int axis = 0; axis < Axes; ++axis)
-            std::fill_n(wide(d_mixtures, 1 << axis), WIDE * subsets.rows[1 << axis], 0.0f);
-
-        // Table 0 of d_sums starts as the gradient of e with the tables held fixed.
-        const auto from = faces(mixtures), into = faces(d_mixtures);
-        for_line_tiles(t.shape, rows, [&](LineTile tile) {
-            const float *g_tile = g + tile.first * K, *e = weights + 2 * tile.first;
-            float* const x = undone ? undone + tile.first * K : nullptr;
-            V terms[TILE][2];
-            from.spread(tile, [&](Index r, Row<WIDE> mixture) INLINED {
-                UNROLL
-                for (int c = 0; c < 2; ++c) terms[r][c] = (half(mixture, c) * Row<K>::at(g_tile, r)).folded();
-                fetch_ahead<K>(g_tile + r * K), fetch_ahead<2>(e + 2 * r);
-                if (x) (Row<K>::next(x, r) - update(mixture, e + 2 * r)).put(x, r);
+    // The mixtures of the tables but the first.
+    Mixture* mix() const {
+        Mixture* mixtures = t.scratch.template take<Mixture>(MIXTURES, sites - t.sites);
+        for (int n = count - 1; n > 0; --n)
+            with_children(tables[n], [&](auto children) {
+                const Table table = tables[n];
+                const auto down = links(table, mixtures, children);
+                Mixture* own = part(mixtures, table);
+                for (Index i = 0; i < table.sites; ++i)
+                    for_mixture<false>(table, down, i,
+                                       [&](int j, const Pair& mixture) INLINED { own[i][j] = mixture; });
             });
-            pair_totals(tile.rows, d_sums + 2 * tile.first,
-                        [&](Index r, int c) INLINED { return terms[r][c]; });
-            into.collect(tile,
-                         [=](Index r) INLINED { return scaled(twice(Row<K>::at(g_tile, r)), e + 2 * r); });
-        });
-
-        for (int s = 1; s < COUNT; ++s) {
-            if (subsets.parent[s])
-                sum_along<WIDE, false>(wide(d_mixtures, s), wide(d_mixtures, subsets.parent[s]),
-                                       subsets.along[s]);
-            add_table_gradient(s, wide(d_mixtures, s), narrow(d_sums, s));
-        }
-        spread_to_root(d_sums);
-        pad(d_sums, 0);
-        const float* e = weights;
-        map_floats(dy, 2 * rows,
-                   [=](Index i, V sum) INLINED { return sum + load(e + i) * load(d_sums + i); });
+        return mixtures;
     }
 
-    // From the gradient of r_S · out_S to those of out_S and of Σ_S e. r is applied once at a time, as r²
-    // could overflow.
-    void add_table_gradient(int s, const float* d_mixture, float* d_sum) {
-        const auto out = Row<WIDE>::at(t.weight(OUT), subsets.block[s]);
-        const float* r = narrow(weights, s);
-        Row<K> d_out[2] = {Row<K>::zero(), Row<K>::zero()};
-        pair_totals(subsets.rows[s], d_sum, [&](Index i, int c) INLINED {
-            const auto term = Row<K>::at(d_mixture, 2 * i + c) * r[2 * i + c];
-            d_out[c] = d_out[c] + term;
-            return (term * half(out, c)).folded();
+    static INLINE Vec update(const Pair& mixture, const Vec& e) {
+        return mixture[0] * e + flipped<1>(mixture[1] * e);
+    }
+
+    void add_update(const Vec* from) const {
+        Mixture* mixtures = mix();
+        with_children(tables[0], [&](auto children) {
+            const Table table = tables[0];
+            const auto down = links(table, mixtures, children);
+            const Site* x = reinterpret_cast<const Site*>(from);
+            Site* out = reinterpret_cast<Site*>(t.out);
+            for (Index i = 0; i < table.sites; ++i) {
+                next(x, i);
+                for_mixture<true>(table, down, i, [&](auto j, const Pair& mixture) INLINED {
+                    out[i][j] = x[i][j] + update(mixture, widened(table.r[i], j));
+                });
+            }
         });
-        for (int c = 0; c < 2; ++c) d_out[c].add_to(t.d_weight(OUT), 2 * subsets.block[s] + c);
-        for (Index i = 0; i < 2 * subsets.rows[s]; ++i) d_sum[i] *= -r[i];
+    }
+
+    // From the gradient of a site's mixture, added over its parts, to that of its sum of e, by way of the
+    // subset with d. r is applied once at a time, as r² could overflow.
+    static INLINE Vec through_directions(const Table& table, Index i, const Pair& d_mixture, Pair& d_out) {
+        if constexpr (K == 16) return splat(-0.0f);
+        const Vec r = next(table.r_with_d, i);
+        const Pair term = scaled(d_mixture, r);
+        d_out += term;
+        return (0.0f - r) * folded<2>(dot(term, table.out_with_d));
+    }
+
+    // Starts the gradient of e with the tables held fixed. In place, it also takes the update out of the
+    // state.
+    void pass_back_update(Mixture* mixtures, Mixture* d_mixtures, Vec* d_sums, Outs& d_out) const {
+        with_children(tables[0], [&](auto children) {
+            const Table table = tables[0];
+            const auto down = links(table, mixtures, children), d_down = links(table, d_mixtures, children);
+            const Site* g = reinterpret_cast<const Site*>(t.g);
+            Site *out = reinterpret_cast<Site*>(t.out), terms;
+            const bool in_place = t.in_place();
+            Pair d_with_d{};
+            for (Index i = 0; i < table.sites; ++i) {
+                next(g, i), next(out, i), next(table.r, i);
+                Pair d_whole = Pair{} * -1.0f;
+                for_mixture<true>(table, down, i, [&](auto j, const Pair& mixture) INLINED {
+                    const Vec spread = widened(table.r[i], j);
+                    if (in_place) out[i][j] = out[i][j] - update(mixture, spread);
+                    const Pair upstream = In::flips_of(g[i][j]), d_mixture = scaled(upstream, spread);
+                    terms[j] = dot(mixture, upstream), d_whole += d_mixture;
+                    d_down.add_to_children(i, j, d_mixture);
+                });
+                d_sums[i] = narrowed(terms) + through_directions(table, i, d_whole, d_with_d);
+            }
+            d_out[1] += d_with_d;
+        });
+    }
+
+    void pass_back_table(int n, Mixture* d_mixtures, Vec* d_sums, Outs& d_out) const {
+        with_children(tables[n], [&](auto children) {
+            const Table table = tables[n];
+            const auto d_down = links(table, d_mixtures, children);
+            const Mixture* d_mixture = part(d_mixtures, table);
+            Pair d_plain{}, d_with_d{};
+            for (Index i = 0; i < table.sites; ++i) {
+                const Site terms = Site::of([&](auto j) INLINED {
+                    const Pair term = scaled(d_mixture[i][j], widened(table.r[i], j));
+                    d_down.add_to_children(i, j, Pair(d_mixture[i][j]));
+                    d_plain += term;
+                    return dot(term, table.out);
+                });
+                d_sums[table.start + i] = through_directions(table, i, added_up(d_mixture[i]), d_with_d) -
+                                          table.r[i] * narrowed(terms);
+            }
+            d_out[2 * n] += d_plain, d_out[2 * n + 1] += d_with_d;
+        });
+    }
+
+    // emit(site, the gradient of y)
+    template <class Emit>
+    void pass_back_mixing(Outs& d_out, Emit emit) const {
+        Mixture* d_mixtures = t.scratch.template take_zeros<Mixture>(D_MIXTURES, sites - t.sites);
+        Vec* d_sums = t.scratch.template take<Vec>(D_SUMS, sites);
+        pass_back_update(mix(), d_mixtures, d_sums, d_out);
+        for (int n = 1; n < count; ++n) pass_back_table(n, d_mixtures, d_sums, d_out);
+        for (int n = count - 1; n >= 0; --n)
+            with_children(tables[n], [&](auto children) {
+                const auto down = links(tables[n], as_narrow(d_sums + t.sites), children);
+                Vec* own = d_sums + tables[n].start;
+                for (Index i = 0, end = tables[n].sites; i < end; ++i)
+                    if (n) own[i] = down.plus_children(i, 0, own[i]);
+                    else emit(i, e[i] * down.plus_children(i, 0, own[i]));
+            });
     }
 };
 
-template <bool Forward, int K, int Axes = 1>
-void run_tensor(const Operand& t, const Stage& stage) {
-    if constexpr (Axes < (K == 8 ? 4 : 3))
-        if (t.shape.lengths.size() > Axes) return run_tensor<Forward, K, Axes + 1>(t, stage);
-    const Index examples = t.rows <= BATCH_ROWS ? t.shape.examples : 1;
-    Softmax<K, Axes> softmax(t, examples, stage.plan->scratch);
-    for (Index first = 0; first < t.rows; first += t.rows / t.shape.examples * examples) {
-        if (!t.pass.training) stage.tape->rewind();
-        if constexpr (Forward) softmax.forward(first, *stage.tape);
-        else softmax.backward(first, *stage.tape);
-    }
+void forward(const Launch& launch) {
+    launch.for_pieces([](const auto& t) { Softmax(t).forward(); });
 }
 
-template <bool Forward>
-void run(const Stage& stage, const Pass& pass) {
-    for_operands(stage, pass, [&](const Operand& t, auto K) { run_tensor<Forward, K>(t, stage); });
+void backward(const Launch& launch) {
+    launch.for_pieces([](const auto& t) { Softmax(t).backward(); });
+    launch.for_tensors([](const auto& t) { Softmax(t).add_weights(); });
 }
 
 }  // namespace
 
-EXPORT_KERNEL(softmax, run<true>, run<false>)
+EXPORT_KERNEL(softmax, forward, backward)

@@ -1,185 +1,184 @@
 // scans._travel: the frame that cummax and shift share.
 //
-// Slices d and d + 4 run along the same lines, so their four channels each fill one vector a cell. Half of
-// its lanes travel in direction d and half against it.
+// Slices d and d + 4 run along the same lines, so their four channels each fill half a vector a cell. Half of
+// those lanes travel in direction d, and half against it.
 #pragma once
 
+#include "launch.h"
+#include "linear.h"
 #include "moments.h"
-#include "plan.h"
-#include "products.h"
+
+// Eight floats for each of the first four directions.
+using Cell = Vecs<2>;
 
 // Takes the lanes that travel in direction d from one vector, and the others from another.
-INLINE V by_heading(V onward, V against) { return SHUFFLE(onward, against, 0, 1, 10, 11, 12, 13, 6, 7); }
+INLINE Vec by_heading(const Vec& onward, const Vec& against) {
+    return shuffled(onward, against, [](int l) { return (l + 2) % 8 < 4 ? l : LANES + l; });
+}
 
-// [a @ matrix, b @ matrix] for an 8 × 4 matrix. Rotating each half in place fills every lane.
-class PairProjection {
-  public:
-    template <class Entry>
-    explicit PairProjection(Entry entry) {
-        for (int i = 0; i < 8; ++i)
-            for (int lane = 0; lane < 16; ++lane)
-                diagonals[i][lane] = entry(i / 4 * 4 + (i + lane) % 4, lane % 4);
-    }
-
-    INLINE Row<8> operator()(Row<8> first, Row<8> second) const {
-        const V a = first.v[0], b = second.v[0];
-        auto rotations = [&](V v, int i) INLINED {
-            return v * load(diagonals[i]) + SHUFFLE(v, v, 1, 2, 3, 0, 5, 6, 7, 4) * load(diagonals[i + 1]) +
-                   SHUFFLE(v, v, 2, 3, 0, 1, 6, 7, 4, 5) * load(diagonals[i + 2]) +
-                   SHUFFLE(v, v, 3, 0, 1, 2, 7, 4, 5, 6) * load(diagonals[i + 3]);
-        };
-        return {rotations(SHUFFLE(a, b, 0, 1, 2, 3, 8, 9, 10, 11), 0) +
-                rotations(SHUFFLE(a, b, 4, 5, 6, 7, 12, 13, 14, 15), 4)};
-    }
-
-#ifdef __AVX512F__
-    INLINE Row<16> operator()(Row<16> first, Row<16> second) const {
-        const Wide a = first.v[0], b = second.v[0];
-        auto rotations = [&](Wide v, int i) INLINED {
-            Wide sum = v * Row<16>::at(diagonals[i]).v[0];
-            UNROLL
-            for (int k = 1; k < 4; ++k) {
-                v = SHUFFLE(v, v, 1, 2, 3, 0, 5, 6, 7, 4, 9, 10, 11, 8, 13, 14, 15, 12);
-                sum += v * Row<16>::at(diagonals[i + k]).v[0];
-            }
-            return sum;
-        };
-        return {rotations(SHUFFLE(a, b, 0, 1, 2, 3, 16, 17, 18, 19, 8, 9, 10, 11, 24, 25, 26, 27), 0) +
-                rotations(SHUFFLE(a, b, 4, 5, 6, 7, 20, 21, 22, 23, 12, 13, 14, 15, 28, 29, 30, 31), 4)};
-    }
-#endif
-
-  private:
-    alignas(64) float diagonals[8][16];
-};
-
-// One pair of slices of one example and colour.
-struct Plane {
-    const Direction& direction;
-    const float* mask;
-    Index cells;
-};
-
-// `Move` gives forward(plane, y, result) and backward(plane, y, d_result, dy), on one vector a cell, and says
-// whether backward reads y. dy comes back masked.
-// A zero vector follows the last cell of d_result, and of y if it isn't kept.
+// `Move` gives forward(plan, mask, y, result) and backward(plan, mask, y, d_result, dy), on the cells of one
+// example and colour, and says whether backward reads y. dy comes back masked.
+// A zero cell follows the last of d_result, and of y if it isn't kept.
 template <class Move>
 class Travel {
-    static constexpr int REORDER[4] = {0, 2, 1, 3};
+    struct EvenChannelsFirst {
+        static constexpr int at(int channel, int column) { return 4 * channel + column % 2 * 2 + column / 2; }
+    };
+    using In = Linear<8, 4, EvenChannelsFirst>;
+    using Out = OutLinear<8, 4>;
+    using Site = Vecs<4>;
+    enum { RESULT, Y, MOMENTS, G_SUM, D_IN, D_OUT, BORDERED, DY };
 
   public:
-    static void forward(const Stage& stage, const Pass& pass) {
-        for (int s : {EDHW, LARGEST}) Travel(stage, pass, s).run_forward();
+    static void forward(const Launch& launch) {
+        launch.for_pieces(job<&Travel::move>, job<&Travel::add_normed>);
     }
-    static void backward(const Stage& stage, const Pass& pass) {
-        for (int s : {EDHW, LARGEST}) Travel(stage, pass, s).run_backward();
+
+    static void backward(const Launch& launch) {
+        launch.for_pieces(job<&Travel::measure_gradient>, job<&Travel::pass_back>);
+        launch.for_tensors(job<&Travel::add_weights>);
     }
 
   private:
-    Plan& plan;
-    const Operand t;
-    const Index cells, floats;  // of one plane
-    const bool keep;
-    float *result, *saved_normaliser, *saved_y;
+    template <void (Travel::*Method)() const>
+    static constexpr auto job = [](const auto& t) {
+        if constexpr (std::decay_t<decltype(t)>::K == 8) (Travel(t).*Method)();
+    };
 
-    Travel(const Stage& stage, const Pass& pass, int s)
-        : plan(*stage.plan),
-          t(stage, pass, s),
-          cells(plan.cells),
-          floats(8 * cells),
-          keep(Move::READS_INPUT && pass.training),
-          result(stage.tape->take(4 * t.rows)),
-          saved_normaliser(stage.tape->take(Normaliser<8>::FLOATS)),
-          saved_y(keep ? stage.tape->take(4 * t.rows) : nullptr) {}
+    const Operand<8>& t;
+    const Index cells;
+    Cell *const result, *const kept_y;
 
-    // f(plane, where it starts in the result, where its two slices start in x)
-    template <class F>
-    INLINE void for_planes(F f) const {
-        const Index planes = t.rows / (2 * cells), per_example = planes / plan.length[E];
-        for (Index e = 0, p = 0; e < plan.length[E]; ++e)
-            for (Index k = 0; k < per_example; ++k, ++p) {
-                const Index slice = (p / 4 * 8 + p % 4) * floats;
-                const Plane plane{plan.directions[p % 4], plan.puzzle.mask + e * cells, cells};
-                f(plane, p * floats, slice, slice + 4 * floats);
-            }
+    explicit Travel(const Operand<8>& t)
+        : t(t),
+          cells(t.plan.cells),
+          result(t.tape.take<Cell>(RESULT, t.sites)),
+          kept_y(Move::READS_INPUT && t.pass.training ? t.tape.take<Cell>(Y, t.sites) : nullptr) {}
+
+    template <class Matrix>
+    static INLINE Cell narrowed(const Matrix& matrix, const Site& x) {
+        return Cell::of([&](int j)
+                            INLINED { return merged<4>(matrix.terms(x[j])[0], matrix.terms(x[j + 2])[0]); });
     }
 
-    float* bordered_plane() {
-        float* plane = plan.scratch.take(floats + 8);
-        store(plane + floats, V{});
+    // f(j, the four channels of the positions of a site's j-th vector, twice)
+    template <class F>
+    static INLINE void widen(const Cell cell, F f) {
+        unrolled<4>([&](auto j) INLINED {
+            f(j, shuffled(cell[j % 2], cell[j % 2],
+                          [](int l) { return (l & 11) + decltype(j)::value / 2 * 4; }));
+        });
+    }
+
+    template <class Matrix>
+    static INLINE void add_back(const Matrix& matrix, const Cell& y, const Site& base, Site& out) {
+        widen(y, [&](int j, const Vec& wide) INLINED { out[j] = matrix.back({wide}, base[j]); });
+    }
+
+    static INLINE void add_outer(Vecs<4>& sum, const Site& x, const Cell& y) {
+        widen(y, [&](int j, const Vec& wide)
+                     INLINED { unrolled<4>([&](auto f) INLINED { sum[f] += flipped<f>(x[j]) * wide; }); });
+    }
+
+    // f(the first site of an example's colour, its mask)
+    template <class F>
+    void for_planes(F f) const {
+        const Index an_example = t.tensor.sites / t.plan.length[E];
+        for (Index at = 0; at < t.sites; at += cells)
+            f(at, t.plan.puzzle.mask + (t.first + at) / an_example * cells);
+    }
+
+    Cell* bordered_plane() const {
+        Cell* plane = t.scratch.take<Cell>(BORDERED, cells + 1);
+        plane[cells] = {};
         return plane;
     }
 
-    void run_forward() {
-        const float* in = t.weight(IN);
-        const PairProjection project_in([&](int i, int channel) { return in[4 * i + REORDER[channel]]; });
-        float* passing = bordered_plane();
-        Moments<8> moments;
-        for_planes([&](const Plane& plane, Index at, Index a, Index b) {
-            float* y = keep ? saved_y + at : passing;
-            const float *xa = t.x + a, *xb = t.x + b, *moved = result + at;
-            for_rows<8>(plane.cells, [=, mask = plane.mask](Index i, auto like) INLINED {
-                __builtin_prefetch(moved + i * like.size);
-                (project_in(like.next(xa, i), like.next(xb, i)) * for_each_row(like, mask, i)).put_next(y, i);
-            });
-            Move::forward(plane, y, result + at);
-            if (&plane.direction == &plan.directions[3]) moments.add(result + at - 3 * floats, 4 * cells);
-        });
-        moments.join_halves();
-        const auto normaliser = moments.normaliser();
-        normaliser.put(saved_normaliser);
-        for_planes([&](const Plane&, Index at, Index a, Index b) {
-            float* n = result + at;
-            normaliser.apply(n, cells, n);
-            add_product<4, 8, 8>(t.x + a, n, cells, t.weight(OUT), t.out + a);
-            add_product<4, 8, 8>(t.x + b, n + 4, cells, t.weight(OUT), t.out + b);
-        });
+    Normaliser<2> normaliser() const {
+        const auto one = t.total_on_tape<Moments<1>>(MOMENTS).template normaliser<4>();
+        return {
+            {one.mean[0], one.mean[0]}, {one.scale[0], one.scale[0]}, {one.remainder[0], one.remainder[0]}};
     }
 
-    // The gradient of `out`, and from it what the norm's backward pass needs.
-    NormGradient<8> output_gradient(const PairProjection& project_back) const {
-        alignas(64) float d_out[4 * 8] = {};
-        Totals<8> g_sum;
-        for_planes([&](const Plane&, Index at, Index a, Index b) {
-            add_outer<4, 8, 8>(result + at, t.g + a, cells, d_out);
-            add_outer<4, 8, 8>(result + at + 4, t.g + b, cells, d_out);
-            g_sum.add(sum_of<8>(t.g + a, cells) + sum_of<8>(t.g + b, cells));
+    void move() const {
+        const In weights(t.weight(IN));
+        Moments<1>& moments = *t.tape.take_zeros<Moments<1>>(MOMENTS);
+        Cell* passing = bordered_plane();
+        for_planes([&](Index at, const float* mask) {
+            const In in = weights;
+            const Site* x = reinterpret_cast<const Site*>(t.x) + at;
+            Cell *y = kept_y ? kept_y + at : passing, *moved = result + at;
+            for (Index i = 0, end = cells; i < end; ++i)
+                next<0>(moved, i), next(y, i) = narrowed(in, next(x, i)) * mask[i];
+            Move::forward(t.plan, mask, y, moved);
+            if (cells >= TILE) moments.add(2 * cells, near(reinterpret_cast<const Vecs<1>*>(moved)));
         });
-        add_floats<4 * 8>(t.d_weight(OUT), d_out);
-        V correlation = {};
-        for (int lane = 0; lane < 8; ++lane)
-            correlation[lane] =
-                total(load(d_out + lane % 4 * 8) * load(t.weight(OUT) + lane % 4 * 8)) / t.rows;
-        const auto g_mean = g_sum.over(t.rows);
-        return {Normaliser<8>::at(saved_normaliser).scale, project_back(g_mean, g_mean), {correlation}};
+        if (cells < TILE) moments.add(2 * t.sites, near(reinterpret_cast<const Vecs<1>*>(result)));
     }
 
-    void run_backward() {
-        const float* out = t.weight(OUT);
-        const PairProjection project_back([&](int i, int channel) { return out[8 * channel + i]; });
-        const NormGradient<8> norm = output_gradient(project_back);
+    void add_normed() const {
+        const Out weights(t.weight(OUT)), out = weights;
+        const auto normalise = normaliser();
+        const Site* x = reinterpret_cast<const Site*>(t.x);
+        const Cell* moved = result;
+        Site* updated = reinterpret_cast<Site*>(t.out);
+        for (Index i = 0, end = t.sites; i < end; ++i)
+            add_back(out, normalise(next(moved, i)), next(x, i), updated[i]);
+    }
 
-        alignas(64) float undo[4 * 8], in_transposed[4 * 8], d_in_transposed[4 * 8] = {};
-        for (int k = 0; k < 32; ++k) in_transposed[k] = t.weight(IN)[4 * (k % 8) + REORDER[k / 8]];
-        for (int k = 0; k < 32; ++k) undo[k] = -out[k];
-        float *d_result = bordered_plane(), *dy = plan.scratch.take(floats);
-        for_planes([&](const Plane& plane, Index at, Index a, Index b) {
-            float *ga = t.g + a, *gb = t.g + b;
-            const float *n = result + at, *y = keep ? saved_y + at : nullptr;
-            for_rows<8>(plane.cells, [=](Index i, auto like) INLINED {
-                if (y) __builtin_prefetch(y + i * like.size);
-                norm(project_back(like.next(ga, i), like.next(gb, i)), like.next(n, i)).put(d_result, i);
-            });
-            if (t.in_place()) {
-                add_product<4, 8, 8>(t.x + a, n, cells, undo, t.out + a);
-                add_product<4, 8, 8>(t.x + b, n + 4, cells, undo, t.out + b);
+    // The gradient of `out`, and the sum of g.
+    void measure_gradient() const {
+        Out& d_out = *t.passing.take_zeros<Out>(D_OUT);
+        Vec& g_sum = *t.passing.take_zeros<Vec>(G_SUM);
+        const auto normalise = normaliser();
+        for_tiles(t.sites, [&](Index first, Index count) {
+            const Site* g = reinterpret_cast<const Site*>(t.g) + first;
+            const Cell* moved = result + first;
+            Vecs<4> sum{};
+            Vec plain{};
+            for (Index i = 0; i < count; ++i) {
+                add_outer(sum, next(g, i), normalise(next(moved, i)));
+                plain += added_up(g[i]);
             }
-            Move::backward(plane, y, d_result, dy);
-            add_outer<4, 8, 8>(dy, t.x + a, cells, d_in_transposed);
-            add_outer<4, 8, 8>(dy + 4, t.x + b, cells, d_in_transposed);
-            add_product<4, 8, 8>(ga, dy, cells, in_transposed, ga);
-            add_product<4, 8, 8>(gb, dy + 4, cells, in_transposed, gb);
+            d_out.weights[0] += sum, g_sum += plain;
         });
-        for (int k = 0; k < 32; ++k) t.d_weight(IN)[4 * (k % 8) + REORDER[k / 8]] += d_in_transposed[k];
+    }
+
+    void pass_back() const {
+        const In in_weights(t.weight(IN));
+        const Out out_weights(t.weight(OUT));
+        const float share = 1.0f / t.tensor.positions;
+        const Vec mean = out_weights(folded<8>(t.total_in_passing<Vec>(G_SUM)) * share)[0];
+        const Vec correlation = t.total_in_passing<Out>(D_OUT).column_products(out_weights)[0] * share;
+        const auto normalise = normaliser();
+        const NormGradient<2> gradient{normalise.scale, {mean, mean}, {correlation, correlation}};
+
+        In& d_in = *t.passing.take_zeros<In>(D_IN);
+        Cell *d_result = bordered_plane(), *dy = t.scratch.take<Cell>(DY, cells);
+        for_planes([&](Index at, const float* mask) {
+            const In in = in_weights;
+            const Out out = out_weights;
+            const Index count = cells;
+            const Site* x = reinterpret_cast<const Site*>(t.x) + at;
+            Site *g = reinterpret_cast<Site*>(t.g) + at,
+                 *undone = t.in_place() ? const_cast<Site*>(x) : nullptr;
+            const Cell *moved = result + at, *y = kept_y ? kept_y + at : nullptr;
+            for (Index i = 0; i < count; ++i) {
+                if (Move::READS_INPUT) next<0>(y, i);
+                const Cell n = normalise(next(moved, i));
+                d_result[i] = gradient(narrowed(out, next(g, i)), n);
+                if (undone) add_back(out, 0.0f - n, next(x, i), undone[i]);
+            }
+            Move::backward(t.plan, mask, y, d_result, dy);
+            Vecs<4> sum{};
+            for (Index i = 0; i < count; ++i) add_outer(sum, x[i], dy[i]);
+            for (Index i = 0; i < count; ++i) add_back(in, dy[i], g[i], g[i]);
+            d_in.weights[0] += sum;
+        });
+    }
+
+    void add_weights() const {
+        t.total_in_passing<In>(D_IN).add_to(t.d_weight(IN));
+        t.total_in_passing<Out>(D_OUT).add_to(t.d_weight(OUT));
     }
 };
