@@ -26,6 +26,8 @@ from compressarc.solution import Samples, Solution
 from compressarc.stepper import Stepper
 from compressarc.stepping import Stepping
 
+_MOST_THREADS = 64
+
 
 class Training:
     """One task's run. On a CPU, it is the same bit for bit however it is split into calls and processes."""
@@ -77,13 +79,20 @@ class Training:
         return self.module.weights().detach().to(self.device, copy=True)
 
     def advance(
-        self, steps: int | float, *, callbacks: Sequence[Callback] = (), until: float = math.inf
+        self,
+        steps: int | float,
+        *,
+        callbacks: Sequence[Callback] = (),
+        until: float = math.inf,
+        threads: int = 1,
     ) -> None:
         """Trains until `steps` updates are made in all, the run diverges, or a callback stops the trainer.
 
         It also stops, after one update at least, when `time.monotonic()` reaches `until`.
-        With callbacks, each step is a batch of Lightning's own.
+        With callbacks, each step is a batch of Lightning's own. No number depends on the kernels' `threads`.
         """
+        check_count("threads", threads)
+        self.module.model.threads = min(threads, _MOST_THREADS)
         if steps != math.inf:
             check_count("steps", steps, least=0)
         if steps <= self.updates or self.history.diverged or self.has_ended:
@@ -183,6 +192,7 @@ def solve(
     settings: Settings | None = None,
     backend: Backend = "auto",
     device: str = "auto",
+    threads: int = 1,
 ) -> Solution:
     """Trains a model on the task alone, and returns the two answers that it gave most, and most surely.
 
@@ -195,7 +205,7 @@ def solve(
     training = Training(
         task, settings if seed is None else replace(settings, seed=seed), backend=backend, device=device
     )
-    training.advance(steps)
+    training.advance(steps, threads=threads)
     solution = replace(training.vote.solution, distinct=training.sample().solution.distinct)
     # Lightning holds a run in reference cycles, and the collector can't see how large its buffers are.
     del training

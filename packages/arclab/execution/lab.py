@@ -150,9 +150,12 @@ class Lab:
             spec = entry.item
             if lack := self.workers.lack_of_memory(spec.cost.memory_of(spec.device), spec.device):
                 raise InputError(f"it {lack}")
-            return (
-                yield from train(records[entry], entry, self.workers.device_of(place, spec.device), seconds)
-            )
+            device = self.workers.device_of(place, spec.device)
+            return (yield from train(records[entry], entry, device, seconds, threads))
+
+        def threads() -> int:
+            unfinished = sum(not (entry.latest.finished or entry.error) for entry in queue)
+            return self.workers.threads_for(min(unfinished, len(workers)))
 
         def take(entry: Entry | None) -> None:
             changed = owners[entry.item.request] if entry else []

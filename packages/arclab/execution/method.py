@@ -31,6 +31,8 @@ class Learner:
 
     steps = 0
     """How many are made. It is counted for you, and set before `load`."""
+    threads = 1
+    """How many cores it may keep busy in the next `advance`. No answer may depend on it."""
 
     def step(self) -> None:
         raise NotImplementedError

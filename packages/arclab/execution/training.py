@@ -4,7 +4,7 @@ import gc
 import math
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -28,7 +28,7 @@ class Save:
     cpu_seconds: float
 
 
-def train(records: Records, entry: Entry, device: str, seconds: float) -> Calls:
+def train(records: Records, entry: Entry, device: str, seconds: float, threads: Callable[[], int]) -> Calls:
     """Until the run is finished or its seconds are over. It keeps `entry.latest` as the store has it."""
     spec, method = records.spec, records.method
     with records.folder.locked() as is_ours:
@@ -40,7 +40,7 @@ def train(records: Records, entry: Entry, device: str, seconds: float) -> Calls:
         steps, state = records.resume()
         end = time.monotonic() + seconds if method.answers_early else math.inf
         while not entry.latest.finished:
-            limits = records.next_stop(steps), min(end - time.monotonic(), method.save_seconds)
+            limits = records.next_stop(steps), min(end - time.monotonic(), method.save_seconds), threads()
             save = yield partial(advance, spec, device, steps, None, *limits)
             save = save or (yield partial(advance, spec, device, steps, state or {}, *limits))
             _store(records, save, steps)
@@ -73,7 +73,7 @@ def _store(records: Records, save: Save, start: int) -> None:
 
 
 def advance(
-    spec: RunSpec, device: str, start: int, state: Arrays | None, stop: int, seconds: float
+    spec: RunSpec, device: str, start: int, state: Arrays | None, stop: int, seconds: float, threads: int
 ) -> Save | None:
     """Runs in the worker. Gives None if it needs the state and wasn't sent it. An empty one starts anew."""
     live = vars(_live)
@@ -91,7 +91,7 @@ def advance(
             learner.steps = start
             learner.load(state)
     clock = time.thread_time if spec.cost.shares_process else time.process_time
-    began = clock()
+    began, learner.threads = clock(), threads
     learner.advance(stop, time.monotonic() + seconds)
     save = Save(learner.steps, learner.records(), learner.state(), clock() - began)
     _check_answer(save, spec.task)

@@ -28,7 +28,7 @@ class Compute:
     devices: Count | None = None
     """How many GPUs of a machine to use. All by default."""
     jobs: Count | None = None
-    """Runs at once. By default the cores that this process may use, within its memory."""
+    """Cores to keep busy, with a run each or with fewer. By default all that this process may use, within its memory."""
     scheduler: Annotated[str, Field(min_length=1)] | None = None
     """A Dask scheduler's address. Its workers then do the work."""
 
@@ -56,6 +56,11 @@ class Workers:
         count = min(len(needs), self.compute.jobs or min(self.machine.cores, *limits))
         self._processes += [Process() for _ in range(count - len(self._processes))]
         return self._processes[:count]
+
+    def threads_for(self, runs: int) -> int:
+        """For each of so many at once. They share the cores that no other run has."""
+        cores = self.machine.cores
+        return max(1, min(self.compute.jobs or cores, cores) // max(runs, 1))
 
     def close(self) -> None:
         for process in self._processes:
@@ -130,6 +135,10 @@ class Cluster(Workers):
         self._client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
         addresses = sorted(self._client.nthreads())[: self.compute.jobs]
         return [DaskWorker(self._client, address) for address in addresses]
+
+    def threads_for(self, runs: int) -> int:
+        """A worker process stands for one core."""
+        return 1
 
     def close(self) -> None:
         self._client.close()

@@ -101,7 +101,7 @@ class _Learner(NetworkLearner):
 
     def advance(self, steps: int, until: float) -> None:
         if steps > self.steps:
-            self.training.advance(steps, until=until)
+            self.training.advance(steps, until=until, threads=self.threads)
             self.steps = self.training.updates
 
     def state(self) -> Arrays | None:

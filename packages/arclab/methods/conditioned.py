@@ -65,7 +65,7 @@ class ConditionedMethod(conditioned.Settings, NetworkMethod):
 class _Learner(NetworkLearner):
     def advance(self, steps: int, until: float) -> None:
         """A run that has diverged keeps the answer that it had. One that has settled ends early."""
-        self.training.advance(steps, until=until)
+        self.training.advance(steps, until=until, threads=self.threads)
         self.steps = steps if self.training.history.diverged else self.training.updates
 
     def prediction(self) -> Prediction:

@@ -60,7 +60,9 @@ class EnsembleRun(Learner):
 
     def _search(self, share: float) -> None:
         settings, notes = self.method.search, self.notes
-        result = program_search.search(self.task, replace(settings, effort=share * settings.effort))
+        result = program_search.search(
+            self.task, replace(settings, effort=share * settings.effort), threads=self.threads
+        )
         notes.searched, notes.search_work = result.votes.to_json(), notes.search_work + result.work / 1e6
         self._programs = {"programs": programs_record(self.task, result)}
         if self.method.hints:
@@ -73,6 +75,7 @@ class EnsembleRun(Learner):
         notes = self.notes
         while left := self._steps_left(steps):
             live = self._live = self._live or self._start_run()
+            live.threads = self.threads
             live.advance(min(live.steps + left, conditioned.STEPS), math.inf)
             notes.live_steps, prediction = live.steps, live.prediction()
             if live.steps == conditioned.STEPS or prediction.evidence.get("settled"):
