@@ -6,7 +6,7 @@ It counts the thread that calls W&B, the lab's reading of curves, and W&B's own 
 import os
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import psutil
@@ -50,9 +50,9 @@ def in_the_lab(lab: Lab, tracker: Tracker, method: Method, task: Task) -> tuple[
 class TimedLogger(TrackedLogger):
     seconds = 0.0
 
-    def log_metrics(self, *arguments: object, **options: object) -> None:
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         began = time.thread_time()
-        super().log_metrics(*arguments, **options)
+        super().log_metrics(metrics, step)
         self.seconds += time.thread_time() - began
 
 

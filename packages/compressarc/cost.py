@@ -1,6 +1,7 @@
 """What a task will cost, known before any of it is allocated."""
 
 import math
+from collections import Counter
 from typing import get_args
 
 from arc_tasks import Task
@@ -36,13 +37,18 @@ def step_flops(task: Task, settings: Settings | None = None) -> int:
     A product costs two for each weight and position forward, and twice that backward. The fused kernels
     reach the same values with fewer.
     """
-    layout = layout_of(task, settings)
-    total = 0
+    return sum(flops_by_step(task, settings).values())
+
+
+def flops_by_step(task: Task, settings: Settings | None = None) -> Counter[str]:
+    """The same for each step of a layer, over all the layers."""
+    layout, totals = layout_of(task, settings), Counter[str]()
     for group, tensors in layout.groups.items():
         for s, roles in tensors.items() if group != "latent" else ():
             weights = sum(
                 math.prod(shape) for name in roles.values() if len(shape := layout.shapes[name]) > 1
             )
             # Each position of a direction_share meets eight matrices of its stack.
-            total += 6 * (8 * 64 if ".direction_share" in group else weights) * layout.positions(s)
-    return total
+            step = group.rpartition(".")[2].partition("#")[0]
+            totals[step] += 6 * (8 * 64 if step == "direction_share" else weights) * layout.positions(s)
+    return totals

@@ -238,3 +238,22 @@ def test_runs_that_are_mapped_over_take_the_gpus_in_turn(monkeypatch, tmp_path):
     run = Run(spec=spec, steps=0, status="not started", prediction=arc_tasks.Prediction.blank(task))
     with Lab(tmp_path, Compute(jobs=2)) as lab:
         assert sorted(lab.map(lambda run: run.placed_on, [run, run])) == ["cuda:0", "cuda:1"]
+
+
+@pytest.mark.parametrize(
+    ("jobs", "runs", "expected"),
+    [(None, 1, 16), (None, 3, 5), (None, 20, 1), (1, 1, 1), (4, 2, 2), (50, 1, 16)],
+)
+def test_runs_share_the_cores_that_no_other_has(
+    monkeypatch, tmp_path, in_process, tiny, jobs, runs, expected
+):
+    def advance(*arguments):
+        seen.append(arguments[-1])
+        raise arc_tasks.InputError("only placed")
+
+    seen = []
+    monkeypatch.setattr("arclab.execution.workers.this_machine", machine)
+    monkeypatch.setattr("arclab.execution.training.advance", advance)
+    with Lab(tmp_path, Compute(jobs=jobs)) as lab, pytest.raises(RunsFailed):
+        lab.run_all([RunSpec(tiny, Settings(seed=seed)) for seed in range(runs)])
+    assert seen[0] == expected

@@ -257,7 +257,8 @@ def test_helpers_start_for_a_large_task_and_end_with_its_model():
     noise = model.noise(theta, seed=0, step=0)
     before = set(THREADS.iterdir())
     model(theta, noise, 0)
-    assert len(helpers := set(THREADS.iterdir()) - before) >= 2
+    helpers = set(THREADS.iterdir()) - before
+    assert len(helpers) >= 2
     del model
     gc.collect()
     for _ in range(1000):

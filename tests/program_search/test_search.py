@@ -219,3 +219,11 @@ def test_a_listing_ends_at_its_memory_limit_and_is_freed_at_once(monkeypatch, bo
 
     monkeypatch.setattr(limits, "LISTING_BYTES", 1 << 20)
     assert both_ways(check) == (None, None)
+
+
+@pytest.mark.parametrize("place", [3, 11])
+def test_a_second_thread_changes_nothing(place):
+    task, settings = arc_tasks.smallest(arc_tasks.load_all("arc2/design"), 60)[-place], Settings(effort=0.3)
+    alone, together = (search(task, settings, threads=count) for count in (1, 2))
+    assert alone.statistics.work["objects"]
+    assert alone == together

@@ -19,10 +19,8 @@ from arc_tasks.submission import submission_text
 from arclab.cli.messages import say, say_failures
 from arclab.cli.output import OutputFolder
 from arclab.cli.summary import attempt_weights
-from arclab.execution.lab import Lab
 from arclab.execution.method import Method
 from arclab.execution.result import Result
-from arclab.tracking import Record, Tracker
 from program_search.programs import file_text
 
 SUBMISSION, RESULTS = "submission.json", "results.json"
@@ -82,23 +80,6 @@ class AnswerFiles:
         saved = f", {counted(programs, 'program')}" if programs else ""
         pictures = counted(self._drawn, "picture")
         return f"Wrote {self.out.path / SUBMISSION}, {RESULTS}{saved} and {pictures}.{kept}"
-
-    def log(self, lab: Lab) -> None:
-        """Each finished run, to W&B."""
-        tracker = Tracker(lab.store.folder, group="solve", upload=True)
-        for result in self.results:
-            id, picture = result.task.id, self._picture(result)
-            for run in (run for run in result.runs if run.finished):
-                solved = {"solved": run.prediction.solves(self.answers[id])} if id in self.answers else {}
-                record = Record(
-                    key=repr(run.spec.request),
-                    name=f"{id}-{run.key[:8]}",
-                    config={"task": id, "method": self.method.name(), **run.spec.settings.settings()},
-                    curves=lab.records(run.spec).curves(),
-                    summary={"status": run.status, **run.prediction.evidence, **solved},
-                    pictures={"picture": picture} if picture.exists() else {},
-                )
-                tracker.log(record)
 
     def _clear_programs(self, id: str, earlier: Sequence[Any]) -> None:
         """One that the user has edited is set aside."""

@@ -25,7 +25,7 @@ DeviceName = StrEnum("DeviceName", ["auto", "cpu", "cuda"])
 Tasks = Annotated[list[str], typer.Argument(metavar="TASK...", help=TASK_HELP)]
 Steps = Annotated[int | None, Option(min=1, max=10_000_000, metavar="N", help="By default the method's own.")]
 Jobs = Annotated[
-    int | None, Option(min=1, metavar="N", help="Runs at once. By default the cores, within the memory.")
+    int | None, Option(min=1, metavar="N", help="Cores to use. By default all, within the memory.")
 ]
 Out = Annotated[str, Option(metavar="DIR", help="For the results and the run store.")]
 Device = Annotated[DeviceName, Option(help="auto is the CPU; for qwen, the GPUs if there are any.")]

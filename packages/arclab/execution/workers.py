@@ -28,7 +28,7 @@ class Compute:
     devices: Count | None = None
     """How many GPUs of a machine to use. All by default."""
     jobs: Count | None = None
-    """Cores to keep busy, with a run each or with fewer. By default all that this process may use, within its memory."""
+    """Cores to keep busy. By default all that this process may use, with as many runs as fit its memory."""
     scheduler: Annotated[str, Field(min_length=1)] | None = None
     """A Dask scheduler's address. Its workers then do the work."""
 

@@ -88,7 +88,7 @@ class Learner:
         distinct: dict[object, Draft] = {}
         for draft in sorted(exact, key=lambda each: each.bits):
             distinct.setdefault(frozenset(rule.tested for rule in draft.rules), draft)
-        return list(distinct.values())[: limits.EXACT_LISTS] + [best]
+        return [*list(distinct.values())[: limits.EXACT_LISTS], best]
 
     def _extensions(self, draft: Draft, limit: int) -> Iterator[Draft]:
         erasing = [(scene, None) for scene in self._scenes if draft.wrong & self._black]
