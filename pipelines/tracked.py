@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -14,13 +14,30 @@ from arclab import Compute, Lab, Result, Run
 from arclab.execution.store import key_of
 from arclab.methods import CompressARCMethod, QwenMethod
 from arclab.tracked_batch import Conclusion, Curves, Score
-from arclab.tracking import Tracker
+from arclab.tracking import TrackedRun, Tracker
 from pipelines import checkout
 from pipelines.compressarc.measures import summarise
 from pipelines.tables import write_picture
 
 HELD_OUT = ("arc1/check", "arc1/eval", "arc2/eval")
 """W&B gets no picture, program or verdict of one of their tasks, so that nobody tunes on it."""
+
+
+class OwnRun:
+    """One that a stage trains by itself, outside the store. The process that trains it logs it."""
+
+    def __init__(self, tracker: Tracker, task: Task, name: str, config: Mapping[str, Any]) -> None:
+        self._task, self._run = task, TrackedRun(tracker, name, config)
+
+    def logger(self) -> Any:
+        from arclab.tracked_logger import TrackedLogger
+
+        return TrackedLogger(self._run, closes=False)
+
+    def finish(self, summary: Mapping[str, Any], attempts: Sequence[Attempts]) -> None:
+        drawn = {"picture": picture(self._run.tracker, self._task, attempts)}
+        self._run.finish(*(({}, {}) if set_of(self._task) in HELD_OUT else (summary, drawn)))
+        self._run.tracker.wait()
 
 
 class TrackedLab(Lab):
@@ -34,6 +51,7 @@ class TrackedLab(Lab):
     def begin(self, stage: str) -> None:
         """What is logged from now on is in this stage's group."""
         self.tracker = Tracker(checkout.runs_folder(), group=stage, upload=self._upload)
+        self.own_run = partial(OwnRun, self.tracker)
 
     def run(
         self,

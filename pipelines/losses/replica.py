@@ -1,7 +1,7 @@
 """R1: six pairings of a head and a loss, on an automaton that is trained afresh for each task."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import product
@@ -13,13 +13,12 @@ import pandas as pd
 import arc_tasks
 from arc_tasks import Task
 from arc_tasks.settings import Count, CountOrZero, Number, Positive
-from arclab.tracking import TrackedRun, Tracker
 from pipelines.blocks import Block, Several
 from pipelines.report.drawing import GREY, estimates, label, panels
 from pipelines.report.findings import Evidence, Finding, claim, some
 from pipelines.report.sections import Content, number, section, side, table
 from pipelines.tables import Row, write_table
-from pipelines.tracked import HELD_OUT, TrackedLab, picture, set_of
+from pipelines.tracked import OwnRun, TrackedLab
 
 SPLIT = "arc1/train"
 ACCURACIES = ("test_changed_cells", "test_grids", "demonstration_grids")
@@ -38,7 +37,7 @@ def main(params: Params, lab: TrackedLab) -> None:
     from grid_automaton import ARMS  # it imports torch, which only this stage should wait for
 
     def measure(name: str, trials: Iterable[tuple[Task, str, int, float]]) -> list[Row]:
-        write_table(name, rows := lab.map(partial(train, steps=params.steps, tracker=lab.tracker), trials))
+        write_table(name, rows := lab.map(partial(train, steps=params.steps, start=lab.own_run), trials))
         return rows
 
     tasks, search_tasks = draw_tasks(params)
@@ -65,18 +64,15 @@ def best_rate(search: Sequence[Row], arm: str) -> float:
     return float(rows.groupby("learning_rate", sort=False).test_changed_cells.agg(fmean).idxmax())
 
 
-def train(trial: tuple[Task, str, int, float], steps: int, tracker: Tracker) -> Row:
+def train(trial: tuple[Task, str, int, float], steps: int, start: Callable[..., OwnRun]) -> Row:
     """In a worker, which logs the run itself."""
-    from arclab.tracked_logger import TrackedLogger
     from grid_automaton import fit
 
     task, arm, seed, rate = trial
     settings: Any = {"seed": seed, "learning_rate": rate, "steps": steps}
-    run = TrackedRun(tracker, f"{task.id}-{arm}-{seed}", config := {"task": task.id, "arm": arm, **settings})
-    result = fit(task, arm, **settings, logger=TrackedLogger(run, closes=False), log_every=min(10, steps))
-    outcome, drawn = judge(task, result), picture(tracker, task, [(g, g) for g in result.test_predictions])
-    run.finish(*(({}, {}) if set_of(task) in HELD_OUT else (outcome, {"picture": drawn})))
-    tracker.wait()
+    run = start(task, f"{task.id}-{arm}-{seed}", config := {"task": task.id, "arm": arm, **settings})
+    result = fit(task, arm, **settings, logger=run.logger(), log_every=min(10, steps))
+    run.finish(outcome := judge(task, result), [(grid, grid) for grid in result.test_predictions])
     return {**config, **outcome}
 
 

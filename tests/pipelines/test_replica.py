@@ -1,5 +1,6 @@
 import math
 import pickle
+from functools import partial
 
 import pytest
 
@@ -7,6 +8,7 @@ import arc_tasks
 from arclab.tracking import Tracker
 from grid_automaton import Fit, fit, is_eligible
 from pipelines.losses.replica import Params, best_rate, draw_tasks, judge, train
+from pipelines.tracked import OwnRun
 
 
 def params(**changes):
@@ -57,8 +59,8 @@ def test_a_diverged_fit_is_a_row_with_nothing_right():
 
 @pytest.mark.parametrize(("id", "is_held_out"), [("0d3d703e", False), ("6f8cd79b", True)])
 def test_a_trial_logs_its_curve_and_unless_it_is_held_out_its_outcome(id, is_held_out, tmp_path, logged):
-    task, tracker = arc_tasks.load(id), pickle.loads(pickle.dumps(Tracker(tmp_path, group="replica")))
-    row = train((task, "circular", 1, 0.01), steps=20, tracker=tracker)
+    task, start = arc_tasks.load(id), partial(OwnRun, Tracker(tmp_path, group="replica"))
+    row = train((task, "circular", 1, 0.01), steps=20, start=pickle.loads(pickle.dumps(start)))
     [run], losses = logged(), fit(task, "circular", seed=1, learning_rate=0.01, steps=20).losses
     assert run.config.items() >= {"task": id, "arm": "circular", "seed": 1, "steps": 20}.items()
     assert {point["_step"]: point["loss"] for point in run.points} == {9: losses[9], 19: losses[19]}
