@@ -128,3 +128,12 @@ def test_bad_input_is_one_line_and_writes_nothing(pretrain, options, tasks, caus
     done = pretrain(*options, tasks=tasks)
     assert (done.status, done.err.count("\n"), cause in done.err) == (2, 1, True), done.err
     assert [path.name for path in Path().iterdir()] == ["small.yaml"]
+
+
+@pytest.mark.parametrize(
+    "text", ["trainer:\nout: own\n", "trainer:\n  max_steps:\n", "model:\n  batch:\xa0 2\n"]
+)
+def test_a_key_without_a_value_is_named(pretrain, text):
+    Path("own.yaml").write_text(text, encoding="utf-8")
+    done = pretrain("--config", "own.yaml")
+    assert (done.status, f"`{text.partition(':')[0]}` empty or mistyped" in done.err) == (2, True), done.err

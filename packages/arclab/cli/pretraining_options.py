@@ -58,7 +58,10 @@ def parse(arguments: Sequence[str]) -> Options:
     parser = _parser()
     try:
         given = parser.parse_args([*arguments[len(tasks) :], *(["--", *tasks] if tasks else [])])
-        return _options(parser.instantiate(given), parser.get_defaults(), parser.dump(given))
+        for key, usual in (defaults := parser.get_defaults()).items():
+            if key not in given or (given[key] is None and usual is not None):
+                raise InputError(f"{key} has no value: is `{key.partition('.')[0]}` empty or mistyped?")
+        return _options(parser.instantiate(given), defaults, parser.dump(given))
     except (ArgumentError, MisconfigurationException, TypeError, ValueError) as error:
         raise InputError(_one_line(error)) from None
 
