@@ -1,11 +1,8 @@
 """One look at a problem, within a budget: list planes, choose canvases, and learn rules on those."""
 
 import gc
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -49,17 +46,15 @@ class Explorer:
         self._found: Listing | None = None
         self._scenes: Scenes | None = None
 
-    def look(self, budget: int, limit: int, helper: Executor | None = None) -> None:
+    def look(self, budget: int, limit: int) -> None:
         """Does about so much work. Programs of over `limit` bits are of no interest.
 
-        The searches over cells and over objects don't hear from each other, so a helper can make the second.
+        The searches over cells and over objects don't hear from each other until the next look.
         """
         has_objects = budget >= limits.OBJECTS_FROM and (self._uses("objects") or self._uses("building"))
         rest = budget - (own := int(budget * limits.OBJECTS_SHARE) * has_objects)
         self.find_sizes(rest)
-        by_objects: Callable[[], Any] = partial(self._by_objects, self._limit(limit), own)
-        by_objects = helper.submit(by_objects).result if helper and own else by_objects
-        nodes = self._with_fitted(self.listed(rest), rest)
+        nodes, limit = self._with_fitted(self.listed(rest), rest), self._limit(limit)
 
         def second_pass(findings: list[Finding]) -> None:
             if budget >= limits.SECOND_PASS and self._uses("second_pass"):
@@ -68,9 +63,7 @@ class Explorer:
 
         second_pass(self._by_cells(nodes, rest, limit))
         if own:
-            findings, statistics = by_objects()
-            self.statistics.add(statistics)
-            second_pass(self.add(findings))
+            second_pass(self._by_objects(limit, own))
 
     def _with_fitted(self, nodes: Nodes, budget: int) -> Nodes:
         if not self._uses("fitting"):
@@ -109,8 +102,8 @@ class Explorer:
                 first += self._paint(_start(node), node, nodes, limit, share, share)
         return first
 
-    def _by_objects(self, limit: int, budget: int) -> tuple[list[Finding], Statistics]:
-        problem, interpreter, findings, statistics = self.problem, Interpreter(), [], Statistics()
+    def _by_objects(self, limit: int, budget: int) -> list[Finding]:
+        problem, interpreter, findings, statistics = self.problem, Interpreter(), [], self.statistics
         scenes = self._scenes = self._scenes or Scenes(problem, self.primitives, self.sizes, self.settings)
         with _no_collection():
             found = list(scenes.look(budget // limits.NUMPY, limit, statistics))
@@ -119,7 +112,7 @@ class Explorer:
             findings.append(Finding.of(steps, problem, results))
         statistics.ticks["objects"] += (scenes.values.work + interpreter.work) * limits.NUMPY
         scenes.values.work = 0
-        return findings, statistics
+        return self.add(findings)
 
     def _limit(self, limit: int) -> int:
         return min([limit, *(each.bits + limits.SLACK for each in self.findings if not each.wrong_cells)])

@@ -1,6 +1,5 @@
 """The whole search: rounds of growing budgets, shared among a task's most promising views."""
 
-from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 
 from arc_tasks import InputError, Task
@@ -16,9 +15,9 @@ from program_search.translating import turned_back
 from program_search.user_files import read_all
 
 
-def search(task: Task, settings: Settings | None = None, *, threads: int = 1) -> Result:
+def search(task: Task, settings: Settings | None = None) -> Result:
     """Finds short programs that give the demonstrations' outputs, and ranks what they make of the tests."""
-    return Search(task, settings).run(threads=threads)
+    return Search(task, settings).run()
 
 
 class Search:
@@ -44,8 +43,8 @@ class Search:
                 start, Explorer(Problem.of(task), primitives, settings, self._statistics)
             )
 
-    def run(self, effort: float | None = None, *, threads: int = 1) -> Result:
-        """Goes on to this effort in all, by default that of the settings. It has work for two threads."""
+    def run(self, effort: float | None = None) -> Result:
+        """Goes on to this effort in all, by default that of the settings."""
         effort = self.settings.effort if effort is None else replace(self.settings, effort=effort).effort
         if not self.effort:
             glance = min(limits.GLANCE, int(effort * limits.TICKS) // (limits.GLANCES + len(self._explorers)))
@@ -58,8 +57,7 @@ class Search:
         ):
             if self._has_enough:
                 break
-            with ThreadPoolExecutor(1) as helper:
-                self._round(int((end - self.effort) * limits.TICKS), helper if threads > 1 else None)
+            self._round(int((end - self.effort) * limits.TICKS))
             self.effort = end
         self.effort = max(self.effort, effort)
         result = result_of(
@@ -67,14 +65,14 @@ class Search:
         )
         return turned_back(result, self._form, self.task)
 
-    def _round(self, budget: int, helper: Executor | None) -> None:
+    def _round(self, budget: int) -> None:
         self._statistics.rounds += 1
         self._complete(budget)
         chosen = self._most_promising()
         for explorer in set(self._explorers) - set(chosen):
             explorer.forget()
         for explorer, share in chosen.items():
-            explorer.look(int(budget * share), self._shortest + limits.SLACK, helper)
+            explorer.look(int(budget * share), self._shortest + limits.SLACK)
 
     def _complete(self, budget: int) -> None:
         if self._completer:

@@ -19,11 +19,6 @@ class Statistics:
     """Lists of rules, and ways to fill or repair the user's program, that were scored."""
     ticks: Counter[str] = field(default_factory=Counter)
 
-    def add(self, other: "Statistics") -> None:
-        """What a part of the same search tried."""
-        self.expressions, self.programs = self.expressions + other.expressions, self.programs + other.programs
-        self.ticks.update(other.ticks)
-
     @property
     def work(self) -> dict[str, float]:
         """In work units, by activity."""

@@ -14,6 +14,7 @@ from program_search import PRIMITIVES, Settings, limits, search
 from program_search.expressions import INPUT
 from program_search.native_listing import new_listing
 from program_search.nodes import Node
+from program_search.problems import problems_of
 
 WORK = 1_000_000
 QUICK = Settings(effort=0.05)
@@ -221,9 +222,9 @@ def test_a_listing_ends_at_its_memory_limit_and_is_freed_at_once(monkeypatch, bo
     assert both_ways(check) == (None, None)
 
 
-@pytest.mark.parametrize("place", [3, 11])
-def test_a_second_thread_changes_nothing(place):
-    task, settings = arc_tasks.smallest(arc_tasks.load_all("arc2/design"), 60)[-place], Settings(effort=0.3)
-    alone, together = (search(task, settings, threads=count) for count in (1, 2))
-    assert alone.statistics.work["objects"]
-    assert alone == together
+@pytest.mark.parametrize(("side", "is_clear"), [(4, False), (12, True)])
+def test_the_commonest_colour_is_the_first_background_only_if_it_clearly_is_one(side, is_clear):
+    grid = np.pad(np.full((side, side - 1), 2), ((0, 0), (1, 0)))
+    pair = {"input": grid.tolist(), "output": grid.tolist()}
+    problems = problems_of(arc_tasks.Task.from_json("mostly red", {"train": [pair], "test": [pair]}), ())
+    assert [bool(each.views) for each in problems[:2]] == [is_clear, not is_clear]

@@ -84,7 +84,7 @@ class _Search(Learner):
         self.settings, self.task = settings, task
 
     def step(self) -> None:
-        self.result = program_search.search(self.task, self.settings, threads=self.threads)
+        self.result = program_search.search(self.task, self.settings)
 
     def prediction(self) -> Prediction:
         """Each candidate also names the primitives of its program."""

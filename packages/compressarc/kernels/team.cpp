@@ -19,9 +19,10 @@ FlushSubnormals::~FlushSubnormals() {}
 #endif
 
 // The calling thread takes jobs too, and waits only for those that another has begun. So helpers that get no
-// core, on a busy machine or after a fork, hold nothing up.
+// core, on a busy machine, hold nothing up.
 struct Team::Queue {
-    static constexpr std::chrono::microseconds PATIENCE{200};  // longer than the gap between two kernels
+    // Longer than the gap between two steps. A thread that is woken may start on its waker's core.
+    static constexpr std::chrono::milliseconds PATIENCE{30};
 
     void (*call)(void*, int, int) = nullptr;
     void* f = nullptr;
@@ -48,7 +49,7 @@ struct Team::Queue {
         while (!ended) {
             take_jobs(thread);
             const auto bedtime = std::chrono::steady_clock::now() + PATIENCE;
-            while (!waiting && std::chrono::steady_clock::now() < bedtime) std::this_thread::yield();
+            while (!waiting && !ended && std::chrono::steady_clock::now() < bedtime) std::this_thread::yield();
             if (waiting) continue;
             std::unique_lock lock(mutex);
             ++asleep;

@@ -60,9 +60,7 @@ class EnsembleRun(Learner):
 
     def _search(self, share: float) -> None:
         settings, notes = self.method.search, self.notes
-        result = program_search.search(
-            self.task, replace(settings, effort=share * settings.effort), threads=self.threads
-        )
+        result = program_search.search(self.task, replace(settings, effort=share * settings.effort))
         notes.searched, notes.search_work = result.votes.to_json(), notes.search_work + result.work / 1e6
         self._programs = {"programs": programs_record(self.task, result)}
         if self.method.hints:
