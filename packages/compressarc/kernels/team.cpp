@@ -49,7 +49,8 @@ struct Team::Queue {
         while (!ended) {
             take_jobs(thread);
             const auto bedtime = std::chrono::steady_clock::now() + PATIENCE;
-            while (!waiting && !ended && std::chrono::steady_clock::now() < bedtime) std::this_thread::yield();
+            while (!waiting && !ended && std::chrono::steady_clock::now() < bedtime)
+                std::this_thread::yield();
             if (waiting) continue;
             std::unique_lock lock(mutex);
             ++asleep;
