@@ -87,7 +87,7 @@ def test_a_start_that_leads_nowhere_costs_no_answer(start, make_task):
     ("id", "name"),
     [
         ("3c9b0459", "turn"),
-        ("3c9b0459", "background_view"),
+        ("ea786f4a", "background_view"),
         ("67e8384a", "mosaic"),
         ("00d62c1b", "equal"),
         ("6150a2bd", "start_with"),
