@@ -74,6 +74,11 @@ def own_step(reference: str) -> OwnStep:
     return step
 
 
+def step_of(stage: str) -> str:
+    """From a stage's name, such as `layer0.softmax#2`."""
+    return stage.rpartition(".")[2].partition("#")[0]
+
+
 @dataclass(frozen=True)
 class Stage:
     """One step in one layer."""

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import get_args
 
 from arc_tasks import Task
-from compressarc.architecture import LAYER_STEPS, LAYERS, channels
+from compressarc.architecture import LAYER_STEPS, LAYERS, channels, step_of
 from compressarc.settings import Backend, Settings, layout_of
 
 _PROCESS_BYTES = 450_000_000
@@ -44,11 +44,11 @@ def flops_by_step(task: Task, settings: Settings | None = None) -> Counter[str]:
     """The same for each step of a layer, over all the layers."""
     layout, totals = layout_of(task, settings), Counter[str]()
     for group, tensors in layout.groups.items():
+        step = step_of(group)
         for s, roles in tensors.items() if group != "latent" else ():
             weights = sum(
                 math.prod(shape) for name in roles.values() if len(shape := layout.shapes[name]) > 1
             )
             # Each position of a direction_share meets eight matrices of its stack.
-            step = group.rpartition(".")[2].partition("#")[0]
             totals[step] += 6 * (8 * 64 if step == "direction_share" else weights) * layout.positions(s)
     return totals

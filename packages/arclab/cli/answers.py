@@ -44,8 +44,8 @@ class AnswerFiles:
                 name = f"replaced/{file_name(id)}.{file_name(str(digest or 'earlier'))[:8]}.json"
                 out.write(name, json.dumps({id: submission[id]}).encode())
             self._clear_programs(id, earlier.get(id, {}).get("candidates", [[]])[0])
-            if self._picture(result).is_file():
-                self._picture(result).unlink()
+            if self.picture(result).is_file():
+                self.picture(result).unlink()
         self._write_results({})
 
     @cached_property
@@ -117,7 +117,7 @@ class AnswerFiles:
         made_by = {name: earlier.get(name) for name in ("method", "settings")}
         return {id: made_by | task for id, task in earlier.get("tasks", {}).items()}
 
-    def _picture(self, result: Result) -> Path:
+    def picture(self, result: Result) -> Path:
         return self.out.path / f"{file_name(result.task.id)}.png"
 
     def _draw(self, result: Result) -> None:
@@ -130,7 +130,7 @@ class AnswerFiles:
             )
             captions.append((first, second))
         self._undrawn.remove(result)
-        name = self._picture(result).name
+        name = self.picture(result).name
         self._drawn += self.out.write_picture(
             name, lambda: arc_tasks.draw(result.task, prediction.attempts, captions=captions)
         )

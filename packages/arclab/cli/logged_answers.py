@@ -1,9 +1,7 @@
 """What `solve --wandb` logs, in a group of the command's own."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from arc_tasks import file_name
 from arclab.cli.answers import AnswerFiles
 from arclab.execution.lab import Lab
 from arclab.execution.records import Run
@@ -29,11 +27,8 @@ class LoggedAnswers:
     def close(self, *, interrupted: bool) -> None:
         """Call it once the pictures are written."""
         self._curves.close(interrupted=interrupted)
-        self._score.close(self._picture, () if interrupted else self.files.results)
+        self._score.close(self.files.picture, () if interrupted else self.files.results)
 
     def _conclude(self, run: Run) -> Conclusion:
         answer = self.files.answers.get(run.spec.task.id)
         return {"solved": run.prediction.solves(answer)} if answer else {}, {}
-
-    def _picture(self, result: Result) -> Path:
-        return self.files.out.path / f"{file_name(result.task.id)}.png"

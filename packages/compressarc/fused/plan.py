@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from compressarc.architecture import AXES, PUBLISHED, TENSORS, Architecture, channels
+from compressarc.architecture import AXES, PUBLISHED, TENSORS, Architecture, channels, step_of
 from compressarc.builds import vector_path
 from compressarc.directions import COUPLING, orbits
 from compressarc.fused.library import Description, Pass, Stage, load
@@ -32,7 +32,7 @@ class Kernel:
     """A kernel with its arguments. `out` holds the tensors that it writes, channels last."""
 
     def __init__(self, name: str, stage: Stage, out: Mapping[str, Tensor], library: ctypes.CDLL) -> None:
-        self.name, self.step, self.out = name, _step_of(name), out
+        self.name, self.step, self.out = name, step_of(name), out
         self._stage = ctypes.pointer(stage)
         self._functions = {way: getattr(library, f"{self.step}_{way}") for way in ("forward", "backward")}
 
@@ -110,7 +110,7 @@ class Plan:
         for s in TENSORS:
             k = 8 if "d" in s else 16
             shapes = [(tuple(buffers[s].shape), (*self.layout.latents[s][:-1], k))] if s in buffers else []
-            if s in weights and (hidden := _HIDDEN_CHANNELS.get(_step_of(name))):
+            if s in weights and (hidden := _HIDDEN_CHANNELS.get(step_of(name))):
                 shapes.append((self.layout.shapes[weights[s][0]][-2:], (k, hidden)))
             for given, built in shapes:
                 if given != built:
@@ -126,10 +126,6 @@ class Plan:
             owners = {"echw": "head", "eh": "size_head", "ew": "size_head"}
             return {s: [f"{head}.weight", f"{head}.bias"] for s, head in owners.items()}
         return {s: list(roles.values()) for s, roles in groups.get(name, {}).items()}
-
-
-def _step_of(name: str) -> str:
-    return name.rpartition(".")[2].partition("#")[0]
 
 
 def _allocated(address: int | None) -> int:

@@ -16,7 +16,7 @@ from compressarc.layers import apply_channels_last
 class TorchStep:
     """Is run as a `Kernel` is. Autograd's graph takes the place of the tape.
 
-    A small task's time goes on the number of PyTorch calls, so every view is made once, here.
+    A small task's time goes on the number of PyTorch calls, so the views of its inputs are made once, here.
     """
 
     def __init__(

@@ -44,6 +44,23 @@ INLINE void unrolled(F f) {
     unrolled(f, std::make_integer_sequence<int, N>{});
 }
 
+// For a type that has `of`, and keeps its items in the array `items`: item by item, or each with one float.
+#define OPERATOR(Type, items, sign)                                           \
+    friend INLINE Type operator sign(const Type& a, const Type& b) {          \
+        return of([&](int i) INLINED { return a.items[i] sign b.items[i]; }); \
+    }                                                                         \
+    friend INLINE Type operator sign(const Type& a, float b) {                \
+        return of([&](int i) INLINED { return a.items[i] sign b; });          \
+    }                                                                         \
+    friend INLINE Type operator sign(float a, const Type& b) {                \
+        return of([&](int i) INLINED { return a sign b.items[i]; });          \
+    }
+#define ARITHMETIC(Type, items) \
+    OPERATOR(Type, items, +)    \
+    OPERATOR(Type, items, -)    \
+    OPERATOR(Type, items, *)    \
+    OPERATOR(Type, items, /)
+
 // N things that are added and multiplied side by side.
 template <class T, int N>
 struct Several {
@@ -59,21 +76,7 @@ struct Several {
     INLINE const T& operator[](int i) const { return v[i]; }
     INLINE void operator+=(const Several& more) { *this = *this + more; }
 
-#define SIDE_BY_SIDE(sign)                                                    \
-    friend INLINE Several operator sign(const Several& a, const Several& b) { \
-        return of([&](int i) INLINED { return a.v[i] sign b.v[i]; });         \
-    }                                                                         \
-    friend INLINE Several operator sign(const Several& a, float b) {          \
-        return of([&](int i) INLINED { return a.v[i] sign b; });              \
-    }                                                                         \
-    friend INLINE Several operator sign(float a, const Several& b) {          \
-        return of([&](int i) INLINED { return a sign b.v[i]; });              \
-    }
-    SIDE_BY_SIDE(+)
-    SIDE_BY_SIDE(-)
-    SIDE_BY_SIDE(*)
-    SIDE_BY_SIDE(/)
-#undef SIDE_BY_SIDE
+    ARITHMETIC(Several, v)
 };
 
 // One position of 16 channels, or two positions of 8.
@@ -89,21 +92,7 @@ struct Vec {
     INLINE float operator[](int lane) const { return part[lane / NATIVE][lane % NATIVE]; }
     INLINE void operator+=(const Vec& more) { *this = *this + more; }
 
-#define LANE_BY_LANE(sign)                                                  \
-    friend INLINE Vec operator sign(const Vec& a, const Vec& b) {           \
-        return of([&](int p) INLINED { return a.part[p] sign b.part[p]; }); \
-    }                                                                       \
-    friend INLINE Vec operator sign(const Vec& a, float b) {                \
-        return of([&](int p) INLINED { return a.part[p] sign b; });         \
-    }                                                                       \
-    friend INLINE Vec operator sign(float a, const Vec& b) {                \
-        return of([&](int p) INLINED { return a sign b.part[p]; });         \
-    }
-    LANE_BY_LANE(+)
-    LANE_BY_LANE(-)
-    LANE_BY_LANE(*)
-    LANE_BY_LANE(/)
-#undef LANE_BY_LANE
+    ARITHMETIC(Vec, part)
 };
 
 template <int N>
