@@ -11,7 +11,7 @@ from compressarc.settings import Backend, Settings, layout_of
 _PROCESS_BYTES = 450_000_000
 _BYTES_PER_FEATURE = {"fused": 230, "torch": 700}
 """Peak memory of the published model, by number in the multitensor. Rounded up from `arclab bench`."""
-_TRITON_BYTES = {"position": 600, "position and stage": 170, "stage": 750_000}
+_TRITON_BYTES = {"position": 740, "position and stage": 170, "stage": 750_000}
 """What that back end allocates on its device. It holds every tensor at the same width."""
 
 

@@ -109,10 +109,13 @@ class Model:
         capacity = self.settings.initial_capacity
         return initial_parameters(self.layout, seed=seed, decoder_seed=decoder_seed, capacity=capacity)
 
-    def noise(self, like: Tensor, *, seed: int, step: int, purpose: str = "noise") -> Tensor:
+    def noise(
+        self, like: Tensor, *, seed: int, step: int, purpose: str = "noise", out: Tensor | None = None
+    ) -> Tensor:
         """The standard normal noise of one pass, on the device of `like`."""
         source = generator(seed, purpose, step, device=like.device)
-        return torch.randn(self.layout.noise_size, generator=source, device=like.device, dtype=torch.float32)
+        size = self.layout.noise_size
+        return torch.randn(size, generator=source, device=like.device, dtype=torch.float32, out=out)
 
     def views(self, theta: Float[Tensor, " parameters"]) -> dict[str, Tensor]:
         if theta.shape != (self.layout.size,):

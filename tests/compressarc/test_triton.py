@@ -234,11 +234,11 @@ def test_whole_steps_are_lightning_s_steps_bit_for_bit_and_torch_s_within_roundi
 
 
 @pytest.mark.parametrize("settings", [Settings(), conditioned.Settings()], ids=["published", "conditioned"])
-def test_a_step_is_at_most_400_launches_and_its_memory_is_as_estimated(any_task, settings):
+def test_a_step_is_at_most_320_launches_and_its_memory_is_as_estimated(any_task, settings):
     model = (Model if settings == Settings() else ConditionedModel)(any_task, settings)
     network = TritonNetwork(model.puzzle, torch.device("cpu"))
     launches = TritonOptimizer(network.plan.theta, model, network).whole_step.launches
-    assert len(launches) + 3 <= 400  # the noise, its copy and the controls come before the graph
+    assert len(launches) + 1 <= 320  # the noise comes before the graph
     storages = [a.untyped_storage() for launch in launches for a in launch.arguments if torch.is_tensor(a)]
     allocated = sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
     estimate = compressarc.estimated_memory(any_task, backend="triton", settings=settings) - 450_000_000

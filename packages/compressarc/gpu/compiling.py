@@ -22,7 +22,7 @@ import arc_tasks
 from compressarc import conditioned
 from compressarc.builds import interpreting
 from compressarc.conditioned.model import ConditionedModel
-from compressarc.gpu.launching import OPTIONS, Launch
+from compressarc.gpu.launching import Launch
 from compressarc.gpu.network import TritonNetwork
 from compressarc.gpu.steps import TritonOptimizer
 
@@ -36,12 +36,11 @@ class Usage:
     shared_bytes: int
 
 
-def launches(task: arc_tasks.Task) -> list[Launch]:
-    """Those of a conditioned step, which has every kernel. They are bound to the host's memory."""
+def launches(task: arc_tasks.Task, device: str = "cpu") -> list[Launch]:
+    """Those of a conditioned step, which has every kernel. They are bound to the device's memory."""
     model = ConditionedModel(task, conditioned.Settings())
-    network = TritonNetwork(model.puzzle, torch.device("cpu"))
-    optimizer = TritonOptimizer(network.plan.theta, model, network)
-    return [optimizer.controls(0, 0.01, 0), *optimizer.whole_step.launches]
+    network = TritonNetwork(model.puzzle, torch.device(device))
+    return TritonOptimizer(network.plan.theta, model, network).whole_step.launches
 
 
 def sources(found: list[Launch], target: GPUTarget) -> Iterator[tuple[str, ASTSource]]:
@@ -60,8 +59,8 @@ def sources(found: list[Launch], target: GPUTarget) -> Iterator[tuple[str, ASTSo
             yield name, ASTSource(jitted, signature, constants, attributes)
 
 
-def usage(source: ASTSource, target: GPUTarget) -> Usage:
-    compiled = triton.compile(source, target=target, options=OPTIONS)
+def usage(source: ASTSource, target: GPUTarget, options: dict[str, int]) -> Usage:
+    compiled = triton.compile(source, target=target, options=options)
     if ".tf32" in compiled.asm["ptx"] or re.search(r"\b(atom|red)\.", compiled.asm["ptx"]):
         raise RuntimeError(f"{source.name} has a TF32 product or an atomic operation")
     with tempfile.TemporaryDirectory() as folder:
@@ -80,7 +79,7 @@ def main(architectures: list[int]) -> int:
         target = GPUTarget("cuda", architecture, 32)
         print(f"\n{f'sm_{architecture}':36}{'registers':>10}{'spilled bytes':>15}{'shared bytes':>14}")
         for name, source in sources(found, target):
-            used = usage(source, target)
+            used = usage(source, target, found[0].options)
             spills += used.spilled_bytes > 0
             print(f"{name:36}{used.registers:10}{used.spilled_bytes:15}{used.shared_bytes:14}", flush=True)
     print(f"\n{spills} kernels spill")

@@ -1,8 +1,11 @@
 """Kernels, and the fixed sequences of launches that are made of them."""
 
 import inspect
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+import json
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,8 +19,9 @@ from compressarc.graphs import captured
 Pointer: TypeAlias = tl.tensor
 Block: TypeAlias = tl.tensor
 
-OPTIONS = {"num_warps": 4, "num_stages": 1}
-"""Loading a loop's products ahead would take more shared memory than older cards have."""
+WARPS = 4
+TUNED = Path(__file__).with_name("warps.json")
+"""By card and `Launch.kind`, the warps that `benchmarks/gpu_tune.py` found faster than the default."""
 
 
 def inline(function: Callable[..., Any]) -> Any:
@@ -45,10 +49,22 @@ class Launch:
     grid: tuple[int, ...]
     arguments: tuple[Any, ...]
     constants: dict[str, Any]
+    warps: int = WARPS
+
+    @property
+    def kind(self) -> str:
+        """Its kernel, and whether its programs leave a large card partly idle, fill it, or come in waves."""
+        programs = math.prod(self.grid)
+        return f"{self.kernel.name}, {'few' if programs < 128 else 'some' if programs < 1024 else 'many'}"
+
+    @property
+    def options(self) -> dict[str, int]:
+        """With more stages, a loop's products would take more shared memory than older cards have."""
+        return {"num_warps": self.warps, "num_stages": 1}
 
     def run(self) -> None:
         with np.errstate(all="ignore"):  # the interpreter computes in NumPy, on masked places too
-            self.kernel.jitted[self.grid](*self.arguments, **self.constants, **OPTIONS)
+            self.kernel.jitted[self.grid](*self.arguments, **self.constants, **self.options)
 
 
 @dataclass(frozen=True)
@@ -62,11 +78,20 @@ class Chain:
         return Chain(self.forward + later.forward, later.backward + self.backward)
 
 
+def tuned_warps(device: torch.device) -> Mapping[str, int]:
+    card = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    return json.loads(TUNED.read_bytes()).get(card, {})
+
+
 class Program:
     """On a GPU, its first run compiles the kernels, and later runs replay them as one CUDA graph."""
 
-    def __init__(self, launches: Iterable[Launch], device: torch.device) -> None:
-        self.launches, self.device = list(launches), device
+    def __init__(
+        self, launches: Iterable[Launch], device: torch.device, warps: Mapping[str, int] | None = None
+    ) -> None:
+        warps = tuned_warps(device) if warps is None else warps
+        self.launches = [replace(each, warps=warps.get(each.kind, WARPS)) for each in launches]
+        self.device = device
         self._replay: Callable[[], None] | None = None
 
     def run(self) -> None:

@@ -121,9 +121,6 @@ class Norm:
         self.merge = merge_moments(len(tiles.spans), tiles.span_table, plan.sums, self.moments)
         self.merge_gradient = merge_means(len(tiles.spans), tiles.span_table, plan.sums, plan.means)
 
-    def measure(self, x: Tensor) -> list[Launch]:
-        return [tile_moments(len(self.tiles), self.tiles.table, x, self.plan.sums), self.merge]
-
     def backward(self, dn: Tensor, n: Tensor, dx: Tensor) -> list[Launch]:
         """Replaces `dn` by the gradient of x if that is `dx`, and otherwise adds to `dx`."""
         buffers = (dn, n, self.moments, self.plan.means, dx)
@@ -131,13 +128,15 @@ class Norm:
         return [self.merge_gradient, last]
 
 
+def moments_of(plan: Plan, tiles: Tiles, x: Tensor) -> Chain:
+    """Leaves the tiles' shares in `plan.sums`, where the kernel that wrote x couldn't."""
+    return Chain([tile_moments(len(tiles), tiles.table, x, plan.sums)])
+
+
 def norm_of_state(plan: Plan, tiles: Tiles, n: Tensor, dn: Tensor) -> Chain:
     """Leaves it in `n`. If `dn` is the state's own gradient, the norm also replaces the state."""
     norm, count = Norm(plan, tiles), len(tiles)
-    return Chain(
-        [
-            *norm.measure(plan.x),
-            normalise(count, tiles.table, plan.x, norm.moments, n, in_place=dn is plan.g),
-        ],
+    return moments_of(plan, tiles, plan.x) + Chain(
+        [norm.merge, normalise(count, tiles.table, plan.x, norm.moments, n, in_place=dn is plan.g)],
         [tile_gradient_sums(count, tiles.table, dn, n, plan.sums), *norm.backward(dn, n, plan.g)],
     )

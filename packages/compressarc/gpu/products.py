@@ -70,11 +70,11 @@ def add_normed_backward(
 
 
 def normed_output(plan: Plan, tiles: Tiles, role: Role, y: Tensor, dy: Tensor) -> Chain:
-    """`x += norm(y) @ role`. It leaves the norm in y, for the backward pass."""
+    """`x += norm(y) @ role`, once `plan.sums` has y's moments. It leaves the norm in y."""
     norm, count = Norm(plan, tiles), len(tiles)
     first = add_normed_backward(count, tiles.table, y, role.weights, role.shares, plan.g, dy, plan.sums)
     return Chain(
-        [*norm.measure(y), add_normed(count, tiles.table, y, norm.moments, role.weights, plan.x)],
+        [norm.merge, add_normed(count, tiles.table, y, norm.moments, role.weights, plan.x)],
         [first, *norm.backward(dy, y, dy)],
     )
 

@@ -10,6 +10,7 @@ from triton import cdiv
 from compressarc.directions import DIRECTIONS, lines, predecessors
 from compressarc.gpu.launching import Block, Chain, Kernel, Pointer, inline
 from compressarc.gpu.matrices import Matrices
+from compressarc.gpu.norm import moments_of, store_moments
 from compressarc.gpu.plan import Plan, Tiles
 from compressarc.gpu.products import normed_output, projected
 from compressarc.gpu.tiles import LANES, lanes, overwrite, read, tile_rows
@@ -24,13 +25,22 @@ _FAR = tl.constexpr(1e30)
 
 @Kernel
 def shift_lanes(
-    tiles: Pointer, behind: Pointer, mask: Pointer, y: Pointer, moved: Pointer, backward: tl.constexpr
+    tiles: Pointer,
+    behind: Pointer,
+    mask: Pointer,
+    sums: Pointer,
+    y: Pointer,
+    moved: Pointer,
+    backward: tl.constexpr,
 ) -> None:
     row, live, _ = tile_rows(tiles)
     against = ((lanes() >> 1) & 1) ^ backward
     source = tl.load(behind + 2 * row + against, live & (lanes() < 4), other=-1)
     kept = read(mask, row, live) if backward else read(mask, source, source >= 0)
-    tl.store(moved + row * LANES + lanes(), read(y, source * LANES + lanes(), source >= 0) * kept, live)
+    values = read(y, source * LANES + lanes(), source >= 0) * kept
+    tl.store(moved + row * LANES + lanes(), values, live)
+    if not backward:
+        store_moments(tiles, sums, values, live)
 
 
 @inline
@@ -123,19 +133,19 @@ def add_at(d: Pointer, mask: Pointer, at: Block, gradient: Block, live: Block) -
 
 
 def cummax(plan: Plan, matrices: Matrices, stage: str) -> Chain:
-    y, result, d = plan.buffer(), plan.buffer(), plan.scratch[0]
+    y, result, d, tiles = plan.buffer(), plan.buffer(), plan.scratch[0], plan.tiles(_TRAVELLING)
     rays, _, mask = _geometry(plan)
     longest = max(plan.puzzle.lengths[axis] for axis in "hw")
     common = (cdiv(2 * len(rays), _WALKERS.value), rays, len(rays), longest, mask, y)
     move = Chain([cummax_forward(*common, result)], [cummax_backward(*common, d)])
-    into, out = _around(plan, matrices, stage, plan.tiles(_TRAVELLING), (y, d), (result, d))
-    return into + move + out
+    into, out = _around(plan, matrices, stage, tiles, (y, d), (result, d))
+    return into + move + moments_of(plan, tiles, result) + out
 
 
 def shift(plan: Plan, matrices: Matrices, stage: str) -> Chain:
     (y, spare), result, tiles = plan.scratch, plan.buffer(), plan.tiles(_TRAVELLING)
     _, behind, mask = _geometry(plan)
-    common = (len(tiles), tiles.table, behind, mask)
+    common = (len(tiles), tiles.table, behind, mask, plan.sums)
     move = Chain([shift_lanes(*common, y, result, backward=0)], [shift_lanes(*common, spare, y, backward=1)])
     into, out = _around(plan, matrices, stage, tiles, (y, y), (result, spare))
     return into + move + out

@@ -1,4 +1,7 @@
-"""`layers.share_up` and `layers.share_down`. Each one's backward pass walks the other's forward path."""
+"""`layers.share_up` and `layers.share_down`. Each one's backward pass walks the other's forward path.
+
+Going up, a row adds the few rows that it lies over, all in one launch. Going down takes one for each axis.
+"""
 
 import numpy as np
 import triton.language as tl
@@ -6,21 +9,50 @@ from torch import Tensor
 
 from compressarc.architecture import AXES, TENSORS
 from compressarc.gpu.fibres import Fibres, some_fibres
-from compressarc.gpu.launching import Chain, Kernel, Launch, Pointer
+from compressarc.gpu.launching import Block, Chain, Kernel, Launch, Pointer, inline
 from compressarc.gpu.matrices import Matrices
-from compressarc.gpu.plan import Plan
-from compressarc.gpu.products import normed_output, projected
-from compressarc.gpu.tiles import LANES, add_to, lanes, read
+from compressarc.gpu.norm import moments_of, store_moments
+from compressarc.gpu.plan import Plan, Tiles
+from compressarc.gpu.products import normed_output, project, projected
+from compressarc.gpu.tiles import LANES, add_to, field, lanes, product_backward, read, tile, tile_rows
+
+
+@inline
+def gathered(tiles: Pointer, sources: Pointer, weights: Pointer | None, rows: int, y: Pointer) -> Block:
+    """These tiles also give the number of smaller tensors that theirs takes from."""
+    row, live, _ = tile_rows(tiles)
+    total = read(y, row * LANES + lanes(), live)
+    for smaller in range(field(tiles, 3)):
+        values = read(y, read(sources, smaller * rows + row, live) * LANES + lanes(), live)
+        if weights is not None:
+            values *= read(weights, smaller * rows + row, live)
+        total += values
+    return total
 
 
 @Kernel
-def spread(table: Pointer, count: int, weights: Pointer, y: Pointer) -> None:
-    """Adds each row of a smaller tensor to its fibre. The grid's second axis is the place in the fibre."""
-    first, stride, smaller, _ = some_fibres(table, count)
-    row, live = first + tl.program_id(1) * stride, smaller >= 0
-    add_to(
-        y, row * LANES + lanes(), read(y, smaller * LANES + lanes(), live) * read(weights, row, live), live
-    )
+def spread(tiles: Pointer, sources: Pointer, rows: int, own: Pointer, y: Pointer, sums: Pointer) -> None:
+    at, live, _ = tile(tiles)
+    total = gathered(tiles, sources, None, rows, own)
+    tl.store(y + at, total, live)
+    store_moments(tiles, sums, total, live)
+
+
+@Kernel
+def spread_gradient(
+    tiles: Pointer,
+    sources: Pointer,
+    weights: Pointer,
+    rows: int,
+    dy: Pointer,
+    saved: Pointer,
+    into: Pointer,
+    d_into: Pointer,
+    g: Pointer,
+) -> None:
+    at, live, tensor = tile(tiles)
+    total = gathered(tiles, sources, weights, rows, dy)
+    add_to(g, at, product_backward(read(saved, at, live), total, into, d_into, tensor, 0), live)
 
 
 @Kernel
@@ -35,42 +67,64 @@ def collect(table: Pointer, count: int, length: int, weights: Pointer, y: Pointe
 
 
 def share_up(plan: Plan, matrices: Matrices, stage: str) -> Chain:
-    y, dy = plan.buffer(), plan.scratch[0]
-    exchange = Chain(_ascend(plan, y, average=False), _descend(plan, dy, average=False))
-    return _share(plan, matrices, stage, y, exchange)
+    """A tensor that the last layer leaves out takes part with matrices of zeros."""
+    (tiles, sources, _), y, scratch = _sources(plan), plan.buffer(), plan.scratch[0]
+    into, out = (matrices.add(tiles, plan.weights(stage, role)) for role in ("in", "out"))
+    exchange = Chain(
+        [spread(len(tiles), tiles.table, sources, plan.size, scratch, y, plan.sums)],
+        _descend(plan, scratch, average=False),
+    )
+    first, last = projected(plan, tiles, into, scratch, scratch), normed_output(plan, tiles, out, y, scratch)
+    return first + exchange + last
 
 
 def share_down(plan: Plan, matrices: Matrices, stage: str) -> Chain:
-    y, dy = plan.buffer(), plan.scratch[0]
-    exchange = Chain(_descend(plan, y, average=True), _ascend(plan, dy, average=True))
-    return _share(plan, matrices, stage, y, exchange)
-
-
-def _share(plan: Plan, matrices: Matrices, stage: str, y: Tensor, exchange: Chain) -> Chain:
-    """A tensor that the last layer leaves out takes part with matrices of zeros."""
-    tiles, dy = plan.all_tiles, plan.scratch[0]
+    (tiles, sources, weights), y, saved, dy = _sources(plan), plan.buffer(), plan.buffer(), plan.scratch[0]
     into, out = (matrices.add(tiles, plan.weights(stage, role)) for role in ("in", "out"))
-    return projected(plan, tiles, into, y, dy) + exchange + normed_output(plan, tiles, out, y, dy)
-
-
-def _ascend(plan: Plan, y: Tensor, *, average: bool) -> list[Launch]:
-    each = [(Fibres.along(plan, axis), _weights(plan, axis if average else "")) for axis in AXES]
-    return [spread((f.programs, f.length), f.table, len(f.table), weights, y) for f, weights in each]
+    start, rows = (len(tiles), tiles.table), plan.size
+    exchange = Chain(
+        [project(*start, plan.x, into.weights, saved, y, rows), *_descend(plan, y, average=True)],
+        [spread_gradient(*start, sources, weights, rows, dy, saved, into.weights, into.shares, plan.g)],
+    )
+    return exchange + moments_of(plan, tiles, y) + normed_output(plan, tiles, out, y, dy)
 
 
 def _descend(plan: Plan, y: Tensor, *, average: bool) -> list[Launch]:
-    each = [(Fibres.along(plan, axis), _weights(plan, axis if average else "")) for axis in AXES[::-1]]
-    return [collect(f.programs, f.table, len(f.table), f.length, weights, y) for f, weights in each]
+    launches = []
+    for axis in AXES[::-1]:
+        fibres, key = Fibres.along(plan, axis), (_weights, average and axis)
+        if key not in plan.made:
+            plan.made[key] = plan.put(_weights(plan, axis) if average else np.ones(plan.size))
+        table = fibres.table
+        launches.append(collect(fibres.programs, table, len(table), fibres.length, plan.made[key], y))
+    return launches
 
 
-def _weights(plan: Plan, axis: str) -> Tensor:
-    """Each row's share of the average along the axis. With no axis, they are all 1."""
-    if (_weights, axis) not in plan.made:
-        weights = np.full(plan.size, 1 / plan.puzzle.lengths.get(axis, 1))
-        if axis in ("h", "w") and plan.puzzle.output_size_certain:
-            for s in (s for s in TENSORS if axis in s):
-                rows = plan.numbered(s)  # a tensor without rows reads the first row's mask
-                mask = plan.puzzle.mask[:, None, None, : rows.shape[3], : rows.shape[4]]
-                weights[rows] = mask / (mask.sum(AXES.index(axis), keepdims=True) + 1e-4)
-        plan.made[_weights, axis] = plan.put(weights)
-    return plan.made[_weights, axis]
+def _sources(plan: Plan) -> tuple[Tiles, Tensor, Tensor]:
+    """For each smaller tensor and row: the row there that it lies over, and its share of that one's average."""
+    if _sources not in plan.made:
+        paths = {s: [(plan.numbered(s), np.ones(1))] for s in TENSORS}
+        for axis in AXES:
+            shares = _weights(plan, axis)
+            for s in (s for s in TENSORS if axis in s and s.replace(axis, "") in TENSORS):
+                own = shares[plan.numbered(s)]
+                paths[s] += [(rows, weight * own) for rows, weight in paths[s.replace(axis, "")]]
+        shape = (len(TENSORS) - 1, plan.size)
+        sources, weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+        for s, ((own, _), *others) in paths.items():
+            for place, (rows, weight) in enumerate(others):
+                sources[place, own], weights[place, own] = rows, weight
+        tiles = plan.tiles_over(plan.rows, {s: [len(each) - 1] for s, each in paths.items()})
+        plan.made[_sources] = tiles, plan.put(sources), plan.put(weights)
+    return plan.made[_sources]
+
+
+def _weights(plan: Plan, axis: str) -> np.ndarray:
+    """Each row's share of the average along the axis."""
+    weights = np.full(plan.size, 1 / plan.puzzle.lengths[axis])
+    if axis in "hw" and plan.puzzle.output_size_certain:
+        for s in (s for s in TENSORS if axis in s):
+            rows = plan.numbered(s)  # a tensor without rows reads the first row's mask
+            mask = plan.puzzle.mask[:, None, None, : rows.shape[3], : rows.shape[4]]
+            weights[rows] = mask / (mask.sum(AXES.index(axis), keepdims=True) + 1e-4)
+    return weights

@@ -1,6 +1,6 @@
 """Adam and Muon as kernels, and with them a whole training step as one program."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,21 +21,18 @@ from compressarc.recorder import BATCH, observed_places
 from compressarc.stepper import Stepped, Stepper
 
 _NUMBERS = tl.constexpr(2048)
+_BATCH = tl.constexpr(BATCH)
 _WIDEST = tl.constexpr(32)
 _A, _B, _C = map(tl.constexpr, muon.QUINTIC)
 _ITERATIONS = tl.constexpr(muon.ITERATIONS)
 
 
 @Kernel
-def set_controls(
-    step: Pointer, controls: Pointer, count: float, rate: float, first: float, second: float, row: float
-) -> None:
-    """What changes from step to step, which a graph can only read from memory."""
-    tl.store(step, count)
-    tl.store(controls, rate)
-    tl.store(controls + 1, first)
-    tl.store(controls + 2, second)
-    tl.store(controls + 3, row)
+def next_controls(schedule: Pointer, step: Pointer, controls: Pointer) -> None:
+    """What changes from step to step: the rate, Adam's two corrections, and the step's row in its batch."""
+    row, at = (tl.load(controls + 3).to(tl.int32) + 1) % _BATCH, tl.arange(0, 4)
+    tl.store(step, tl.load(schedule + 4 * row + 3))
+    overwrite(controls, at, tl.where(at < 3, tl.load(schedule + 4 * row + at), row.to(tl.float32)), at < 4)
 
 
 @Kernel
@@ -96,9 +93,10 @@ class TritonOptimizer(torch.optim.Optimizer):
         super().__init__([theta], {"lr": model.settings.learning_rate})
         self._model, self._network, plan = model, network, network.plan
         self._moments = {name: torch.zeros_like(plan.theta) for name in ("exp_avg", "exp_avg_sq")}
-        self._controls = plan.zeros(4)
+        self._schedule, self._controls = plan.zeros(BATCH, 4), plan.zeros(4)
         self._loss_weights = output_weights(model.puzzle, model.settings.loss_weights).to(plan.device)
-        self._update = Program(self._update_launches(), plan.device)
+        begin, update = next_controls(1, self._schedule, plan.step, self._controls), self._update_launches()
+        self._update = Program([begin, *update], plan.device)
 
         places = plan.put(observed_places(model.puzzle).numpy())
         self._kept, size = plan.zeros(BATCH, len(places)), len(places)
@@ -106,28 +104,26 @@ class TritonOptimizer(torch.optim.Optimizer):
             cdiv(size, _NUMBERS.value), network.results.values, places, self._controls, self._kept, size
         )
         chain = network.chain
-        self.whole_step = Program(
-            [*chain.forward, keep, *chain.backward, *self._update.launches], plan.device
-        )
+        self.whole_step = Program([begin, *chain.forward, keep, *chain.backward, *update], plan.device)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
         [group] = self.param_groups
         with self._loaded() as state:
             self._network.plan.d_theta.copy_(group["params"][0].grad)
-            self._begin_step(state, group["lr"], 0)
+            self._schedule_steps(state, [group["lr"]])
             self._update.launch_each()
         return loss
 
     def whole_steps(self, count: int) -> Tensor:
         """At most `BATCH`. Gives what `recorder.observation` would of each pass."""
-        model, plan = self._model, self._network.plan
+        model, settings, plan = self._model, self._model.settings, self._network.plan
         with self._loaded() as state:
             self._network.results.upstream.copy_(self._loss_weights)
-            for row in range(count):
-                plan.noise.copy_(model.noise(plan.theta, seed=model.settings.seed, step=state["step"]))
-                rate = model.settings.learning_rate * model.settings.rate_share(state["step"])
-                self._begin_step(state, rate, row)
+            steps = range(state["step"], state["step"] + count)
+            self._schedule_steps(state, [settings.learning_rate * settings.rate_share(n) for n in steps])
+            for step in steps:
+                model.noise(plan.theta, seed=settings.seed, step=step, out=plan.noise)
                 self.whole_step.run()
         wait(plan.device)
         return self._kept[:count].to("cpu", copy=True)
@@ -149,16 +145,16 @@ class TritonOptimizer(torch.optim.Optimizer):
             for own, given in pairs:
                 given.copy_(own)
 
-    def controls(self, done: int, rate: float, row: int) -> Launch:
-        """Prepares the step after `done` others, which leaves the vote's numbers in this row."""
-        corrections = (1 - beta ** (done + 1) for beta in self._model.settings.betas)
-        return set_controls(
-            1, self._network.plan.step, self._controls, float(done), rate, *corrections, float(row)
-        )
-
-    def _begin_step(self, state: dict[str, Any], rate: float, row: int) -> None:
-        Program([self.controls(state["step"], rate, row)], self._network.plan.device).launch_each()
-        state["step"] += 1
+    def _schedule_steps(self, state: dict[str, Any], rates: Sequence[float]) -> None:
+        """Tells the card about several steps at once, so that nothing is launched between their graphs."""
+        betas = self._model.settings.betas
+        rows = [
+            (rate, *(1 - beta ** (done + 1) for beta in betas), done)
+            for done, rate in enumerate(rates, state["step"])
+        ]
+        self._schedule[: len(rows)].copy_(torch.tensor(rows))
+        self._controls.fill_(-1)
+        state["step"] += len(rows)
 
     def _update_launches(self) -> list[Launch]:
         plan, settings = self._network.plan, self._model.settings
