@@ -1,5 +1,6 @@
 """What a step in PyTorch costs between the kernels: `python benchmarks/own_step.py`."""
 
+from collections.abc import Callable
 from statistics import median
 from time import process_time
 
@@ -7,6 +8,7 @@ import torch
 
 import arc_tasks
 from compressarc import Settings, Training, layer_step
+from compressarc.architecture import OwnStep
 from compressarc.canvas import Canvas
 from compressarc.multitensor import Multitensor, Weights
 
@@ -14,9 +16,17 @@ STEPS = {"0d3d703e": 40, "0962bcdd": 12, "272f95fa": 5}
 ROUNDS = 5
 
 
-@layer_step(lambda tensor, channels: {"in": (channels, 16), "out": (16, channels)})
-def relu(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+def _relu(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
     return {s: x[s].addmm((x[s] @ w["in"]).relu(), w["out"]) for s, w in weights.items()}
+
+
+def relu_on(is_chosen: Callable[[str], bool]) -> OwnStep:
+    return layer_step(lambda s, k: {"in": (k, 16), "out": (16, k)} if is_chosen(s) else None)(_relu)
+
+
+relu_on_one = relu_on(lambda tensor: tensor == "echw")
+relu_without_directions = relu_on(lambda tensor: "d" not in tensor)
+relu_on_all = relu_on(lambda tensor: True)
 
 
 def seconds(training: Training, steps: int) -> float:
@@ -27,11 +37,9 @@ def seconds(training: Training, steps: int) -> float:
 
 def main() -> None:
     torch.set_num_threads(1)
-    published, own = Settings().layer_steps, f"{__file__}:relu"
-    variants = {
-        "in place of nonlinear": tuple(own if step == "nonlinear" else step for step in published),
-        "added": (*published, own),
-    }
+    names = ("relu_on_one", "relu_without_directions", "relu_on_all")
+    published = Settings().layer_steps
+    variants = {name: (*published, f"{__file__}:{name}") for name in names}
     for id, steps in STEPS.items():
         plain, *others = (
             Training(arc_tasks.load(id), Settings(layer_steps=each))

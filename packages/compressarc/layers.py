@@ -1,10 +1,12 @@
 """The steps of a layer. Each takes the multitensor and returns the tensors that it updates."""
 
-from collections.abc import Callable
+from collections import ChainMap
+from collections.abc import Callable, Mapping
 from itertools import combinations
 
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 
 from compressarc.architecture import AXES, TENSORS, Stage, own_step
 from compressarc.canvas import Canvas
@@ -91,7 +93,7 @@ LAYER: dict[str, Callable[[Multitensor, Weights, Canvas], Multitensor]] = {"norm
 """By a stage's step. Their order is in `Layout.stages`."""
 
 
-def read_planes(x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+def read_planes(x: Mapping[str, Tensor], weights: Weights, canvas: Canvas) -> Multitensor:
     """The conditioned solver's input layer, on tensors with a row for each position."""
     return {s: torch.addmm(x[s], canvas.planes[s], w["weight"]) for s, w in weights.items()}
 
@@ -102,12 +104,14 @@ def apply(stage: Stage, x: Multitensor, weights: Weights, canvas: Canvas) -> Mul
     return _transposed(apply_channels_last(stage, _transposed(x), weights, canvas))
 
 
-def apply_channels_last(stage: Stage, x: Multitensor, weights: Weights, canvas: Canvas) -> Multitensor:
+def apply_channels_last(
+    stage: Stage, x: Mapping[str, Tensor], weights: Weights, canvas: Canvas
+) -> Multitensor:
     """On tensors with a row for each position, as the kernels hold them and as a user's step takes them."""
     if stage.step in LAYER:
         return _transposed(apply(stage, _transposed(x), weights, canvas))
     function = read_planes if stage.step == "read_planes" else own_step(stage.step).function
-    updated = function(dict(x), weights, canvas)
+    updated = function(ChainMap({}, x), weights, canvas)  # the step may assign to it
     for s, tensor in updated.items():
         if s not in weights:
             raise ValueError(f"the step {stage.step} returned {s}, for which its shapes are None")
@@ -116,5 +120,5 @@ def apply_channels_last(stage: Stage, x: Multitensor, weights: Weights, canvas: 
     return updated
 
 
-def _transposed(x: Multitensor) -> Multitensor:
+def _transposed(x: Mapping[str, Tensor]) -> Multitensor:
     return {s: tensor.T for s, tensor in x.items()}

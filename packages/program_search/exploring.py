@@ -1,15 +1,13 @@
 """One look at a problem, within a budget: list planes, choose canvases, and learn rules on those."""
 
-import gc
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from program_search import fitting, limits
-from program_search.by_objects.scenes import Scenes
-from program_search.expressions import GRID, INPUT, Call, Expression, block, call, length_of
+from program_search.expressions import GRID, INPUT, Call, Expression, block, call
 from program_search.findings import Finding, most_telling
+from program_search.helper import Calls
 from program_search.interpreter import Interpreter
 from program_search.language import Primitive
 from program_search.learning import Learner
@@ -31,20 +29,22 @@ class Explorer:
     """Gathers `findings`, and keeps the likely `sizes` and the most telling `planes` of its last look."""
 
     def __init__(
-        self, problem: Problem, primitives: tuple[Primitive, ...], settings: Settings, statistics: Statistics
+        self,
+        problem: Problem,
+        primitives: tuple[Primitive, ...],
+        settings: Settings,
+        statistics: Statistics,
+        objects: Calls,
     ) -> None:
-        self.problem, self.primitives, self.settings, self.statistics = (
-            problem,
-            primitives,
-            settings,
-            statistics,
-        )
+        """`objects` are calls to an `ObjectSearch`."""
+        self.problem, self.primitives, self.settings = problem, primitives, settings
+        self.statistics, self._objects = statistics, objects
         self.findings: list[Finding] = []
         self.sizes: list[Node] = []
         self.planes: list[Node] = []
         self._root = Node(INPUT, problem.inputs)
         self._found: Listing | None = None
-        self._scenes: Scenes | None = None
+        self._has_scenes = False
 
     def look(self, budget: int, limit: int) -> None:
         """Does about so much work. Programs of over `limit` bits are of no interest.
@@ -54,7 +54,9 @@ class Explorer:
         has_objects = budget >= limits.OBJECTS_FROM and (self._uses("objects") or self._uses("building"))
         rest = budget - (own := int(budget * limits.OBJECTS_SHARE) * has_objects)
         self.find_sizes(rest)
-        nodes, limit = self._with_fitted(self.listed(rest), rest), self._limit(limit)
+        limit = self._limit(limit)
+        by_objects = self._objects("look", id(self), self.problem, self.sizes, own, limit) if own else None
+        nodes = self._with_fitted(self.listed(rest), rest)
 
         def second_pass(findings: list[Finding]) -> None:
             if budget >= limits.SECOND_PASS and self._uses("second_pass"):
@@ -62,8 +64,10 @@ class Explorer:
                     self.go_on(best.steps, nodes, limit, rest)
 
         second_pass(self._by_cells(nodes, rest, limit))
-        if own:
-            second_pass(self._by_objects(limit, own))
+        if by_objects:
+            (findings, statistics), self._has_scenes = by_objects(), True
+            self.statistics.add(statistics)
+            second_pass(self.add(findings))
 
     def _with_fitted(self, nodes: Nodes, budget: int) -> Nodes:
         if not self._uses("fitting"):
@@ -102,18 +106,6 @@ class Explorer:
                 first += self._paint(_start(node), node, nodes, limit, share, share)
         return first
 
-    def _by_objects(self, limit: int, budget: int) -> list[Finding]:
-        problem, interpreter, findings, statistics = self.problem, Interpreter(), [], self.statistics
-        scenes = self._scenes = self._scenes or Scenes(problem, self.primitives, self.sizes, self.settings)
-        with _no_collection():
-            found = list(scenes.look(budget // limits.NUMPY, limit, statistics))
-        for steps in sorted(found, key=lambda steps: length_of(block(*steps)))[: limits.OBJECT_PROGRAMS]:
-            results = (Program(block(*steps)).run(plane, interpreter) for plane in problem.inputs)
-            findings.append(Finding.of(steps, problem, results))
-        statistics.ticks["objects"] += (scenes.values.work + interpreter.work) * limits.NUMPY
-        scenes.values.work = 0
-        return self.add(findings)
-
     def _limit(self, limit: int) -> int:
         return min([limit, *(each.bits + limits.SLACK for each in self.findings if not each.wrong_cells)])
 
@@ -141,7 +133,9 @@ class Explorer:
 
     def forget(self) -> None:
         """Frees the expressions listed so far."""
-        self._found = self._scenes = None
+        if self._has_scenes:
+            self._objects("forget", id(self))()
+        self._found, self._has_scenes = None, False
 
     def find_sizes(self, budget: int) -> None:
         """The last look's list of expressions goes on, unless it suggests other sizes."""
@@ -216,18 +210,6 @@ class Explorer:
 
     def _uses(self, strategy: str) -> bool:
         return strategy not in self.settings.skip
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Python's collector would go through the remembered values again and again, for a fifth of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _most_promising(findings: Iterable[Finding]) -> list[Finding]:

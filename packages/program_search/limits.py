@@ -85,6 +85,8 @@ SHORTLIST = 400
 # Objects. Their work is counted in about microseconds.
 OBJECTS_FROM, OBJECTS_SHARE = 300_000, 0.5
 """The least budget of a look that has a search over objects, and the share of it that that search gets."""
+HELPER_FROM = 3
+"""The least effort for which a second process saves more than it takes to start."""
 POINTED_AT, MOST_OBJECTS = 2, 70
 """The most bits of a scene whose objects other scenes may point to; and the most objects in a grid."""
 TERMS_SHARE = 0.7

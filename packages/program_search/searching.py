@@ -4,8 +4,10 @@ from dataclasses import replace
 
 from arc_tasks import InputError, Task
 from program_search import limits
+from program_search.by_objects.search import ObjectSearch
 from program_search.completing import Completer
 from program_search.exploring import Explorer
+from program_search.helper import Helper, here
 from program_search.primitives import PRIMITIVES
 from program_search.problems import Problem, problems_of
 from program_search.results import Result, result_of
@@ -15,15 +17,18 @@ from program_search.translating import turned_back
 from program_search.user_files import read_all
 
 
-def search(task: Task, settings: Settings | None = None) -> Result:
+def search(task: Task, settings: Settings | None = None, *, cores: int = 1) -> Result:
     """Finds short programs that give the demonstrations' outputs, and ranks what they make of the tests."""
-    return Search(task, settings).run()
+    return Search(task, settings, cores=cores).run()
 
 
 class Search:
-    """A search that keeps its state, so that more effort goes on from less."""
+    """A search that keeps its state, so that more effort goes on from less.
 
-    def __init__(self, task: Task, settings: Settings | None = None) -> None:
+    With two `cores` or more, a long search looks at objects in a second process. The result is the same.
+    """
+
+    def __init__(self, task: Task, settings: Settings | None = None, *, cores: int = 1) -> None:
         if not (isinstance(task, Task) and task.demonstrations and task.test_inputs):
             raise InputError(
                 "the search needs a Task with demonstrations and test inputs, as arc_tasks.load gives"
@@ -36,12 +41,14 @@ class Search:
         primitives = tuple(each for each in known if each.is_listed and each.name not in settings.without)
         problems = [Problem.of(task)] if "views" in settings.skip else problems_of(task, settings.without)
         self._statistics = Statistics(views=len(problems))
-        self._explorers = [Explorer(each, primitives, settings, self._statistics) for each in problems]
+        # A user's primitives stay in this process, where their file has been run.
+        is_shared = cores > 1 and settings.effort >= limits.HELPER_FROM and not own
+        objects = ObjectSearch(primitives, settings)
+        shared = (primitives, settings, self._statistics, Helper(objects) if is_shared else here(objects))
+        self._explorers = [Explorer(each, *shared) for each in problems]
         self._completer = None
         if start := settings.program:
-            self._completer = Completer(
-                start, Explorer(Problem.of(task), primitives, settings, self._statistics)
-            )
+            self._completer = Completer(start, Explorer(Problem.of(task), *shared))
 
     def run(self, effort: float | None = None) -> Result:
         """Goes on to this effort in all, by default that of the settings."""

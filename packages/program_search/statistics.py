@@ -19,6 +19,13 @@ class Statistics:
     """Lists of rules, and ways to fill or repair the user's program, that were scored."""
     ticks: Counter[str] = field(default_factory=Counter)
 
+    def add(self, part: "Statistics") -> None:
+        """Counts what a part of a look has tried."""
+        self.expressions += part.expressions
+        self.conditions += part.conditions
+        self.programs += part.programs
+        self.ticks.update(part.ticks)
+
     @property
     def work(self) -> dict[str, float]:
         """In work units, by activity."""

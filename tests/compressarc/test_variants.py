@@ -25,6 +25,7 @@ def tanh(x, weights, canvas):
 
 @layer_step(lambda s, k: {} if s in ("ehw", "echw", "eh") else None)
 def across(x, weights, canvas):
+    x["ec"] = x["ec"] + canvas.with_axes(x["ecd"], "ecd")[:, :, 3, :1].flatten(0, 1)
     colours = canvas.with_axes(x["ec"], "ec")[:, :, None, None]
     return {"echw": (canvas.with_axes(x["echw"], "echw") * colours.sigmoid()).flatten(0, -2), "ehw": x["ehw"]}
 

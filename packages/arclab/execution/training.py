@@ -2,6 +2,7 @@
 
 import gc
 import math
+import os
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -90,7 +91,7 @@ def advance(
         if state:
             learner.steps = start
             learner.load(state)
-    clock = time.thread_time if spec.cost.shares_process else time.process_time
+    clock = time.thread_time if spec.cost.shares_process else _process_time
     began, learner.threads = clock(), threads
     learner.advance(stop, time.monotonic() + seconds)
     save = Save(learner.steps, learner.records(), learner.state(), clock() - began)
@@ -98,6 +99,12 @@ def advance(
     if learner.steps < spec.settings.steps:
         live[repr((spec.request, device, learner.steps))] = learner
     return save
+
+
+def _process_time() -> float:
+    """With that of the helpers that have ended."""
+    used = os.times()
+    return time.process_time() + used.children_user + used.children_system
 
 
 def _check_answer(save: Save, task: Task) -> None:

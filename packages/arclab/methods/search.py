@@ -84,7 +84,7 @@ class _Search(Learner):
         self.settings, self.task = settings, task
 
     def step(self) -> None:
-        self.result = program_search.search(self.task, self.settings)
+        self.result = program_search.search(self.task, self.settings, cores=self.threads)
 
     def prediction(self) -> Prediction:
         """Each candidate also names the primitives of its program."""

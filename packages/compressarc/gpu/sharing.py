@@ -101,7 +101,7 @@ def _descend(plan: Plan, y: Tensor, *, average: bool) -> list[Launch]:
 
 
 def _sources(plan: Plan) -> tuple[Tiles, Tensor, Tensor]:
-    """For each smaller tensor and row: the row there that it lies over, and its share of that one's average."""
+    """By smaller tensor and row: the row there that it lies over, and its share of that one's average."""
     if _sources not in plan.made:
         paths = {s: [(plan.numbered(s), np.ones(1))] for s in TENSORS}
         for axis in AXES:
@@ -111,7 +111,7 @@ def _sources(plan: Plan) -> tuple[Tiles, Tensor, Tensor]:
                 paths[s] += [(rows, weight * own) for rows, weight in paths[s.replace(axis, "")]]
         shape = (len(TENSORS) - 1, plan.size)
         sources, weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-        for s, ((own, _), *others) in paths.items():
+        for (own, _), *others in paths.values():
             for place, (rows, weight) in enumerate(others):
                 sources[place, own], weights[place, own] = rows, weight
         tiles = plan.tiles_over(plan.rows, {s: [len(each) - 1] for s, each in paths.items()})

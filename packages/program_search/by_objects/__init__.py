@@ -8,4 +8,5 @@ shortlist.py   the few objects that are worth a loop
 rules.py       lists of loops that erase and put objects
 building.py    outputs that are one object, cut out or laid out
 scenes.py      the ways to cut a task's inputs into objects, and their shares of the work
+search.py      one look, from a problem to its findings
 """

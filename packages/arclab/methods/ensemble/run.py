@@ -60,7 +60,8 @@ class EnsembleRun(Learner):
 
     def _search(self, share: float) -> None:
         settings, notes = self.method.search, self.notes
-        result = program_search.search(self.task, replace(settings, effort=share * settings.effort))
+        settings = replace(settings, effort=share * settings.effort)
+        result = program_search.search(self.task, settings, cores=self.threads)
         notes.searched, notes.search_work = result.votes.to_json(), notes.search_work + result.work / 1e6
         self._programs = {"programs": programs_record(self.task, result)}
         if self.method.hints:
