@@ -3,7 +3,7 @@ BIN := .venv/bin
 KERNELS := $(wildcard packages/compressarc/kernels/* packages/program_search/kernels/*)
 ON_ALL_CORES := --numprocesses=auto --maxprocesses=8 --dist=worksteal
 
-.PHONY: setup run test test-models test-triton test-lowest gpu-check lint sanitize
+.PHONY: setup run test test-models test-triton test-lowest gpu-check gpu-all lint sanitize
 
 setup: .venv/installed
 
@@ -40,6 +40,9 @@ test-lowest:
 	OMP_NUM_THREADS=1 build/lowest/bin/python -m pytest $(ON_ALL_CORES) -W ignore::DeprecationWarning
 
 gpu-check: .venv/triton
+	$(BIN)/python benchmarks/gpu_check.py check
+
+gpu-all: .venv/triton
 	$(BIN)/python benchmarks/gpu_check.py
 
 lint: setup

@@ -335,6 +335,23 @@ stages:
         - results/evaluation/runs/${key}.csv: *kept
         - results/evaluation/attempts/${key}.json: *kept
 
+  conceptarc:
+    cmd: sh pipelines/stage.sh conceptarc
+    meta: {core_hours: 0.7}
+    params:
+      - conceptarc.tasks
+      - conceptarc.effort
+    deps:
+      - results/digests/conceptarc
+      - results/fingerprints/compressarc.json
+      - results/fingerprints/conditioned.json
+      - results/fingerprints/search.json
+      - results/fingerprints/ensemble.json
+      - results/ensemble_fit/weights.json
+    outs:
+      - results/conceptarc/runs.csv: *kept
+      - results/conceptarc/attempts.json: *kept
+
   solvers:
     cmd: sh pipelines/stage.sh solvers
     params:
@@ -342,6 +359,7 @@ stages:
     deps:
       - results/digests/solvers
       - results/evaluation
+      - results/conceptarc/runs.csv
       - pipelines/tables.py
       - packages/arc_diagnostics
       - packages/arc_tasks

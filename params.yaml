@@ -137,7 +137,7 @@ ensemble:
   smallest: {arc1/design: 100, arc2/design: 100}
   effort: 1.0
   arms: # the chances are fitted on the first, and any others are set against it
-    small: {search_effort: 1, network_work: 8}
+    small: {search_effort: 1, network_work: 4}
 
 ensemble_check:
   efforts: [0.01, 0.1, 1.0]
@@ -161,6 +161,11 @@ evaluation: # run once, on committed settings. Tune nothing on it
     arc2-2: {split: arc2/eval, places: [31, 60]}
     arc2-3: {split: arc2/eval, places: [61, 90]}
     arc2-4: {split: arc2/eval, places: [91, 120]}
+
+conceptarc: # run once, as `evaluation` is
+  source: ~/ConceptARC/corpus # of https://github.com/victorvikram/ConceptARC. Moving it reruns nothing
+  tasks: 160
+  effort: 1.0
 
 # Each claim's published figures, and the thresholds of its rule.
 claims:

@@ -1,4 +1,7 @@
-"""`make gpu-check`: runs every GPU test and benchmark, and writes a report to runs/gpu-check.md."""
+"""All that needs a GPU: `python benchmarks/gpu_check.py [ROUND...]`, by default every round in order.
+
+A round takes under ten minutes, and writes its report to runs/gpu-ROUND.md.
+"""
 
 import os
 import platform
@@ -6,7 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -15,7 +18,6 @@ from time import monotonic
 from arc_tasks import write_atomically
 from arclab.execution.machine import gpu_memories
 
-REPORT = Path("runs/gpu-check.md")
 PYTEST = "-m pytest -q --tb=short -p no:cacheprovider"
 KERNELS = "tests/compressarc/test_triton.py"
 COMMANDS = "tests/arclab/test_threads.py tests/arclab/test_documented_commands.py"
@@ -29,15 +31,38 @@ PARTS = {
     "Several runs on one card": ("benchmarks/gpu_runs.py", 55),
 }
 """Python's arguments, and the seconds after which the part is stopped. They add up to under 8 minutes."""
+SOLVE = "-m arclab solve --device cuda --out FOLDER"
+ROUNDS = {
+    "check": PARTS,
+    "methods": {
+        "The ensemble": (f"{SOLVE} 6f8cd79b 0962bcdd 272f95fa --set by_evidence=false", 280),
+        "Qwen's adaptation": (f"{SOLVE} 6f8cd79b --method qwen --model results/qwen_pretrain/model", 280),
+    },
+    "tune": {
+        "Warps": ("benchmarks/gpu_tune.py", 420),
+        "The reference outputs, with those warps": PARTS["The reference outputs"],
+        "Several runs on one card, with those warps": PARTS["Several runs on one card"],
+    },
+    "score": {
+        "The 400 tasks, to set beside the curve in results/report.md": (
+            f"{SOLVE} arc1/eval --method compressarc --time-limit 480",
+            570,
+        )
+    },
+}
 GRACE_SECONDS = 3
 """For a stopped part to say what it had found."""
 LINES = 40
 
 
 def run(arguments: str, seconds: float) -> tuple[str, str]:
-    """The verdict, and the end of the output."""
-    with tempfile.TemporaryFile("w+") as output:
-        command = [sys.executable, "-u", *arguments.split()]
+    """The verdict, and the end of the output. FOLDER is a new one, so that no stored run passes for a new."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryDirectory() as folder:
+        command = [
+            sys.executable,
+            "-u",
+            *(folder if word == "FOLDER" else word for word in arguments.split()),
+        ]
         process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True)
         try:
             verdict = "FAILED" if process.wait(seconds) else "passed"
@@ -66,16 +91,21 @@ def check(parts: Mapping[str, tuple[str, float]], heading: str, report: Path) ->
     return passed
 
 
-def main() -> int:
+def main(rounds: Sequence[str] = ()) -> int:
+    if unknown := set(rounds) - set(ROUNDS):
+        sys.exit(f"{min(unknown)} is no round; choose from {', '.join(ROUNDS)}")
     if not gpu_memories():
         sys.exit("gpu-check needs a CUDA GPU that torch can use. `make test-triton` needs none.")
     cards = ["nvidia-smi", "--query-gpu=name,memory.total,driver_version", "--format=csv,noheader"]
     versions = ", ".join(f"{name} {version(name)}" for name in ("torch", "triton", "lightning"))
     heading = f"{subprocess.check_output(cards, text=True)}\nPython {platform.python_version()}, {versions}"
-    passed = check(PARTS, heading, REPORT)
-    print(f"The report is in {REPORT}")
-    return int(not passed)
+    for name in rounds or ROUNDS:
+        passed = check(ROUNDS[name], heading, report := Path(f"runs/gpu-{name}.md"))
+        print(f"The report is in {report}")
+        if not passed:  # the later rounds would measure what is broken
+            return 1
+    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

@@ -46,12 +46,17 @@ class TrackedLab(Lab):
         checkout.use_own_kernels()
         super().__init__(self.folder, compute)
         self._upload = upload
+        self._held_out: dict[Task, tuple[str, Answer]] = {}
         self.begin("study")
 
     def begin(self, stage: str) -> None:
         """What is logged from now on is in this stage's group."""
         self.tracker = Tracker(checkout.runs_folder(), group=stage, upload=self._upload)
         self.own_run = partial(OwnRun, self.tracker)
+
+    def hold_out(self, name: str, answers: Mapping[Task, Answer]) -> None:
+        """Makes these tasks a set of which only totals are logged."""
+        self._held_out |= {task: (name, answer) for task, answer in answers.items()}
 
     def run(
         self,
@@ -68,7 +73,7 @@ class TrackedLab(Lab):
                 studied.append(result)
             else:
                 batches[repr(method)].append(result)
-        trained = dict.fromkeys(studied + [each for batch in batches.values() for each in _shown(batch)])
+        trained = dict.fromkeys(studied + [each for batch in batches.values() for each in self._shown(batch)])
         curves = Curves(self.tracker, self, list(trained), partial(self._conclude, weights=weights))
         scores = [self._score(batch) for batch in batches.values()]
 
@@ -85,14 +90,18 @@ class TrackedLab(Lab):
         finally:
             curves.close(interrupted=not is_over)
             for score in scores:
-                score.close(self._picture, _shown(score.results) if is_over else ())
+                score.close(self._picture, self._shown(score.results) if is_over else ())
         for result in (result for result in studied if result.finished):
             self._picture(result)
 
     def _score(self, batch: Sequence[Result]) -> Score:
-        sets = {result.task: set_of(result.task) for result in batch}
-        answers = {task.id: truth for task in sets if (truth := _answer_to(task))}
-        return Score(self.tracker, self, batch, answers, sources=sorted(set(sets.values())))
+        tasks = (result.task for result in batch)
+        known = {task.id: self._held_out.get(task) or (set_of(task), _answer_to(task)) for task in tasks}
+        answers = {id: truth for id, (_, truth) in known.items() if truth}
+        return Score(self.tracker, self, batch, answers, sources=sorted({name for name, _ in known.values()}))
+
+    def _shown(self, results: Sequence[Result]) -> list[Result]:
+        return [r for r in results if r.task not in self._held_out and set_of(r.task) not in HELD_OUT]
 
     def _conclude(self, run: Run, *, weights: bool) -> Conclusion:
         if set_of(task := run.spec.task) in HELD_OUT or not (truth := _answer_to(task)):
@@ -120,10 +129,6 @@ def set_of(task: Task) -> str:
     return next(
         (name for name in (*HELD_OUT, "arc1/design", "arc2/design") if task.id in find_public(name)), "own"
     )
-
-
-def _shown(results: Sequence[Result]) -> list[Result]:
-    return [result for result in results if set_of(result.task) not in HELD_OUT]
 
 
 def _answer_to(task: Task) -> Answer | None:

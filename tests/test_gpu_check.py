@@ -22,6 +22,26 @@ def test_its_limits_add_up_to_under_eight_minutes():
     assert sum(seconds + gpu_check.GRACE_SECONDS for _, seconds in gpu_check.PARTS.values()) + 15 < 8 * 60
 
 
+@pytest.mark.parametrize("parts", gpu_check.ROUNDS.values(), ids=gpu_check.ROUNDS)
+def test_each_round_ends_within_ten_minutes(parts):
+    assert sum(seconds + gpu_check.GRACE_SECONDS for _, seconds in parts.values()) + 15 < 10 * 60
+
+
+def test_the_rounds_run_in_order_until_one_fails(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(gpu_check, "gpu_memories", lambda: (1,))
+    monkeypatch.setattr(gpu_check, "version", str)
+    monkeypatch.setattr(gpu_check.subprocess, "check_output", lambda *_, **__: "a card")
+    is_empty = "-c exit(len(__import__('os').listdir(__import__('sys').argv[1]))) FOLDER"
+    rounds = {"a": is_empty, "b": "-c 1/0", "c": is_empty}
+    monkeypatch.setattr(gpu_check, "ROUNDS", {name: {name: (part, 60)} for name, part in rounds.items()})
+    assert gpu_check.main() == 1
+    assert sorted(path.name for path in tmp_path.glob("runs/*")) == ["gpu-a.md", "gpu-b.md"]
+    assert gpu_check.main(["c"]) == 0
+    with pytest.raises(SystemExit, match="d is no round"):
+        gpu_check.main(["d"])
+
+
 def test_it_names_every_file_that_has_a_gpu_test():
     root = Path(gpu_check.__file__).parents[1]
     named = [

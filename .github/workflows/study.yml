@@ -28,6 +28,7 @@ jobs:
           - conditioned ablation search
           - ensemble ensemble_check
           - evaluation
+          - conceptarc
     runs-on: ubuntu-latest
     timeout-minutes: 360
     steps:
@@ -37,6 +38,8 @@ jobs:
           python-version: "3.11"
           cache: pip
       - run: make setup && echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
+      - if: matrix.stages == 'conceptarc'
+        run: git clone --depth 1 https://github.com/victorvikram/ConceptARC ~/ConceptARC
       - name: Run the stages
         env:
           STAGES: ${{ matrix.stages }}

@@ -66,6 +66,8 @@ evaluation.effort: 0.001
 evaluation.parts: # design tasks, since the evaluation sets are run only once
   train: {split: arc1/train, tasks: ["d631b094", "3c9b0459"]}
 
+conceptarc: {source: arc1/train/ed36ccf7, tasks: 1, effort: 0.001} # a design task stands in
+
 claims.caveat: >-
   This is the quick profile: a few short runs, on tasks picked for being small and easy.
   Its verdicts are no evidence on the claims.

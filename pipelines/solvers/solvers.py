@@ -1,4 +1,4 @@
-"""Joins the parts of `evaluation`: for each set, a submission and every solver's totals."""
+"""Joins the parts of `evaluation` into a submission for each set, and gives each solver's totals."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,12 +16,12 @@ def main(study: Study) -> None:
     for part in study.parts("evaluation"):
         split = read_rows("evaluation/runs", part)[0]["split"]
         submissions[split] |= arc_tasks.read_submission(RESULTS / "evaluation" / "attempts" / f"{part}.json")
-    runs = study.evidence()["evaluation/runs"]
+    runs = pd.concat(study.evidence()[f"{stage}/runs"] for stage in ("evaluation", "conceptarc"))
     for stale in RESULTS.glob("solvers/*.json"):
         stale.unlink()
     for split, attempts in submissions.items():
         arc_tasks.write_submission(RESULTS / "solvers" / f"ensemble-{split.replace('/', '-')}.json", attempts)
-    write_table("solvers/totals", [row for split in submissions for row in totals(runs, split)])
+    write_table("solvers/totals", [row for split in runs.split.unique() for row in totals(runs, split)])
 
 
 def totals(runs: pd.DataFrame, split: str) -> Iterator[Row]:

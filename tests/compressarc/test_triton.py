@@ -28,10 +28,11 @@ import arc_tasks
 import compressarc
 from arc_tasks import Example, Task
 from arclab import compressarc_reference
+from benchmarks import gpu_tune
 from compressarc import Model, Settings, Training, conditioned
 from compressarc.builds import default_device, interpreting
 from compressarc.conditioned.model import ConditionedModel
-from compressarc.gpu import compiling
+from compressarc.gpu import compiling, launching
 from compressarc.gpu.launching import Kernel, Launch, Pointer
 from compressarc.gpu.network import TritonNetwork
 from compressarc.gpu.steps import TritonOptimizer
@@ -243,6 +244,17 @@ def test_a_step_is_at_most_320_launches_and_its_memory_is_as_estimated(any_task,
     allocated = sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
     estimate = compressarc.estimated_memory(any_task, backend="triton", settings=settings) - 450_000_000
     assert allocated <= estimate <= 2 * allocated
+
+
+def test_tuning_keeps_the_warps_that_gain_and_a_program_launches_with_them(tmp_path, monkeypatch):
+    found = compiling.launches(TINY)
+    gains = {("project, few", 8): 0.5, ("project, few", 2): 0.8, ("collect, few", 2): 0.99}
+    table = gpu_tune.tune(found, lambda same, warps: gains.get((same[0].kind, warps.get(same[0].kind)), 1))
+    assert table == {"project, few": 8}
+    monkeypatch.setattr(launching, "TUNED", file := tmp_path / "warps.json")
+    file.write_text(json.dumps({"cpu": table, "another card": {"collect, few": 2}}))
+    warps = {(each.kind, each.options["num_warps"]) for each in compiling.launches(TINY)}
+    assert {each for each in warps if each[1] != 4} == {("project, few", 8)}
 
 
 def compiler(*arguments):

@@ -124,11 +124,12 @@ def test_the_ensemble_s_stages_fit_on_design_tasks_and_give_only_totals_of_the_c
 
 
 def test_the_joined_submission_scores_what_the_totals_say(run):
-    run("evaluation", "solvers")
+    run("evaluation", "conceptarc", "solvers")
     submission = arc_tasks.read_submission("results/solvers/ensemble-arc1-train.json")
     answers = arc_tasks.load_answers("arc1/design")
     right = [all(map(operator.contains, attempts, answers[id])) for id, attempts in submission.items()]
-    ensemble, search, network = read_rows("solvers/totals")
+    ensemble, search, network, concepts, *_ = read_rows("solvers/totals")
+    assert (concepts["split"], concepts["tasks"], concepts["solved"]) == ("conceptarc", "1", "1")
     assert len(right) == int(ensemble["tasks"]) == 2
     assert sum(right) == int(ensemble["solved"]) >= int(search["first_attempt"]) > 0
     assert float(ensemble["work"]) == pytest.approx(float(search["work"]) + float(network["work"]))

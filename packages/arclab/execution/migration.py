@@ -16,7 +16,10 @@ from arclab.execution.spec import RunSpec, users_classes
 from arclab.execution.store import RunFolder, Store, key_of
 
 _KEPT_AT_DEFAULT = "seed decoder_seed optimizer learning_rate subspace scale_steps population perturbation"
-_OLD_DEFAULTS: dict[str, dict[str, Any]] = {"search": {"effort": 1.0}, "ensemble": {"search_effort": 2.0}}
+_OLD_DEFAULTS: dict[str, dict[str, Any]] = {
+    "search": {"effort": 1.0},
+    "ensemble": {"search_effort": 2.0, "network_work": 80.0},
+}
 
 
 def migrated(spec: RunSpec, store: Store) -> RunFolder:

@@ -9,7 +9,7 @@ from arc_tasks.settings import CountOrZero, Positive, PositiveOrZero, checked
 from compressarc import settings
 from compressarc.conditioned.puzzle import ConditionedPuzzle
 
-STEPS = 600
+STEPS = 300
 
 NUMERICS = 1
 """Raised whenever these settings come to give other numbers. Older runs are then not reused."""

@@ -20,7 +20,7 @@ from arclab.methods.ensemble.settings import Settings
 from arclab.methods.search import SearchMethod, SearchRecords
 from compressarc import is_all_black
 
-NUMERICS = 2
+NUMERICS = 3
 """Raised whenever the same solvers and settings come to give other candidates or evidence."""
 
 

@@ -21,7 +21,7 @@ class Settings(Method):
     effort: Annotated[Positive, Field(le=1000)] = 1.0
     """It multiplies both budgets. Below 1 the search is paid first, since it gains more for the work."""
     search_effort: Positive = 10.0
-    network_work: PositiveOrZero = 80.0
+    network_work: PositiveOrZero = 40.0
     """The most work that a task's conditioned runs get."""
     hints: CountOrZero = 0
     """How many of the search's planes the network is given. With any, it is also given the search's sizes."""
