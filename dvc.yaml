@@ -232,6 +232,7 @@ stages:
       - results/fingerprints/conditioned.json
     outs:
       - results/conditioned/check.csv: *kept
+      - results/conditioned/weights.json: *kept
 
   ablation:
     cmd: sh pipelines/stage.sh ablation

@@ -106,8 +106,9 @@ qwen:
   parts: ["1", "2"] # the held-out tasks are dealt among them
 
 conditioned:
-  steps: [100, 200, 400, 600] # the last is the solver's default
+  steps: [100, 200, 300] # the last is the solver's default
   smallest: null # every task of the check set
+  fitted_on: 50
 
 ablation:
   places: [60, 201] # of the design tasks, from the smallest

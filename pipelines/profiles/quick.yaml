@@ -47,6 +47,7 @@ qwen.parts: ["1"]
 
 conditioned.steps: [20]
 conditioned.smallest: 2
+conditioned.fitted_on: 1
 
 ablation.places: [1, 4]
 ablation.steps: 20

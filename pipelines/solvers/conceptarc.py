@@ -1,6 +1,6 @@
 """The ensemble, at its defaults, on ConceptARC. No solver may be tuned on these rows."""
 
-import os
+from pathlib import Path
 
 import arc_tasks
 from arc_tasks.errors import InputError
@@ -23,7 +23,7 @@ class Params(Block):
 
 
 def main(params: Params, lab: TrackedLab) -> None:
-    source = os.path.expanduser(params.source)
+    source = str(Path(params.source).expanduser())
     try:
         tasks, answers = arc_tasks.load_all(source), arc_tasks.load_answers(source)
         if len(tasks) != params.tasks:

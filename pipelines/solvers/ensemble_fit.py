@@ -6,25 +6,26 @@ from statistics import fmean
 import numpy as np
 
 from arc_diagnostics import paired_difference
-from arclab.methods.ensemble import chance
+from arclab.methods import choice
+from arclab.methods.ensemble.chance import features
 from pipelines.study import Study
 from pipelines.tables import read_rows, write_json, write_table
 
 COLUMNS = ("arm", "tasks", "solved", "work", "difference", "low", "high", "won", "lost")
-Columns = Mapping[tuple[str, str], chance.Column]
+Columns = Mapping[tuple[str, str], choice.Column]
 """By task and test input."""
 
 
 def main(study: Study) -> None:
     first, *others = study.parts("ensemble")
     columns = read_columns(first)
-    weights = chance.fit(list(columns.values()))
+    weights = choice.fit(list(columns.values()), features)
     write_json("ensemble_fit/weights.json", weights)
 
-    def by_chance(column: chance.Column) -> np.ndarray:
-        return chance.chances(column, weights)
+    def by_chance(column: choice.Column) -> np.ndarray:
+        return choice.chances(column, weights, features)
 
-    def by_search(column: chance.Column) -> np.ndarray:
+    def by_search(column: choice.Column) -> np.ndarray:
         return np.array([each.get("search_vote", -1) for each in column])
 
     reference, rows = solved(columns, by_chance), []
@@ -46,7 +47,7 @@ def read_columns(arm: str) -> Columns:
     return columns
 
 
-def solved(columns: Columns, score: Callable[[chance.Column], np.ndarray]) -> list[bool]:
+def solved(columns: Columns, score: Callable[[choice.Column], np.ndarray]) -> list[bool]:
     """For each task, whether the two best-scoring candidates hold every test output."""
     marks: dict[str, bool] = {}
     for (task, _), column in columns.items():

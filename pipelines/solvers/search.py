@@ -11,8 +11,7 @@ from arc_diagnostics import wilson
 from arc_tasks.checks import parse_grid
 from arc_tasks.settings import Count, CountOrZero, Positive
 from arclab import Run, RunSpec
-from arclab.methods import SearchMethod
-from arclab.methods.ensemble import chance
+from arclab.methods import SearchMethod, choice
 from pipelines.blocks import Block, Named, Several
 from pipelines.solvers.made_tasks import KINDS, made
 from pipelines.tables import Row, write_table
@@ -103,7 +102,7 @@ def made_rows(params: Made, lab: TrackedLab, uses: set[tuple[str, str]]) -> Iter
         }
 
 
-def columns(run: Run, answer: arc_tasks.Answer, name: str) -> Iterator[chance.Column]:
+def columns(run: Run, answer: arc_tasks.Answer, name: str) -> Iterator[choice.Column]:
     for ranked, truth in zip(run.prediction.candidates, answer, strict=True):
         yield [
             {**each.evidence, "right": each.grid == truth, "well known": name == "arc1/design"}
@@ -111,24 +110,24 @@ def columns(run: Run, answer: arc_tasks.Answer, name: str) -> Iterator[chance.Co
         ]
 
 
-def odds(known: Sequence[chance.Column]) -> Iterator[Row]:
+def odds(known: Sequence[choice.Column]) -> Iterator[Row]:
     """The search's odds beside fitted ones. A fit's loss is measured on the tests that it hasn't seen.
 
     Well-known tasks are right more often. The fit has a weight for that, which the search leaves out.
     """
 
-    def rows_of(column: chance.Column) -> list[dict[str, float]]:
+    def rows_of(column: choice.Column) -> list[dict[str, float]]:
         return [row | {"well known": column[0]["well known"]} for row in features(column)]
 
-    def loss(column: chance.Column, weights: chance.Weights) -> float:
-        found = chance.chances(column, weights, rows_of)
+    def loss(column: choice.Column, weights: choice.Weights) -> float:
+        found = choice.chances(column, weights, rows_of)
         return -math.log(sum(found[[each["right"] for each in column]]) or 1 - found.sum())
 
     folds = [
-        chance.fit([each for n, each in enumerate(known) if n % FOLDS != fold], rows_of)
+        choice.fit([each for n, each in enumerate(known) if n % FOLDS != fold], rows_of)
         for fold in range(FOLDS)
     ]
-    fitted = chance.fit(known, rows_of)
+    fitted = choice.fit(known, rows_of)
     in_use = ODDS | {"well known": fitted["well known"]}
     for name, weights, tried in (("in use", in_use, [in_use] * FOLDS), ("fitted", fitted, folds)):
         yield {

@@ -14,7 +14,7 @@ import arc_tasks
 from arc_tasks import Candidate, Prediction, Task
 from arclab import Compute, Lab
 from arclab.execution.scheduling import Entry
-from arclab.methods import EnsembleMethod
+from arclab.methods import EnsembleMethod, choice
 from arclab.methods.ensemble import chance
 from arclab.methods.ensemble.evidence import by_one_solver, joined
 from arclab.methods.ensemble.method import cheap_answers_first
@@ -167,10 +167,12 @@ def test_the_fit_recovers_the_chances_that_made_its_data():
         column = [
             {"habits_broken": random.integers(3), "network_vote": random.random() ** 4} for _ in range(3)
         ]
-        shares = chance.chances(column, true)
+        shares = choice.chances(column, true, chance.features)
         right = random.choice(4, p=[*shares, 1 - shares.sum()])
         columns.append([each | {"right": n == right} for n, each in enumerate(column)])
-    assert chance.fit(columns) == pytest.approx(dict.fromkeys(chance.features(column[0]), 0) | true, abs=0.3)
+    assert choice.fit(columns, chance.features) == pytest.approx(
+        dict.fromkeys(chance.features(column)[0], 0) | true, abs=0.3
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What the stages that train write, from real runs at a tiny profile."""
 
+import json
 import math
 import operator
 import shutil
@@ -19,6 +20,7 @@ from pipelines.checkout import ROOT
 from pipelines.compressarc import alignment, baseline, checkpoints, quantise, subspace
 from pipelines.compressarc.measures import solves, spec_of, summarise, truth_of
 from pipelines.profiles import PROFILES, overridden
+from pipelines.solvers import conceptarc
 from pipelines.study import check, read_yaml
 from pipelines.tables import read_rows, write_table
 from pipelines.tracked import TrackedLab
@@ -133,6 +135,25 @@ def test_the_joined_submission_scores_what_the_totals_say(run):
     assert len(right) == int(ensemble["tasks"]) == 2
     assert sum(right) == int(ensemble["solved"]) >= int(search["first_attempt"]) > 0
     assert float(ensemble["work"]) == pytest.approx(float(search["work"]) + float(network["work"]))
+
+
+def test_conceptarc_is_refused_unless_its_folder_has_all_its_tasks(lab, tmp_path):
+    for source, cause in ((tmp_path / "missing", "missing"), ("arc1/train/ed36ccf7", "has 1 tasks, not 160")):
+        with pytest.raises(InputError, match=f"folder `corpus` of https://github.com/.*{cause}"):
+            conceptarc.main(conceptarc.Params(source=str(source), tasks=160, effort=1), lab)
+
+
+def test_only_totals_of_conceptarc_are_logged(lab, logged, tmp_path):
+    pairs = [{"input": [[n, 0]], "output": [[0, n]]} for n in (1, 2, 3)]
+    (tmp_path / "corpus/Flip").mkdir(parents=True)
+    (tmp_path / "corpus/Flip/Secret1.json").write_text(json.dumps({"train": pairs[:2], "test": pairs[2:]}))
+    lab.begin("conceptarc")
+    conceptarc.main(conceptarc.Params(source="corpus", tasks=1, effort=0.001), lab)
+    [score] = logged()
+    assert (score.config["sources"], score.summary["solved"], len(score.rows)) == (["conceptarc"], 1, 0)
+    assert not [
+        path for path in Path("runs").rglob("*") if path.is_file() and b"Secret1" in path.read_bytes()
+    ]
 
 
 def test_the_ablation_sets_each_arm_against_the_first(run):

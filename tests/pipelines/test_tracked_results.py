@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import arc_tasks
+from arclab.methods import conditioned
 from arclab.methods.ensemble.chance import FIT
 from pipelines.checkout import ROOT
 from pipelines.profiles import overridden
@@ -172,3 +173,7 @@ def test_each_primitive_is_used_by_three_design_tasks():
 
 def test_the_ensemble_uses_the_tracked_weights():
     assert FIT.read_bytes() == (RESULTS / "ensemble_fit/weights.json").read_bytes()
+
+
+def test_the_conditioned_solver_uses_the_tracked_weights():
+    assert conditioned.FIT.read_bytes() == (RESULTS / "conditioned/weights.json").read_bytes()

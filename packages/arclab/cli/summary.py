@@ -13,7 +13,8 @@ from arclab.execution.result import Result
 
 _MOST_EXPLAINED = 10
 """The programs of a larger batch are only in its results file."""
-_TITLES = {"distinct": "distinct in 100", "chance": "chance right"}
+_CHANCES = {"chance": "chance\nright"} | {f"attempt {n} chance": f"attempt {n}\nchance" for n in (1, 2)}
+_TITLES = {"distinct": "distinct\nin 100", **_CHANCES}
 
 
 def show_summary(method: Method, results: Sequence[Result], answers: Answers) -> None:
@@ -41,9 +42,9 @@ def _row(result: Result, weight_name: str, answer: Answer | None) -> dict[str, s
         row[f"attempt {attempt}\n{weight_name}"] = share(math.prod(weights)) if prediction.support else "-"
     for name in dict.fromkeys(name for run in runs for name in run.prediction.evidence):
         values = [run.prediction.evidence[name] for run in runs if name in run.prediction.evidence]
-        if name != "chance" or len(runs) == 1:  # a chance was fitted on single runs
-            title = _TITLES.get(name, name).replace(" ", "\n", 1)
-            row[title] = _percent(float(values[0])) if name == "chance" else _span(values)
+        if not (is_chance := name in _CHANCES) or len(runs) == 1:  # a chance was fitted on single runs
+            title = _TITLES.get(name) or name.replace(" ", "\n", 1)
+            row[title] = _percent(float(values[0])) if is_chance else _span(values)
     if answer:
         right = sum(rank is not None and rank <= 2 for rank in prediction.ranks(answer))
         row["right"] = "yes" if right == len(answer) else f"{right} of {len(answer)}" if right else "no"

@@ -22,6 +22,7 @@ from arc_tasks import Prediction
 from arclab.execution.details import Details
 from arclab.execution.records import Run, Status
 from arclab.execution.store import Arrays
+from arclab.methods.choice import attempt_chances
 from arclab.methods.network_details import NO_HISTORY, NetworkRecords, network_details
 from compressarc import History, Samples, Settings, Solution, is_all_black
 
@@ -155,7 +156,7 @@ class CompressARCRecords(NetworkRecords):
         return NO_HISTORY if arrays is None else History.from_arrays(arrays)
 
     def _chance(self, history: History, frozen: Solution) -> dict[str, float]:
-        """That one of the two attempts is right. It is fitted only for the published method, on any seed."""
+        """It is fitted only for the published method, on any seed. The attempts share it by their votes."""
         fit, method = json.loads(FIT.read_bytes()), self.method
         is_published = replace(method.model_settings, seed=0) == Settings() and not method.decoder_shift
         if not (
@@ -167,9 +168,9 @@ class CompressARCRecords(NetworkRecords):
         from arc_diagnostics import Calibration  # SciPy would slow the command's start
 
         confidence = history.solution(self.task).confidence
-        return {
-            "chance": float(Calibration(**fit["coefficients"]).chance([confidence], [frozen.distinct])[0])
-        }
+        [chance] = Calibration(**fit["coefficients"]).chance([confidence], [frozen.distinct])
+        votes = np.array([each.weight for each in history.prediction().candidates[0][:2]])
+        return attempt_chances([chance * votes / votes.sum()])
 
     def _untrained(self, history: History) -> int | None:
         """The first step that training has still to pass through. Nothing comes after a run has diverged."""
