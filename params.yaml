@@ -138,7 +138,8 @@ ensemble:
   smallest: {arc1/design: 100, arc2/design: 100}
   effort: 1.0
   arms: # the chances are fitted on the first, and any others are set against it
-    small: {search_effort: 1, network_work: 4}
+    small: {search_effort: 1, network_work: 8}
+    smaller: {search_effort: 1, network_work: 4}
 
 ensemble_check:
   efforts: [0.01, 0.1, 1.0]

@@ -39,3 +39,20 @@ def test_no_other_run_is(arclab, tiny_file, other):
     done = arclab("solve", tiny_file, "--method", "compressarc", "--steps", 2, *other)
     assert done.status == 0
     assert "chance" not in done.out
+
+
+def test_the_attempts_share_that_chance_by_their_votes(arclab, tiny_file):
+    arclab("solve", tiny_file, "--method", "compressarc", "--steps", 2)
+    [task] = json.loads(Path("out/results.json").read_bytes())["tasks"].values()
+    first, second = (each["weight"] for each in task["candidates"][0][:2])
+    chances = [task["runs"][0]["evidence"][f"attempt {n} chance"] for n in (1, 2)]
+    assert chances == pytest.approx([0.75 * each / (first + second) for each in (first, second)], rel=1e-4)
+
+
+def test_a_conditioned_run_has_chances_only_at_its_defaults(arclab):
+    solve = ("solve", "25ff71a9", "--method", "conditioned")
+    assert "chance" not in arclab(*solve, "--steps", 2).out
+    arclab(*solve)
+    [task] = json.loads(Path("out/results.json").read_bytes())["tasks"].values()
+    evidence = task["runs"][0]["evidence"]
+    assert 1 > evidence["chance"] >= evidence["attempt 1 chance"] > 10 * evidence["attempt 2 chance"] > 0
