@@ -160,6 +160,11 @@ def test_a_layer_agrees_with_torch():
     check_pass(TINY, Settings(layers=1))
 
 
+def test_averages_over_grids_of_several_sizes_agree_with_torch():
+    pairs = Example(((1, 0, 2), (0, 2, 1)), ((2, 0, 1), (0, 1, 1))), Example(((1,), (2,)), ((2,), (0,)))
+    check_pass(Task("ragged", pairs, (((2, 2),),)), Settings(layers=2, layer_steps=("share_down",)))
+
+
 @pytest.mark.parametrize("any_task", ["one_cell"], indirect=True)
 def test_a_flat_line_s_running_maximum_is_float64_s_however_torch_s_float32_rounds(any_task):
     """Every line of a grid of one cell is flat, and the norm magnifies what rounding leaves of it."""
