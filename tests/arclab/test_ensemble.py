@@ -1,5 +1,6 @@
 import json
 import math
+import weakref
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -14,7 +15,7 @@ import arc_tasks
 from arc_tasks import Candidate, Prediction, Task
 from arclab import Compute, Lab
 from arclab.execution.scheduling import Entry
-from arclab.methods import EnsembleMethod, choice
+from arclab.methods import ConditionedMethod, EnsembleMethod, choice
 from arclab.methods.ensemble import chance
 from arclab.methods.ensemble.evidence import by_one_solver, joined
 from arclab.methods.ensemble.method import cheap_answers_first
@@ -53,6 +54,20 @@ def test_an_unexplained_task_gets_the_networks_budget_and_no_more(saves, tmp_pat
         [result] = lab.solve(SHORT, [noise(0)])
     assert 0.28 < result.prediction.evidence["network work"] <= 0.3
     assert all(by_one_solver(result.prediction, solver).candidates[0] for solver in ("search", "network"))
+
+
+def test_a_network_that_has_ended_is_freed_before_the_next_starts(monkeypatch):
+    monkeypatch.setattr("compressarc.conditioned.STEPS", 11)
+    start, runs = ConditionedMethod.start, []
+
+    def start_alone(method, task, device):
+        assert [run() for run in runs] == [None] * len(runs)
+        runs.append(weakref.ref((learner := start(method, task, device)).training))
+        return learner
+
+    monkeypatch.setattr(ConditionedMethod, "start", start_alone)
+    SHORT.start(noise(0), "cpu").advance(SHORT.steps, math.inf)
+    assert len(runs) == 4
 
 
 def test_a_run_that_is_saved_and_loaded_on_the_way_equals_an_unbroken_one(monkeypatch):

@@ -1,5 +1,6 @@
 """The three kinds of worker. Each is an executor of its own, so that its next call finds its last run."""
 
+import gc
 import os
 import pickle
 import shutil
@@ -87,6 +88,7 @@ def _prepare(parent: int, folder: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
+    gc.set_threshold(50_000)  # searching for cycles would add a second to loading Lightning
     sys.stdout, sys.stderr = Lenient(sys.stdout), Lenient(sys.stderr)
     threading.Thread(target=die_with_parent, daemon=True).start()
 

@@ -3,6 +3,7 @@
 All that it decides comes from the task's own evidence, so an answer doesn't depend on the rest of a batch.
 """
 
+import gc
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -80,6 +81,8 @@ class EnsembleRun(Learner):
             if live.steps == conditioned.STEPS or prediction.evidence.get("settled"):
                 notes.ended_runs.append(prediction.to_json())
                 notes.ended_steps, notes.live_steps, self._live = notes.ended_steps + live.steps, 0, None
+                del live
+                gc.collect()  # Lightning holds a run in reference cycles, and the collector can't see its size
 
     def _steps_left(self, steps: int) -> int:
         notes = self.notes
