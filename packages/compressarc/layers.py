@@ -111,7 +111,7 @@ def apply_channels_last(
     if stage.step in LAYER:
         return _transposed(apply(stage, _transposed(x), weights, canvas))
     function = read_planes if stage.step == "read_planes" else own_step(stage.step).function
-    updated = function(ChainMap({}, x), weights, canvas)  # the step may assign to it
+    updated = function(ChainMap({}, x), weights, canvas)  # type: ignore[arg-type]  # it may assign to x
     for s, tensor in updated.items():
         if s not in weights:
             raise ValueError(f"the step {stage.step} returned {s}, for which its shapes are None")

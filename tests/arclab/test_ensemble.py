@@ -131,7 +131,7 @@ def test_the_networks_share_grows_as_the_search_s_chance_falls(sure, expected):
     assert doubt(Prediction([[searched()]], {"chance": sure})) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("effort", "search", "steps"), [(0.01, 0.9, 0), (0.5, 10, 350), (2, 20, 1600)])
+@pytest.mark.parametrize(("effort", "search", "steps"), [(0.01, 0.5, 0), (0.5, 10, 150), (2, 20, 800)])
 def test_a_small_budget_goes_to_the_search_first(effort, search, steps):
     method = EnsembleMethod(effort=effort)
     assert (method.search.effort, method.training_steps(0.1)) == pytest.approx((search, steps), abs=1e-6)

@@ -82,7 +82,7 @@ class EnsembleRun(Learner):
                 notes.ended_runs.append(prediction.to_json())
                 notes.ended_steps, notes.live_steps, self._live = notes.ended_steps + live.steps, 0, None
                 del live
-                gc.collect()  # Lightning holds a run in reference cycles, and the collector can't see its size
+                gc.collect()  # Lightning holds it in reference cycles, and the collector can't see its size
 
     def _steps_left(self, steps: int) -> int:
         notes = self.notes
