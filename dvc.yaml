@@ -222,7 +222,7 @@ stages:
 
   conditioned:
     cmd: sh pipelines/stage.sh conditioned
-    meta: {core_hours: 1.1}
+    meta: {core_hours: 0.5}
     params:
       - conditioned
     deps:
@@ -269,7 +269,7 @@ stages:
     foreach: ${ensemble.arms}
     do:
       cmd: sh pipelines/stage.sh ensemble ${key}
-      meta: {core_hours: 0.3}
+      meta: {core_hours: 0.4}
       params:
         - ensemble.smallest
         - ensemble.effort
