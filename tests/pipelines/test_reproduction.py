@@ -95,8 +95,8 @@ def test_a_stopped_reproduction_goes_on_in_its_own_store_and_leaves_the_record(r
     assert "Steps made earlier: 1 of 2" in text
     assert "conditioned/check 100 solved" in section(text, "Within their intervals")
     assert "conditioned/check 200 solved" in section(text, "Moved")
-    assert "conditioned/check (200 solved, 300 solved), ablation/arms (all " in section(text, "Equal")
-    assert "conditioned/check.csv: 2 of 5 lines differ" in section(text, "Tables")
+    assert "conditioned/check (300 solved), ablation/arms (all " in section(text, "Equal")
+    assert "conditioned/check.csv: 2 of 4 lines differ" in section(text, "Tables")
     assert "B1" not in text
     assert (folder / "comparison.md").read_text() in text
 
