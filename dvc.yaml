@@ -338,7 +338,7 @@ stages:
 
   conceptarc:
     cmd: sh pipelines/stage.sh conceptarc
-    meta: {core_hours: 0.7}
+    meta: {core_hours: 1.1}
     params:
       - conceptarc.tasks
       - conceptarc.effort
