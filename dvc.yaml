@@ -340,8 +340,7 @@ stages:
     cmd: sh pipelines/stage.sh conceptarc
     meta: {core_hours: 1.1}
     params:
-      - conceptarc.tasks
-      - conceptarc.effort
+      - conceptarc
     deps:
       - results/digests/conceptarc
       - results/fingerprints/compressarc.json

@@ -165,7 +165,7 @@ evaluation: # run once, on committed settings. Tune nothing on it
     arc2-4: {split: arc2/eval, places: [91, 120]}
 
 conceptarc: # run once, as `evaluation` is
-  source: ~/ConceptARC/corpus # of https://github.com/victorvikram/ConceptARC. Moving it reruns nothing
+  source: ~/ConceptARC/corpus # of https://github.com/victorvikram/ConceptARC
   tasks: 160
   effort: 1.0
 

@@ -368,7 +368,7 @@ def test_a_solvers_stage_logs_only_totals_of_the_check_set(run, logged):
     assert [each.summary["solved"] for each in held_out[:2]] == [
         int(row["solved"]) for row in read_rows("conditioned/check")
     ]
-    assert {each.group for each in logged("train")} == {"ablation"}
+    assert {each.group for each in logged("train")} == {"ablation", "conditioned"}  # on design tasks
     assert [len(each.rows) for each in scores] == [(e not in held_out) * e.config["tasks"] for e in scores]
     [design] = [
         each for each in scores if (each.group, each.config["sources"]) == ("search", ["arc1/design"])
