@@ -33,6 +33,10 @@ def across(x, weights, canvas):
 def swap(x, weights, canvas):
     return {"eh": x["ew"], "ew": x["eh"], "ehw": torch.ones_like(x["ehw"]).cumsum(0)}
 
+@layer_step(lambda s, k: None)
+def idle(x, weights, canvas):
+    return {}
+
 @layer_step(lambda s, k: {})
 def shrink(x, weights, canvas):
     return {"ec": x["ec"][:1]}
@@ -79,6 +83,10 @@ def assert_back_ends_agree(task, settings):
 )
 def test_the_back_ends_agree_on_any_steps_in_any_order(named, layers, steps):
     assert_back_ends_agree(SQUARE, Settings(layers=layers, layer_steps=named(steps)))
+
+
+def test_the_back_ends_agree_on_a_step_that_reads_nothing(named):
+    assert_back_ends_agree(SQUARE, Settings(layers=1, layer_steps=named(["share_up", "idle"])))
 
 
 def test_a_result_of_the_wrong_shape_is_refused(task, named):

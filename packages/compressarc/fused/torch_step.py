@@ -101,7 +101,8 @@ class TorchStep:
         g.read.clear()
         live = [s for s in updated if updated[s].requires_grad]
         inputs, upstream = [*x.values(), *self._leaves.values()], [g[s] for s in live]
-        found = torch.autograd.grad([updated[s] for s in live], inputs, upstream, allow_unused=True)
+        outputs = [updated[s] for s in live]
+        found = torch.autograd.grad(outputs, inputs, upstream, allow_unused=True) if live else ()
         dx, d_leaves = dict(zip(x, found, strict=False)), found[len(x) :]
         if d_leaves:
             pairs = zip(d_leaves, self._leaves.values(), strict=True)
