@@ -90,7 +90,7 @@ class CompressARCRecords(NetworkRecords):
         evidence: dict[str, Any] = {"distinct": frozen.distinct} if frozen.distinct else {}
         if not method.bits:
             return self.at(
-                len(history), "done", replace(vote, evidence=evidence | self._chance(history, frozen))
+                len(history), "done", replace(vote, evidence=evidence | self._chance(history, vote, frozen))
             )
         data = self.folder.expect(self._packed)["file"].tobytes()
         run = self.at(
@@ -155,7 +155,7 @@ class CompressARCRecords(NetworkRecords):
         arrays = self.folder.read("history")
         return NO_HISTORY if arrays is None else History.from_arrays(arrays)
 
-    def _chance(self, history: History, frozen: Solution) -> dict[str, float]:
+    def _chance(self, history: History, vote: Prediction, frozen: Solution) -> dict[str, float]:
         """It is fitted only for the published method, on any seed. The attempts share it by their votes."""
         fit, method = json.loads(FIT.read_bytes()), self.method
         is_published = replace(method.model_settings, seed=0) == Settings() and not method.decoder_shift
@@ -169,7 +169,7 @@ class CompressARCRecords(NetworkRecords):
 
         confidence = history.solution(self.task).confidence
         [chance] = Calibration(**fit["coefficients"]).chance([confidence], [frozen.distinct])
-        votes = np.array([each.weight for each in history.prediction().candidates[0][:2]])
+        votes = np.array([each.weight for each in vote.candidates[0][:2]])
         return attempt_chances([chance * votes / votes.sum()])
 
     def _untrained(self, history: History) -> int | None:
