@@ -21,7 +21,7 @@ stages:
     foreach: ${baseline.parts}
     do:
       cmd: sh pipelines/stage.sh baseline ${key}
-      meta: {core_hours: 18.5}
+      meta: {core_hours: 12.0}
       params:
         - baseline.parts.${key}
         - baseline.sample_seed
@@ -42,7 +42,7 @@ stages:
     foreach: ${subspace.tasks}
     do:
       cmd: sh pipelines/stage.sh subspace ${item}
-      meta: {core_hours: 4.7}
+      meta: {core_hours: 6.0}
       params:
         - subspace.dimensions
         - subspace.learning_rate
@@ -61,7 +61,7 @@ stages:
     foreach: ${subspace.tasks}
     do:
       cmd: sh pipelines/stage.sh quantise ${item}
-      meta: {core_hours: 0.3}
+      meta: {core_hours: 1.0}
       params:
         - quantise
       deps:
@@ -76,16 +76,16 @@ stages:
     foreach: ${evolution.tasks}
     do:
       cmd: sh pipelines/stage.sh evolution ${item}
-      meta: {core_hours: 2.2}
+      meta: {core_hours: 2.0}
       params:
         - evolution.dimension
-        - evolution.seed
         - evolution.population
         - evolution.generations
         - evolution.perturbations
         - evolution.learning_rates
         - evolution.adam_learning_rate
         - evolution.adam_steps
+        - evolution.adam_seeds
       deps:
         - results/digests/evolution
         - results/fingerprints/tasks.json
@@ -96,7 +96,7 @@ stages:
 
   trajectory:
     cmd: sh pipelines/stage.sh trajectory
-    meta: {core_hours: 0.1}
+    meta: {core_hours: 0.8}
     params:
       - trajectory
     deps:
@@ -106,6 +106,7 @@ stages:
     outs:
       - results/trajectory/runs.csv: *kept
       - results/trajectory/steps.csv: *kept
+      - results/trajectory/cells.csv: *kept
 
   calibration:
     cmd: sh pipelines/stage.sh calibration
@@ -129,7 +130,7 @@ stages:
     foreach: ${checkpoints.parts}
     do:
       cmd: sh pipelines/stage.sh checkpoints ${item}
-      meta: {core_hours: 1.0}
+      meta: {core_hours: 2.0}
       params:
         - checkpoints.every
       deps:
@@ -142,7 +143,7 @@ stages:
 
   alignment:
     cmd: sh pipelines/stage.sh alignment
-    meta: {core_hours: 0.6}
+    meta: {core_hours: 1.9}
     params:
       - alignment
     deps:
@@ -157,7 +158,7 @@ stages:
 
   replica:
     cmd: sh pipelines/stage.sh replica
-    meta: {core_hours: 1.0}
+    meta: {core_hours: 0.8}
     params:
       - replica
     deps:
@@ -219,6 +220,36 @@ stages:
         - results/qwen_search/runs.csv
       outs:
         - results/qwen_adapt/runs/${item}.csv: *kept
+
+  wrong_token_search:
+    cmd: sh pipelines/stage.sh wrong_token_search
+    meta: {core_hours: 0.4}
+    params:
+      - wrong_token.model
+      - wrong_token.tasks
+      - wrong_token.adaptation
+      - wrong_token.search
+    deps:
+      - results/digests/wrong_token_search
+      - results/fingerprints/tasks.json
+      - results/fingerprints/qwen.json
+    outs:
+      - results/wrong_token_search/runs.csv: *kept
+
+  wrong_token:
+    foreach: ${wrong_token.parts}
+    do:
+      cmd: sh pipelines/stage.sh wrong_token ${item}
+      meta: {core_hours: 6.0}
+      params:
+        - wrong_token
+      deps:
+        - results/digests/wrong_token
+        - results/fingerprints/tasks.json
+        - results/fingerprints/qwen.json
+        - results/wrong_token_search/runs.csv
+      outs:
+        - results/wrong_token/runs/${item}.csv: *kept
 
   conditioned:
     cmd: sh pipelines/stage.sh conditioned
@@ -375,6 +406,7 @@ stages:
       - subspace.tasks
       - evolution.tasks
       - qwen.parts
+      - wrong_token.parts
     deps:
       - results/baseline
       - results/checkpoints
@@ -387,6 +419,8 @@ stages:
       - results/qwen_pretrain
       - results/qwen_search
       - results/qwen_adapt
+      - results/wrong_token_search
+      - results/wrong_token
       - results/experiments
       - pipelines
       - packages/arc_diagnostics
@@ -414,6 +448,8 @@ stages:
       - results/qwen_pretrain
       - results/qwen_search
       - results/qwen_adapt
+      - results/wrong_token_search
+      - results/wrong_token
       - results/experiments
       - pipelines
       - packages/arc_diagnostics

@@ -14,6 +14,16 @@ baseline:
     train-1: {split: arc1/train, places: [1, 32]}
     train-2: {split: arc1/train, places: [33, 64]}
     train-3: {split: arc1/train, places: [65, 96]}
+    train-4: {split: arc1/train, places: [97, 128]}
+    train-5: {split: arc1/train, places: [129, 160]}
+    train-6: {split: arc1/train, places: [161, 192]}
+    train-7: {split: arc1/train, places: [193, 224]}
+    train-8: {split: arc1/train, places: [225, 256]}
+    train-9: {split: arc1/train, places: [257, 288]}
+    train-10: {split: arc1/train, places: [289, 320]}
+    train-11: {split: arc1/train, places: [321, 352]}
+    train-12: {split: arc1/train, places: [353, 384]}
+    train-13: {split: arc1/train, places: [385, 400]}
     eval-1: {split: arc1/eval, places: [1, 20]}
     eval-2: {split: arc1/eval, places: [21, 40]}
     eval-3: {split: arc1/eval, places: [41, 60]}
@@ -34,59 +44,90 @@ baseline:
     eval-18: {split: arc1/eval, places: [341, 360]}
     eval-19: {split: arc1/eval, places: [361, 380]}
     eval-20: {split: arc1/eval, places: [381, 400]}
-  seed: 0
+  seed: 0 # here and below, each task's seeds are worked out from its id, so that no two tasks share one
   steps: 2000
   milestones: [200, 500, 1000] # the steps of the published curves, for training and evaluation tasks
   eval_milestones: [500, 1000, 1500]
 
+# These stages take the source's tasks, on the first line, and then the first training tasks of the baseline's
+# order that the authors solved and that have at most 400,000 parameters.
 subspace:
-  tasks: ["06df4c85", "2204b7a8", "1f876c06", "0962bcdd", "025d127b", "08ed6ac7", "05269061"]
-  dimensions: [1000, 3000, 7000, 8000, 10000]
+  tasks: [
+    "06df4c85", "2204b7a8", "1f876c06", "0962bcdd", "025d127b", "08ed6ac7", "05269061",
+    "d6ad076f", "6150a2bd", "22168020", "d037b0a7", "93b581b8", "a699fb00", "6f8cd79b", "74dd1130", "3ac3eb23", "b60334d2",
+    "54d82841", "941d9a10", "c9f8e694", "a5313dff", "ba26e723", "b6afb2da", "22eb0ac0", "ef135b50", "f76d97a5", "3c9b0459",
+    "f9012d9b", "543a7ed5", "b1948b0a", "228f6490", "5c0a986e", "445eab21", "6d75e8bb", "a61ba2ce", "a5f85a15", "7b7f7511",
+    "d4a91cb9", "3618c87e", "d06dbe63", "2281f1f4", "5582e5ca", "99fa7670", "44f52bb0",
+  ]
+  dimensions: [1000, 3000, 10000]
   learning_rate: 0.01 # as it is, and times √(D/d)
-  seeds: [0, 1, 2] # the first at every dimension, the others at the smallest that solved
+  seeds: 3
   steps: 2000
   error_window: 1000
 
 quantise:
-  bits: [16, 8, 6, 4, 3, 2, 1]
+  bits: [16, 10, 8, 7, 6, 5, 4, 3, 2]
 
 evolution:
-  tasks: ["0962bcdd", "025d127b"]
+  tasks: [
+    "0962bcdd", "025d127b",
+    "d6ad076f", "6150a2bd", "22168020", "d037b0a7", "93b581b8", "a699fb00", "6f8cd79b", "74dd1130", "3ac3eb23", "b60334d2",
+  ]
   dimension: 10000
-  seed: 0
   population: 16
   generations: 1500
-  perturbations: [0.003, 0.01, 0.03] # in the subspace, these and the learning rates are times √(D/d)
-  learning_rates: [0.003, 0.01]
+  # Of the source's six settings, the two that did best on its tasks, in both spaces.
+  perturbations: [0.003, 0.01] # in the subspace, these and the learning rates are times √(D/d)
+  learning_rates: [0.003]
   adam_learning_rate: 0.01
   adam_steps: 2000
+  adam_seeds: {"0962bcdd": 32, "025d127b": 32} # the other tasks have one
 
 trajectory:
   task: "0962bcdd"
-  seeds: [0, 1, 2] # in the full space
-  dimensions: [8000, 10000] # on the first seed
+  seeds: 32
+  dimensions: [8000, 10000] # beside the full space
   steps: 2000
+  error_window: 1000
 
-checkpoints:
-  parts: [train-1, train-2, train-3] # of the baseline
+checkpoints: # of the baseline's parts
+  parts: [train-1, train-2, train-3, train-4, train-5, train-6, train-7, train-8, train-9, train-10, train-11, train-12, train-13]
   every: 100
 
 alignment:
-  tasks: ["06df4c85", "2204b7a8", "1f876c06", "0962bcdd", "025d127b", "08ed6ac7", "05269061"]
-  smallest: 5 # how many of them share a start
-  seed: 0
+  tasks: [
+    "1f876c06", "0962bcdd", "025d127b", "08ed6ac7", "05269061",
+    "d6ad076f", "6150a2bd", "22168020", "d037b0a7", "93b581b8", "a699fb00", "6f8cd79b", "74dd1130", "3ac3eb23", "b60334d2",
+    "54d82841", "941d9a10", "c9f8e694", "a5313dff", "ba26e723", "b6afb2da", "22eb0ac0", "ef135b50", "f76d97a5", "3c9b0459",
+    "f9012d9b", "543a7ed5", "b1948b0a", "228f6490", "5c0a986e", "445eab21", "6d75e8bb", "a61ba2ce", "a5f85a15", "7b7f7511",
+  ]
+  group: 5 # how many share a start
+  seeds: 3
   steps: 2000
   null_draws: 999
 
 replica:
   sample_seed: 0
-  tasks: 24
+  tasks: 32
   search_tasks: 8
   learning_rates: [0.007, 0.02, 0.06]
-  seeds: [0, 1, 2] # the search uses the first
+  seeds: 3 # the search uses the first
   steps: 400
 
-qwen:
+wrong_token:
+  model: HuggingFaceTB/SmolLM2-360M # a causal language model's name or folder. The source's is Qwen/Qwen3-0.6B
+  tasks: # the first eligible ones of a seeded order; no example is in both sets
+    seed: 0
+    held_out: {split: arc2/train, max_side: 7, tasks: 80}
+    development: {split: arc2/train, max_side: 7, tasks: 6}
+  adaptation: {steps: 32, rank: 16, gamma: 2, recolour: false, views: 4, cutoff: 0.1, least_candidates: 4, max_side: 7, seed: 0}
+  search: # changes to `adaptation`, of which the development tasks choose one for both losses
+    slow: {learning_rate: 0.0005}
+    fast: {learning_rate: 0.002}
+  losses: [cross_entropy, wrong_token]
+  parts: ["1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "15", "16", "17", "18", "19", "20"]
+
+qwen: # the study's own grid model
   tasks: # the first eligible ones of a seeded order; no example is in two of these three
     seed: 0
     held_out: {split: arc1/eval, max_side: 10, tasks: 32}
@@ -169,7 +210,7 @@ conceptarc: # run once, as `evaluation` is
   tasks: 160
   effort: 1.0
 
-# Each claim's published figures, and the thresholds of its rule.
+# Each claim's published figures, and its plan, which is committed before its runs. docs/study.md#claims explains a plan.
 claims:
   caveat: null # heads the report, if the runs are too few to bear out its verdicts
   confidence: 0.95
@@ -177,96 +218,81 @@ claims:
   seed: 0
   competing_factor: 1.5 # a subspace run competes if its score is within this of its task's best
   B1:
+    plan: {measure: difference, above: -0.05, below: 0.05, matters: 0.05, spread: 0.4, sample: 800, core_hours: 12}
     published:
+      difference: 0
       train: 0.3475
       eval: 0.2
       train_by_step: {"200": 0.1425, "500": 0.275, "1000": 0.3175, "2000": 0.3475}
       eval_by_step: {"500": 0.15, "1000": 0.1925, "1500": 0.215, "2000": 0.2}
       eval_by_attempts: {"10": 0.26, "100": 0.3125}
   S1:
-    published: {tasks_solved: 7, tasks_solved_at_3000: 2, tasks: 7}
-    tasks: 6
+    plan: {measure: share, above: 0.75, matters: 0.2, spread: 0.35, sample: 30, core_hours: 6}
+    published: {share: 1.0, tasks: 7}
   S2:
-    published: {tasks_helped: 1, tasks_hurt: 1}
-    seeds: 3
+    plan: {measure: dependence, above: 0, is_gain: true, matters: 0.15, spread: 0.33, sample: 40, core_hours: 6}
+    published: {dependence: 0.286}
   Q1:
-    published: {median_bits: 6, smallest_file_bits: 18000, largest_file_bits: 60000, full_space_file_bits: 1000000}
-    bits: 6
+    plan: {measure: bits, above: 4, below: 7, matters: 0.5, spread: 0.46, sample: 30, core_hours: 7}
+    published: {bits: 6, smallest_file_bits: 18000, largest_file_bits: 60000}
     tolerance: 0.2
-  E1:
-    published: {runs_solved: 0, lowest_ratio: 0.79, highest_ratio: 1.16, runs: 10}
-    factor: 1.5
+  E1: # the published ratio is the middle of the source's range, and the spread is from its width
+    plan: {measure: ratio, above: 0.67, below: 1.5, matters: 0.1, spread: 0.12, sample: 12, core_hours: 1}
+    published: {ratio: 0.975, lowest_ratio: 0.79, highest_ratio: 1.16, runs: 10}
   E2:
-    published: {tasks_solved: 2, share_of_computation: 0.25, tasks: 2}
+    plan: {measure: share, above: 0.5, matters: 0.25, spread: 0.5, sample: 32, core_hours: 1}
+    published: {share: 1.0, share_of_computation: 0.25}
+    tasks: ["0962bcdd", "025d127b"]
   A1:
-    published: {gap: 0.15, lower_score: 182, its_accuracy: 0.85, higher_score: 195, its_rival_accuracy: 1.0}
-    task: "0962bcdd"
+    plan: {measure: share, above: 0.25, matters: 0.25, spread: 0.5, sample: 32, core_hours: 0.8}
+    published: {share: 1.0, lower_score: 182, its_accuracy: 0.85, higher_score: 195}
     gap: 0.05
   A2:
-    published: {earliest_step: 166, latest_step: 179}
+    plan: {measure: share, above: 0.5, matters: 0.25, spread: 0.5, sample: 32, core_hours: 0.25}
+    published: {share: 1.0, earliest_step: 166, latest_step: 179}
     step: 400
     fall: 0.1
   A3:
-    published: {rank_correlation: -0.25, runs: 50, mixed_tasks: 5, best_score_unsolved: 3}
-    above: -0.5
+    plan: {measure: rank_correlation, above: -0.5, matters: 0.15, spread: 0.28, sample: 30, core_hours: 6}
+    published: {rank_correlation: -0.25, runs: 50}
   A4:
+    plan: {measure: stuck_share, above: 0.9, matters: 0.2, spread: 0.3, sample: 20, core_hours: 6}
     published: {stuck_share: 1.0, stuck_cells: 24}
     stuck_rate: 0.99
-    share: 0.9
+    dimension: 8000 # of the source's run, on the trajectory's task
   D1:
+    plan: {measure: gain, above: 0, is_gain: true, matters: 0.05, spread: 0.104, sample: 34, core_hours: 6}
     published: {gain: 0.36, distinct_auc: 0.96, score_auc: 0.6}
-    above: 0
   D2:
-    published:
-      first_auc: 0.748
-      first_score_auc: 0.437
-      first_p_value: 0.023
-      first_solved: 9
-      first_few_runs: 6
-      first_few_solved: 5
-      first_many_runs: 12
-      first_many_solved: 2
-    above: 0.5
-    bar: 0.75
-    first: 24
+    plan: {measure: auc, above: 0.5, is_gain: true, matters: 0.1, spread: 0.55, sample: 400, core_hours: 4.5}
+    published: {auc: 0.748}
     few: 13
     many: 100
   C1:
+    plan: {measure: share_lacking, above: 0.25, matters: 0.1, spread: 0.31, sample: 90, core_hours: 4.5}
     published: {share_lacking: 0.556, solved_runs: 9}
-    above: 0.25
   C2:
+    plan: {measure: blinking, above: 0.25, matters: 0.15, spread: 0.5, sample: 90, core_hours: 6.5}
     published: {ever_holding: 1.0, last_holding: 0.333, solved_runs: 6}
-    above: 0.25
   C3:
+    plan: {measure: gain, above: 0, is_gain: true, matters: 0.1, spread: 0.33, sample: 90, core_hours: 6.5}
     published: {gain: 0.333, fewest_distinct: 0.667, last: 0.333, solved_runs: 6}
-    above: 0
   L1:
     published: {parameters: 76068}
     parameters: 76068
   L2:
+    plan: {measure: times_chance, below: 3, matters: 1, spread: 0.9, sample: 30, core_hours: 1.9}
     published: {times_chance: 1}
-    times_chance: 3
-  L3:
-    published: {times_isotropic_chance: 12, shared_part: 0.05}
-    percentile: 99
-    shared_part: 0.1
-  L4:
+  L3: # 27.6 times chance is a cosine of 0.1
+    plan: {measure: times_chance, above: 3, below: 27.6, matters: 3, spread: 2.4, sample: 30, core_hours: 1.9}
+    published: {times_chance: 12, shared_part: 0.05}
+  L4: # one run has a spread of 0.3, and a task has three
+    plan: {measure: gain, below: 0.1, matters: 0.1, spread: 0.2, sample: 32, core_hours: 1.9}
     published: {tasks_lost: 1}
-    at_most: 3
-  R1:
-    published: {one_hot_test_grids: 0.0136, circular_test_grids: 0.6466} # of an unknown model, data and split
-    above: 0
+    source_tasks: 5
+  R1: # the published gain is in whole grids
+    plan: {measure: gain, above: 0, is_gain: true, matters: 0.05, spread: 0.07, sample: 30, core_hours: 0.8}
+    published: {gain: 0.633, one_hot_test_grids: 0.0136, circular_test_grids: 0.6466}
   T1:
-    published: # of 120 tasks, solved by any candidate and by the top two
-      cross_entropy_any: 4
-      cross_entropy_top_two: 2
-      focal_any: 1
-      focal_top_two: 0
-      dual_focal_any: 1
-      dual_focal_top_two: 0
-      wrong_token_any: 6
-      wrong_token_top_two: 4
-    start: Qwen/Qwen3-0.6B # only these three together are the source's size
-    split: arc2/eval
-    tasks: 120
-    above: 0
+    plan: {measure: gain, above: 0, is_gain: true, matters: 0.1, spread: 0.316, sample: 80, core_hours: 6}
+    published: {gain: 0.0167, wrong_token: 4, cross_entropy: 2, tasks: 120}

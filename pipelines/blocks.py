@@ -1,6 +1,7 @@
 """What the blocks of `params.yaml` are made of, beside the types of `arc_tasks.settings`."""
 
 import re
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -41,6 +42,11 @@ def _public_task(id: object) -> object:
         raise ValueError(f"{id} is not the id of a public task")
     arc_tasks.load(id)
     return id
+
+
+def own_seed(task: arc_tasks.Task, repeat: int = 0) -> int:
+    """Tasks with one seed start from the same weights, so resampling them would miss that seed's luck."""
+    return zlib.crc32(f"{task.id}/{repeat}".encode()) // 2
 
 
 _sample = cache(arc_tasks.sample)

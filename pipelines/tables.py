@@ -18,7 +18,7 @@ FORMAT = 1
 """The version of the tables' columns and of the JSON files."""
 TYPES = {
     **dict.fromkeys(("task", "other_task", "arm", "start"), str),  # ids such as 05269061 look like numbers
-    **dict.fromkeys(("diverged", "solved", "holds", "scaled", "first_seed", "chosen"), bool),
+    **dict.fromkeys(("diverged", "solved", "holds", "scaled", "chosen"), bool),
 }
 
 RUN = ["task", "dimension", "scaled", "seed"]
@@ -27,15 +27,20 @@ RUN = ["task", "dimension", "scaled", "seed"]
 Row = Mapping[str, Any]
 
 
+class NoRuns(FileNotFoundError):
+    """There is nothing to measure yet."""
+
+
 class Tables(dict[str, pd.DataFrame]):
-    """Reads a table, such as `baseline/runs`, when it is first asked for. Only its present parts count."""
+    """Reads a table, such as `baseline/runs`, when it is first asked for. A part may have yet to run."""
 
     def __init__(self, parts: Callable[[str], Sequence[str]]) -> None:
         self._parts = parts
 
     def __missing__(self, name: str) -> pd.DataFrame:
         paths = [table_path(name, part) for part in self._parts(name.split("/")[-2])] or [table_path(name)]
-        frames = [pd.read_csv(path, dtype=TYPES) for path in paths]
+        if not (frames := [pd.read_csv(path, dtype=TYPES) for path in paths if path.exists()]):
+            raise NoRuns(f"{paths[0]} is missing: run its stage first")
         # The numbers of a part without rows have no type, and would take the others' away.
         self[name] = pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
         return self[name]

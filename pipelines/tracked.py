@@ -14,30 +14,14 @@ from arclab import Compute, Lab, Result, Run
 from arclab.execution.store import key_of
 from arclab.methods import CompressARCMethod, QwenMethod
 from arclab.tracked_batch import Conclusion, Curves, Score
-from arclab.tracking import TrackedRun, Tracker
+from arclab.tracking import Tracker
 from pipelines import checkout
 from pipelines.compressarc.measures import summarise
+from pipelines.losses.automaton import AutomatonMethod
 from pipelines.tables import write_picture
 
 HELD_OUT = ("arc1/check", "arc1/eval", "arc2/eval")
 """W&B gets no picture, program or verdict of one of their tasks, so that nobody tunes on it."""
-
-
-class OwnRun:
-    """One that a stage trains by itself, outside the store. The process that trains it logs it."""
-
-    def __init__(self, tracker: Tracker, task: Task, name: str, config: Mapping[str, Any]) -> None:
-        self._task, self._run = task, TrackedRun(tracker, name, config)
-
-    def logger(self) -> Any:
-        from arclab.tracked_logger import TrackedLogger
-
-        return TrackedLogger(self._run, closes=False)
-
-    def finish(self, summary: Mapping[str, Any], attempts: Sequence[Attempts]) -> None:
-        drawn = {"picture": picture(self._run.tracker, self._task, attempts)}
-        self._run.finish(*(({}, {}) if set_of(self._task) in HELD_OUT else (summary, drawn)))
-        self._run.tracker.wait()
 
 
 class TrackedLab(Lab):
@@ -52,7 +36,6 @@ class TrackedLab(Lab):
     def begin(self, stage: str) -> None:
         """What is logged from now on is in this stage's group."""
         self.tracker = Tracker(checkout.runs_folder(), group=stage, upload=self._upload)
-        self.own_run = partial(OwnRun, self.tracker)
 
     def hold_out(self, name: str, answers: Mapping[Task, Answer]) -> None:
         """Makes these tasks a set of which only totals are logged."""
@@ -69,7 +52,8 @@ class TrackedLab(Lab):
         """A claim's stage studies the runs of `run_all`. Any other batch is a solver's, with a score."""
         studied, batches = [], defaultdict(list)
         for result in results:
-            if isinstance(method := result.runs[0].spec.settings, CompressARCMethod | QwenMethod) and weights:
+            method = result.runs[0].spec.settings
+            if isinstance(method, CompressARCMethod | QwenMethod | AutomatonMethod) and weights:
                 studied.append(result)
             else:
                 batches[repr(method)].append(result)

@@ -1,4 +1,4 @@
-"""B1: the published method, on seeded random samples of ARC-AGI-1."""
+"""B1: the published method on ARC-AGI-1, with another seed for each task."""
 
 import json
 import math
@@ -12,15 +12,15 @@ from pydantic import Field
 
 from arc_tasks import Answer
 from arc_tasks.errors import counted
-from arc_tasks.settings import Count, CountOrZero
+from arc_tasks.settings import Count, CountOrZero, Number
 from arclab import RunSpec
 from arclab.methods.compressarc_records import CompressARCRun
 from compressarc import History, Settings
-from pipelines.blocks import Block, Sample, Several, Share
+from pipelines.blocks import Block, Sample, Several, Share, own_seed
 from pipelines.compressarc.measures import solves, summarise, truth_of
 from pipelines.report.drawing import BLUE, GREY, label, panels
-from pipelines.report.findings import Evidence, Finding, claim
-from pipelines.report.sections import Content, figures_of, listed, section
+from pipelines.report.findings import Evidence, Finding, Plan, claim, some
+from pipelines.report.sections import Content, figures_of, section
 from pipelines.tables import Row, evaluation, training, write_table
 from pipelines.tracked import TrackedLab
 
@@ -42,7 +42,7 @@ class Params(Sample):
 
 def main(params: Params, lab: TrackedLab, part: str) -> None:
     split, tasks = params.parts[part].split, params.load(part)
-    specs = [RunSpec(task, Settings(seed=params.seed)) for task in tasks.values()]
+    specs = [RunSpec(task, Settings(seed=own_seed(task, params.seed))) for task in tasks.values()]
     runs = lab.run_all(specs, steps=params.steps)
 
     published = json.loads(PUBLISHED.read_bytes())
@@ -76,6 +76,7 @@ def rank_of(truth: Answer, history: History) -> float:
 
 
 class SolveRates(Block):
+    difference: Number
     train: Share
     eval: Share
     train_by_step: dict[int, Share]
@@ -85,20 +86,25 @@ class SolveRates(Block):
 
 @claim(
     "CompressARC solves ARC-AGI-1 tasks at its published rate",
-    published="{train:.2%} of all training tasks, {eval:.0%} of all evaluation tasks",
-    measured="{train_solved} of {train_tasks} training tasks ({train:.1%}), {eval_solved} of {eval_tasks} "
-    "evaluation tasks ({eval:.1%})",
-    intervals="training {train:.0%}; evaluation {eval:.0%}",
-    rule="the published rate of each split lies inside the interval measured on its sample",
+    published="{train:.2%} of the training tasks solved, and {eval:.0%} of the evaluation tasks",
+    measured="{train!i:.1%} of {train_tasks} training tasks solved. Of {eval_tasks} evaluation tasks it is "
+    "{eval!i:.1%}. Over both, we differ from the authors by {difference!i:+.1p} points",
+    rule="our solve rate minus the authors'",
+    form="+.1p",
+    advice=(
+        "Use the published rates as a baseline, and compare two methods only on the same tasks.",
+        "Measure the baseline yourself, on the tasks that you compare on.",
+    ),
 )
-def b1(evidence: Evidence, published: SolveRates) -> Finding:
-    runs, milestones = evidence["baseline/runs"], evidence["baseline/milestones"]
+def b1(evidence: Evidence, published: SolveRates, plan: Plan) -> Finding:
+    runs, milestones = some(evidence["baseline/runs"]), evidence["baseline/milestones"]
     train, held_out = training(runs), evaluation(runs)
     rates = {"train": evidence.share(train.solved), "eval": evidence.share(held_out.solved)}
-    inside = [rate.low <= getattr(published, split) <= rate.high for split, rate in rates.items() if rate.n]
+    expected = runs.authors_solved.astype(float).fillna(published.eval)  # known by task only for training
     ranks = final_ranks(evaluation(milestones))
     ours, theirs = train.solved, train.authors_solved.astype(bool)
     measured = {
+        "difference": evidence.gain(runs.solved - expected),
         **rates,
         **{f"{split}_tasks": rate.n for split, rate in rates.items()},
         "train_solved": ours.sum(),
@@ -115,8 +121,7 @@ def b1(evidence: Evidence, published: SolveRates) -> Finding:
         "only_authors_solved": (theirs & ~ours).sum(),
         "diverged": runs.diverged.sum(),
     }
-    # A split without runs can't be judged, but the other can still refute the claim.
-    return Finding(all(inside) and (len(inside) == len(rates) or None), len(runs), measured)
+    return plan.judge(measured)
 
 
 def final_ranks(milestones: pd.DataFrame) -> pd.Series:
@@ -146,12 +151,9 @@ def solve_rate(evidence: Evidence) -> Content:
         headline="CompressARC solves {B1.train_solved} of {B1.train_tasks} training tasks here, and the "
         "authors solved {B1.authors_solved} of the same {B1.train_tasks}. It solves {B1.eval_solved} of "
         "{B1.eval_tasks} evaluation tasks ({B1.eval:.1%}).",
-        findings="It solves {B1.train!i:.1%} of the training tasks and {B1.eval!i:.1%} of the evaluation "
-        "tasks. The published rates are those of whole splits, so a sample of hard tasks can fail the rule. "
-        "The manual gives [an example](../docs/study.md#where-the-results-differ-from-the-sources).\n\nIt "
-        "agrees with the authors' own run, solved or not, on {B1.agreement!i:.0%} of the training tasks. "
-        f"Solved only here: {listed(train.task[train.solved & ~theirs])}. "
-        f"Solved only by the authors: {listed(train.task[theirs & ~train.solved])}.",
+        findings="It agrees with the authors' own run, solved or not, on {B1.agreement!i:.0%} of the "
+        "training tasks: {B1.only_we_solved} are solved only here, and {B1.only_authors_solved} only by the "
+        "authors.",
         footnotes=[
             f"With {most} attempts it solves {{B1.eval_within_{most}!i:.1%}} of the evaluation tasks, "
             f"against a published {rate:.2%}."

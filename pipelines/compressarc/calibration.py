@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arc_diagnostics import Calibration, Estimate, auc, permutation_p_value, within_task_auc
+from arc_diagnostics import Calibration, Estimate, auc, within_task_auc
 from arc_tasks.errors import counted
-from arc_tasks.settings import Count, Number
-from pipelines.blocks import Share
+from arc_tasks.settings import Count
 from pipelines.report.drawing import BLUE, GREEN, GREY, ORANGE, label, panels
-from pipelines.report.findings import Evidence, Finding, claim, some
+from pipelines.report.findings import Evidence, Finding, Plan, claim, some
 from pipelines.report.sections import Content, fill, section
 from pipelines.study import Study
 from pipelines.tables import evaluation, in_subspace, plain, read_json, training, write_json, write_table
@@ -70,14 +69,19 @@ def _lead(area: Any, tasks: Any, first: Any, second: Any, solved: Any) -> float:
 
 
 @claim(
-    "Among runs on one task, a low count of distinct answers predicts success better than the score",
-    published="AUC {distinct_auc:.2f} for the count, {score_auc:.2f} for the score",
-    measured="AUC {distinct_auc:.2f} for the count, {score_auc:.2f} for the score, over {runs} runs on {n} "
-    "tasks",
-    intervals="difference in AUC {gain:+.2f}",
-    rule="the interval of the count's AUC minus the score's, within tasks, is above {above}",
+    "On one task, few distinct answers predict success better than a low score",
+    published="an AUC of {distinct_auc:.2f} for the count of distinct answers, and {score_auc:.2f} for the "
+    "score",
+    measured="{distinct_auc!i:.2f} and {score_auc!i:.2f}, over {runs} subspace runs on {n} tasks. The count "
+    "leads by {gain!i:+.2f}",
+    rule="the count's AUC minus the score's, within tasks,",
+    form="+.2f",
+    advice=(
+        "Choose among runs on one task by their count of distinct answers.",
+        "Choose among runs on one task by their score, which costs no sampling.",
+    ),
 )
-def d1(evidence: Evidence, above: Number) -> Finding:
+def d1(evidence: Evidence, plan: Plan) -> Finding:
     runs = some(in_subspace(evidence["subspace/runs"]))
     gain = evidence.by_task(partial(_lead, within_task_auc), runs, "distinct", "score", "solved")
     measured = {
@@ -86,52 +90,42 @@ def d1(evidence: Evidence, above: Number) -> Finding:
         "score_auc": evidence.by_task(within_task_auc, runs, "score", "solved"),
         "runs": len(runs),
     }
-    return Finding(gain.above(above), gain.n, measured)
+    return plan.judge(measured)
 
 
 @claim(
     "The count also predicts success across tasks",
-    published="AUC {first_auc:.3f} over {first} tasks",
-    measured="AUC {auc:.3f} over {n} tasks",
-    intervals="AUC {auc:.2f}",
-    rule="the interval of the count's AUC over the whole training sample is above {above}",
+    published="an AUC of {auc:.3f} over 24 training tasks, just short of its own target of 0.75",
+    measured="{auc!i:.2f} over {n}. Of the {few_runs} runs with few distinct answers, {few_solved} solve; of "
+    "the {many_runs} whose samples all differ, {many_solved}. The first attempt's share of the vote has "
+    "{vote_auc!i:.2f}, and so leads by {vote_gain!i:+.2f}. On {eval_runs} evaluation tasks the "
+    "count has {eval_auc!i:.2f}, and the vote {eval_vote_auc!i:.2f}",
+    rule="the count's AUC on the training tasks",
+    form=".2f",
+    advice=(
+        "Trust an answer more if the count is low, and look at its share of the vote too.",
+        "Don't judge an answer by the count.",
+    ),
 )
-def d2(evidence: Evidence, above: Number, bar: Share, first: Count, few: Count, many: Count) -> Finding:
+def d2(evidence: Evidence, plan: Plan, few: Count, many: Count) -> Finding:
     ordinary = ordinary_runs(evidence)
     runs, held_out = some(training(ordinary)), evaluation(ordinary)
-    shuffles = evidence.params.model_dump(include={"seed", "resamples"})
+    low, high = runs.solved[runs.distinct <= few], runs.solved[runs.distinct >= many]
 
     def area(runs: pd.DataFrame, column: str) -> Estimate:
         return evidence.by_task(across_tasks, runs, column, "solved")
 
-    def figures(runs: pd.DataFrame) -> dict[str, Any]:
-        low, high = runs.solved[runs.distinct <= few], runs.solved[runs.distinct >= many]
-        return {
-            "auc": area(runs, "distinct"),
-            "score_auc": auc(runs.score, runs.solved),
-            "p_value": permutation_p_value(auc, runs.distinct, runs.solved, **shuffles),
-            "solved": runs.solved.sum(),
-            "few_runs": len(low),
-            "few_solved": low.sum(),
-            "many_runs": len(high),
-            "many_solved": high.sum(),
-        }
-
-    whole, earliest = figures(runs), figures(runs.nsmallest(first, "place"))
-    estimate = whole["auc"]
     measured = {
-        **whole,
-        "clears_bar": estimate.value > bar,
-        "interval_clears_bar": estimate.above(bar),
+        "auc": area(runs, "distinct"),
+        "score_auc": auc(runs.score, runs.solved),
         "vote_auc": area(runs, "doubt"),
         "vote_gain": evidence.by_task(partial(_lead, across_tasks), runs, "doubt", "distinct", "solved"),
-        "first_runs": min(first, len(runs)),
-        **{f"first_{name}": figure for name, figure in earliest.items()},
+        **{"few_runs": len(low), "few_solved": low.sum(), "many_runs": len(high), "many_solved": high.sum()},
         "eval_runs": len(held_out),
-        **{f"eval_{name}": figure for name, figure in figures(held_out).items()},
+        "eval_auc": area(held_out, "distinct"),
         "eval_vote_auc": area(held_out, "doubt"),
     }
-    return Finding(estimate.above(above), len(runs), measured)
+    return plan.judge(measured)
 
 
 def roc(groups: Iterable[pd.DataFrame], column: str) -> tuple[np.ndarray, ...]:
@@ -164,30 +158,15 @@ def distinct_answers(evidence: Evidence) -> Content:
             axes.plot([0, 1], [0, 1], ":", color=GREY, label="chance")
         label(axes, case, *_AXES, percent="xy")
 
-    rule = evidence.params.D2
     return Content(
         figure,
         "Can a solved run be recognised without the answer? Three predictors are compared: a low count of "
         "distinct answers from the final weights, a low score, and a high share of the run's vote for its "
         "first attempt. Each curve shows which runs a predictor accepts as its threshold is relaxed, and the "
-        "area under it is the AUC.",
+        f"area under it is the AUC. *Few* answers are {evidence.params.D2.few} or fewer.",
         headline="Across {D2.n} tasks, the share of the vote predicts success with an AUC of "
         "{D2.vote_auc:.2f}, the count of distinct answers with {D2.auc:.2f}, and the score with "
         "{D2.score_auc:.2f}.",
-        findings="Within a task, over {D1.runs} subspace runs, the count has an AUC of "
-        "{D1.distinct_auc!i:.2f} and the score {D1.score_auc!i:.2f}.\n\nAcross {D2.n} ordinary training "
-        "runs, the count has an AUC of {D2.auc!i:.3f}, with p = {D2.p_value:.2g} by a permutation test. "
-        f"The source had set itself a target of {rule.bar:g}. On the first {{D2.first_runs}} tasks alone, a "
-        f"sample of the source's size, the AUC is {{D2.first_auc!i:.3f}}. Of the {{D2.few_runs}} runs with "
-        f"{rule.few} distinct answers or fewer, {{D2.few_solved}} solved; of the {{D2.many_runs}} with "
-        f"{rule.many}, {{D2.many_solved}} did.\n\nOn the same runs the share of the vote has an AUC of "
-        f"{{D2.vote_auc!i:.2f}}, which differs from the count's by {{D2.vote_gain!i:+.2f}}. This comparison "
-        "was chosen after the runs, and decides no verdict.",
-        footnotes=[
-            "Across {D2.eval_runs} evaluation runs, of which {D2.eval_solved} solved, the count has an AUC "
-            "of {D2.eval_auc!i:.2f}, the share of the vote {D2.eval_vote_auc!i:.2f}, and the score "
-            "{D2.eval_score_auc:.2f}. The rule doesn't look at these runs."
-        ],
     )
 
 

@@ -4,11 +4,11 @@ import pandas as pd
 
 from arc_diagnostics import Choices, blinks, choose_checkpoints
 from arc_tasks import InputError
-from arc_tasks.settings import Count, Number
+from arc_tasks.settings import Count
 from pipelines.blocks import Block, Several
 from pipelines.compressarc.measures import judge_frozen, solved_again, truth_of
 from pipelines.report.drawing import BLUE, estimates, label, panels
-from pipelines.report.findings import Evidence, Finding, claim, some
+from pipelines.report.findings import Evidence, Finding, Plan, claim, some
 from pipelines.report.sections import Content, section, side, table
 from pipelines.study import Study
 from pipelines.tables import training, write_table
@@ -46,63 +46,79 @@ def main(params: Params, lab: TrackedLab, part: str) -> None:
 
 @claim(
     "The final weights often lack the answer that their run voted for",
-    published="{share_lacking!c} solved runs lack it ({share_lacking:.0%})",
-    intervals="{share_lacking:.0%} of runs",
-    rule="the interval of the share of solved runs whose final weights lack the answer is above {above:.0%}",
+    published="that {share_lacking!c} solved runs lack it",
+    measured="that {share_lacking!c} do, or {share_lacking!i:.0%}",
+    rule="the share of solved runs whose final weights don't hold the answer",
+    form=".0%",
+    units="solved runs",
+    advice=(
+        "Keep a run's vote, not just its final weights.",
+        "The final weights usually hold the answer. Keep the vote too, for the rest.",
+    ),
 )
-def c1(evidence: Evidence, above: Number) -> Finding:
+def c1(evidence: Evidence, plan: Plan) -> Finding:
     runs = training(evidence["baseline/runs"])
-    lacking = evidence.share(~runs.holds[runs.solved])
-    return Finding(lacking.above(above), lacking.n, {"share_lacking": lacking})
+    return plan.judge({"share_lacking": evidence.share(~some(runs.holds[runs.solved]))})
 
 
 @claim(
     "The answer blinks: checkpoints hold it, lose it and hold it again",
-    published="{ever_holding!c} solved runs hold it at some checkpoint, {last_holding!c} at the last; no "
-    "count of blinking runs",
-    measured="{ever_holding!c} solved runs hold it at some checkpoint, {last_holding!c} at the last. The "
-    "verdict is on another quantity: {blinking!c} blink",
-    intervals="{blinking:.0%} of runs blink",
-    rule="the interval of the share of solved runs that blink is above {above:.0%}",
+    published="that {ever_holding!c} solved runs hold it at some checkpoint and {last_holding!c} at the "
+    "last, and doesn't count those that blink",
+    measured="that {blinking!c} solved runs blink, or {blinking!i:.0%}. Some checkpoint holds the answer in "
+    "{ever_holding!c}, and the last in {last_holding!c}",
+    rule="the share of solved runs that blink",
+    form=".0%",
+    units="solved runs",
+    advice=(
+        "Vote over the whole run: one checkpoint without the answer doesn't show that it is lost.",
+        "Once a checkpoint holds the answer, expect the later ones to.",
+    ),
 )
-def c2(evidence: Evidence, above: Number) -> Finding:
+def c2(evidence: Evidence, plan: Plan) -> Finding:
     held = some(evidence["checkpoints/checkpoints"]).sort_values("step").groupby("task").holds
     measured = {
         "blinking": evidence.share(held.agg(blinks)),
         "ever_holding": evidence.share(held.any()),
         "last_holding": evidence.share(held.last()),
     }
-    return Finding(measured["blinking"].above(above), len(held), measured)
+    return plan.judge(measured)
 
 
 @claim(
     "The checkpoint with the fewest distinct answers beats the last",
-    published="holds the answer in {fewest_distinct!c} solved runs; the last does in {last!c}",
-    intervals="difference {gain:+.0p} points",
-    rule="the interval of the gain over the last checkpoint is above {above}",
+    published="that it holds the answer in {fewest_distinct!c} solved runs, and the last in {last!c}",
+    measured="{fewest_distinct!c} against {last!c}, a gain of {gain!i:+.0p} points",
+    rule="the gain over the last checkpoint",
+    form="+.0p",
+    units="solved runs",
+    advice=(
+        "Sample each checkpoint, and keep the one with the fewest distinct answers.",
+        "Keep the last checkpoint, and save the cost of sampling the others.",
+    ),
 )
-def c3(evidence: Evidence, above: Number) -> Finding:
+def c3(evidence: Evidence, plan: Plan) -> Finding:
     rows = []
     for task, run in evidence["checkpoints/checkpoints"].sort_values("step").groupby("task"):
         kept = choose_checkpoints(run.distinct, run.score, seed=evidence.params.seed, run=task)
         holding = {rule: run.holds.iloc[index] for rule, index in kept._asdict().items()}
         rows.append({"task": task, "average": run.holds.mean(), **holding})
-    held = pd.DataFrame(some(rows))
-    measured = {name: evidence.paired_gain(held, "fewest_distinct", _RIVALS[name][0]) for name in _RIVALS}
-    measured |= {rule: evidence.share(held[rule]) for rule in Choices._fields}
-    return Finding(measured["gain"].above(above), len(held), measured)
+    held = pd.DataFrame(some(rows)).set_index("task").astype(float)
+    gains = {name: evidence.gain(held.fewest_distinct - held[rule]) for name, (rule, _) in _RIVALS.items()}
+    return plan.judge(gains | {rule: evidence.share(held[rule] > 0) for rule in Choices._fields})
 
 
 @section("Answers across checkpoints", "C1", "C2", "C3")
 def blinking(evidence: Evidence) -> Content:
     rows = evidence["checkpoints/checkpoints"]
     tasks = list(rows.groupby("task").holds.mean().sort_values(kind="stable").index)
-    figure, (left, right) = panels(2, height=max(4, 2.2 + 0.15 * len(tasks)), width_ratios=(2, 1))
+    figure, (left, right) = panels(2, height=6, width_ratios=(2, 1))
+    size = min(6, 260 / max(len(tasks), 1))
     for holds, own in rows.groupby("holds"):
         colour, name = (BLUE, "holds the answer") if holds else ("#E3E3E3", "lacks it")
-        left.plot(own.step, own.task.map(tasks.index), "s", color=colour, label=name)
-    left.set_yticks(range(len(tasks)), tasks, fontsize=7)
-    label(left, "Every checkpoint of every solved run", "training step", "task")
+        left.plot(own.step, own.task.map(tasks.index), "s", color=colour, markersize=size, label=name)
+    left.set_yticks([])
+    label(left, "Every checkpoint of every solved run", "training step", "a row for each run")
     estimates(right, "C3", {rule.replace("_", " "): rule for rule in Choices._fields})
     right.set_xlim(-0.03, 1.03)
     label(right, "Keeping one checkpoint", "runs in which it\nholds the answer", percent="x")
@@ -118,9 +134,6 @@ def blinking(evidence: Evidence) -> Content:
         "again. Four ways of keeping one checkpoint without seeing the answer are compared, run by run.",
         headline="The answer comes, goes and comes back in {C2.blinking!c} solved runs. The checkpoint with "
         "the fewest distinct answers holds it in {C3.fewest_distinct!c}, and the last in {C3.last!c}.",
-        findings="The final weights lack the answer in {C1.share_lacking!i:.0%} of solved runs. Some "
-        "checkpoint holds it in {C2.ever_holding!i:.0%} of them, and {C2.blinking!i:.0%} blink.\n\nDoes the "
-        "checkpoint with the fewest distinct answers hold the answer more often than these? The last row was "
-        "added after the runs.\n\n"
-        + table(["compared with", "gain, in points of solved runs", "answer"], answers),
+        findings="Does the checkpoint with the fewest distinct answers hold the answer more often than "
+        "these?\n\n" + table(["compared with", "gain, in points of solved runs", "answer"], answers),
     )

@@ -8,14 +8,14 @@ from pydantic import Field
 
 import arc_tasks
 from arc_diagnostics import holds
-from arc_tasks.settings import Count, CountOrZero, Positive
+from arc_tasks.settings import Count, Positive
 from arclab import RunSpec
 from arclab.methods.compressarc_records import CompressARCRun
 from compressarc import Settings
-from pipelines.blocks import Block, Factor, Several, TaskId
+from pipelines.blocks import Block, Several, TaskId, own_seed
 from pipelines.compressarc.measures import Dimension, describe, summarise, truth_of
 from pipelines.report.drawing import BLUE, GREEN, ORANGE, label, panels
-from pipelines.report.findings import Evidence, Finding, claim, some
+from pipelines.report.findings import Evidence, Finding, Plan, claim, some
 from pipelines.report.sections import Content, listed, section
 from pipelines.tables import Row, in_subspace, write_table
 from pipelines.tracked import TrackedLab
@@ -35,24 +35,25 @@ _LINES = {
 class Params(Block):
     tasks: Several[TaskId]
     dimension: Dimension
-    seed: CountOrZero
     population: Annotated[Count, Field(multiple_of=2)]
     generations: Count
     perturbations: Several[Positive]
     learning_rates: Several[Positive]
     adam_learning_rate: Positive
     adam_steps: Count
+    adam_seeds: dict[TaskId, Count]
 
 
 def main(params: Params, lab: TrackedLab, part: str) -> None:
     task = arc_tasks.load(part)
-    search = Settings(seed=params.seed, optimizer="es", population=params.population)
+    search = Settings(seed=own_seed(task), optimizer="es", population=params.population)
     searches = [
         RunSpec(task, search, subspace=d, scale_steps=d is not None, perturbation=noise, learning_rate=rate)
         for d, noise, rate in product((None, params.dimension), params.perturbations, params.learning_rates)
     ]
-    adam = Settings(seed=params.seed, learning_rate=params.adam_learning_rate, subspace=params.dimension)
-    descents = [RunSpec(task, adam, scale_steps=scaled) for scaled in (False, True)]
+    adam = Settings(learning_rate=params.adam_learning_rate, subspace=params.dimension)
+    seeds = [own_seed(task, repeat) for repeat in range(params.adam_seeds.get(part, 1))]
+    descents = [RunSpec(task, adam, seed=seed, scale_steps=s) for seed, s in product(seeds, (False, True))]
     runs = lab.run_all(searches, steps=params.generations) + lab.run_all(descents, steps=params.adam_steps)
 
     rows = [
@@ -60,7 +61,7 @@ def main(params: Params, lab: TrackedLab, part: str) -> None:
         for run in runs
     ]
     write_table("evolution/runs", rows, part=part)
-    points = [point for run in runs for point in curve(run)]
+    points = [point for run in runs if run.spec.settings.seed == seeds[0] for point in curve(run)]
     write_table("evolution/curves", points, part=part, columns=[*method(runs[0]), "passes", "loss"])
 
 
@@ -92,52 +93,63 @@ def curve(run: CompressARCRun) -> list[Row]:
 
 @claim(
     "A smaller space doesn't help evolution strategies",
-    published="{runs_solved} of {runs} searches solved; subspace score is {lowest_ratio:.2f} to "
-    "{highest_ratio:.2f} times the full space's",
-    measured="{runs_solved} of {n} searches solved; subspace score is {lowest_ratio:.2f} to "
-    "{highest_ratio:.2f} times the full space's",
-    rule="no search solves, by its own vote or by its final weights' samples, and on every task the best "
-    "final scores of the two spaces are within a factor of {factor}",
+    published="a score {lowest_ratio:.2f} to {highest_ratio:.2f} times the full space's, and none of {runs} "
+    "searches solving its task",
+    measured="a best score {ratio!i:.2f} times the full space's, over {n} tasks. Of the {runs} searches, "
+    "{runs_solved} solve their task, and {runs_ever_right} give the right grid at any step",
+    rule="the mean ratio of the subspace's best score to the full space's",
+    form=".2f",
+    advice=(
+        "Don't expect a random subspace to rescue a search without gradients.",
+        "Try both spaces: the size of the space does change what a search finds.",
+    ),
 )
-def e1(evidence: Evidence, factor: Factor) -> Finding:
+def e1(evidence: Evidence, plan: Plan) -> Finding:
     runs = some(evidence["evolution/runs"].query("optimizer == 'es'"))
     small, full = in_subspace(runs), runs[runs.dimension.isna()]
     ratios = small.groupby("task").frozen_score.min() / full.groupby("task").frozen_score.min()
-    solved = (runs.solved | runs.frozen_solved).sum()
     measured = {
-        "runs_solved": solved,
+        "ratio": evidence.mean(ratios),
+        "runs": len(runs),
+        "runs_solved": (runs.solved | runs.frozen_solved).sum(),
         "runs_ever_right": runs.ever_right.sum(),
-        "lowest_ratio": ratios.min(),
-        "highest_ratio": ratios.max(),
         "diverged": runs.diverged.sum(),
     }
-    close = ratios.between(1 / factor, factor).all()
-    return Finding(close and not solved, len(runs), measured)
+    return plan.judge(measured)
 
 
 @claim(
     "Adam solves in the same directions",
-    published="{tasks_solved} of {tasks} tasks solved",
-    measured="{tasks_solved} of {n} tasks solved; {tasks_solved_with_scaled_steps} of {n} at the scaled "
-    "learning rate",
-    rule="Adam solves every task at its default learning rate",
+    published="that it solves both of its two tasks, with {share_of_computation:.0%} of the computation",
+    measured="that it solves both on {share!c} seeds, or {share!i:.0%}, at the default learning rate. The "
+    "source doesn't give its rate, which is the likeliest cause of a difference. At the scaled rate both are "
+    "solved on {scaled_share!c} seeds, or {scaled_share!i:.0%}",
+    rule="the share of seeds on which the default rate solves both tasks",
+    form=".0%",
+    units="seeds",
+    advice=(
+        "Use gradients wherever you have them.",
+        "Use gradients wherever you have them, but don't count on one seed at one learning rate.",
+    ),
 )
-def e2(evidence: Evidence) -> Finding:
+def e2(evidence: Evidence, plan: Plan, tasks: Several[TaskId]) -> Finding:
     runs = evidence["evolution/runs"]
-    adam = runs[runs.optimizer == "adam"]
-    default = some(adam[~adam.scaled])
+    adam = some(runs[runs.optimizer == "adam"])
+    adam = adam.assign(repeat=adam.groupby(["task", "scaled"]).cumcount())
+    solved = adam.pivot(index=["scaled", "repeat"], columns="task", values="solved").reindex(columns=tasks)
+    both = some(solved.dropna()).all(axis="columns")
     measured = {
-        "tasks_solved": default.solved.sum(),
-        "tasks_solved_with_scaled_steps": adam.solved[adam.scaled].sum(),
-        "share_of_computation": default.passes.mean() / runs.passes[runs.optimizer == "es"].mean(),
+        "share": evidence.share(both.loc[False]),
+        "scaled_share": evidence.share(both.loc[True]),
+        "share_of_computation": adam.passes.mean() / runs.passes[runs.optimizer == "es"].mean(),
     }
-    return Finding(default.solved.all(), len(default), measured)
+    return plan.judge(measured)
 
 
 @section("Evolution against Adam", "E1", "E2")
 def against_adam(evidence: Evidence) -> Content:
     runs, curves = evidence["evolution/runs"], evidence["evolution/curves"]
-    tasks, searches = runs.task.unique(), runs[runs.optimizer == "es"]
+    tasks, searches = runs.task.unique()[:2], runs[runs.optimizer == "es"]
     figure, row = panels(len(tasks), height=4.8, sharey=True)
     for axes, task in zip(row, tasks, strict=True):
         named = set()
@@ -156,11 +168,7 @@ def against_adam(evidence: Evidence) -> Content:
         f"and learning rates {listed(searches.learning_rate.unique())}. In the subspace both are multiplied "
         "by √(D/d), so that the weights move as far. Adam then trains in the same directions, at the "
         "default and the scaled learning rate. Its backward passes are counted at their cost in forward "
-        "passes.",
-        headline="Of {E1.n} searches by evolution, {E1.runs_solved} solve their task. With "
-        "{E2.share_of_computation:.0%} of the computation, Adam solves {E2.tasks_solved} of {E2.n} tasks at "
-        "its default learning rate, and {E2.tasks_solved_with_scaled_steps} at the scaled one.",
-        findings="Of the {E1.n} searches, {E1.runs_ever_right} produce the right grid at any step. Depending "
-        "on the task, the subspace's best final score is {E1.lowest_ratio:.2f} to {E1.highest_ratio:.2f} "
-        "times the full space's. Each line in the figure is one run.",
+        "passes. The figure shows the first tasks, with a line for each run.",
+        headline="Of {E1.runs} searches by evolution, {E1.runs_solved} solve their task. Adam gets "
+        "{E2.share_of_computation:.0%} of their computation.",
     )

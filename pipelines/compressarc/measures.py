@@ -2,20 +2,20 @@
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import AfterValidator, ValidationInfo
 
 import arc_tasks
-from arc_diagnostics import cell_accuracies, distinct_answers, holds
+from arc_diagnostics import cell_accuracies, distinct_answers, error_rates, holds
 from arc_tasks import Answer, InputError
 from arc_tasks.settings import Count
 from arclab import Lab, RunSpec
 from arclab.methods.compressarc_records import CompressARCRun
 from compressarc import SAMPLES, Samples, Settings, Solution, parameter_count
-from pipelines.tables import Row, read_rows
+from pipelines.tables import Row, read_rows, write_table
 
 WINDOW = 100
 """One step's loss is noisy, so a score is the mean of this many."""
@@ -96,6 +96,19 @@ def judge_frozen(samples: Samples, truth: Answer) -> Row:
         "holds": holds(answers, truth),
         "solved": bool(samples.answers) and solves(samples.solution, truth),
     }
+
+
+def write_wrong_cells(name: str, runs: Sequence[CompressARCRun], window: int, part: str = "") -> None:
+    """Each cell that a run's guess had wrong in its last steps, and how often. A diverged run has none."""
+    rows = [
+        {**describe(run.spec), "output": output, "row": y, "column": x, "error_rate": rates[y, x]}
+        for run in runs
+        if not run.history.diverged
+        for output, rates in enumerate(error_rates(run.history.guesses()[-window:], truth_of(run.spec.task)))
+        for y, x in np.argwhere(rates).tolist()
+    ]
+    columns = [*describe(runs[0].spec), "output", "row", "column", "error_rate"]
+    write_table(name, rows, part=part, columns=columns)
 
 
 def _fits(dimension: int, block: ValidationInfo) -> int:

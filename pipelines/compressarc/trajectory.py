@@ -1,8 +1,7 @@
 """A1 to A4: what the score says about the answer, in `subspace` and step by step on one task."""
 
-import math
-from itertools import cycle, permutations
-from statistics import median
+from contextlib import suppress
+from itertools import cycle, permutations, product
 
 import numpy as np
 import pandas as pd
@@ -10,37 +9,41 @@ import pandas as pd
 import arc_diagnostics as diagnostics
 import arc_tasks
 from arc_tasks.drawing import PALETTE, new_figure
-from arc_tasks.settings import Count, CountOrZero, Number, Positive
+from arc_tasks.settings import Count, Positive
 from arclab import RunSpec
 from arclab.methods.compressarc_records import CompressARCRun
 from compressarc import Settings
-from pipelines.blocks import Block, Several, Share, TaskId
-from pipelines.compressarc.measures import WINDOW, Dimension, describe, summarise, truth_of
-from pipelines.report.drawing import COLOURS, MARKERS, WIDTH, label, panels
-from pipelines.report.findings import Evidence, Finding, claim, some
+from pipelines.blocks import Block, Several, Share, TaskId, own_seed
+from pipelines.compressarc.measures import WINDOW, Dimension, describe, summarise, truth_of, write_wrong_cells
+from pipelines.report.drawing import BLUE, COLOURS, GREY, WIDTH, label, panels
+from pipelines.report.findings import Evidence, Finding, Plan, claim, some
 from pipelines.report.sections import Content, section
-from pipelines.tables import RUN, Row, in_subspace, write_table
+from pipelines.tables import RUN, NoRuns, Row, in_subspace, write_table
 from pipelines.tracked import TrackedLab
 
 STEP_COLUMNS = ("task", "seed", "dimension", "scaled", "step", "loss", "cell_accuracy")
 _SMOOTHING = 25
+_STALLS_SHOWN = 7
 
 
 class Params(Block):
     task: TaskId
-    seeds: Several[CountOrZero]
+    seeds: Count
     dimensions: Several[Dimension]
     steps: Count
+    error_window: Count
 
 
 def main(params: Params, lab: TrackedLab) -> None:
-    task = arc_tasks.load(params.task)
-    specs = [RunSpec(task, Settings(seed=seed)) for seed in params.seeds]
-    specs += [RunSpec(task, Settings(seed=params.seeds[0], subspace=d)) for d in params.dimensions]
+    task, spaces = arc_tasks.load(params.task), (None, *params.dimensions)
+    each = product(range(params.seeds), spaces)
+    specs = [RunSpec(task, Settings(seed=own_seed(task, repeat), subspace=d)) for repeat, d in each]
     runs = lab.run_all(specs, steps=params.steps)
 
     write_table("trajectory/runs", [{**summarise(run), **settling(run)} for run in runs])
-    write_table("trajectory/steps", [row for run in runs for row in steps(run)], columns=STEP_COLUMNS)
+    first_seed = [row for run in runs[: len(spaces)] for row in steps(run)]
+    write_table("trajectory/steps", first_seed, columns=STEP_COLUMNS)
+    write_wrong_cells("trajectory/cells", runs, params.error_window)
 
 
 def settling(run: CompressARCRun) -> Row:
@@ -64,63 +67,71 @@ def steps(run: CompressARCRun) -> list[Row]:
 
 @claim(
     "A lower score can have a worse answer",
-    published="score {lower_score:.0f} with {its_accuracy:.0%} of cells right, against {higher_score:.0f} "
-    "with {its_rival_accuracy:.0%}",
-    measured="score {lower_score:.0f} with {its_accuracy:.0%} of cells right, against {higher_score:.0f} "
-    "with {its_rival_accuracy:.0%}: the widest gap among {n} runs",
-    rule="of some two runs on the task, the one with the lower score has a cell accuracy at least {gap:.0p} "
-    "points lower. The full space's run is included",
+    published="one seed, with a score of {lower_score} and {its_accuracy:.0%} of cells right in a subspace, "
+    "against {higher_score} and every cell in the full space",
+    measured="such a pair among that task's runs on {share!c} seeds, or {share!i:.0%}",
+    rule="the share of seeds on which some run has a lower score than another, and an accuracy at least "
+    "{gap:.0p} points lower,",
+    form=".0%",
+    units="seeds",
+    advice=(
+        "Don't choose between runs by their score alone.",
+        "Treat it as an exception: on this task a lower score seldom has a clearly worse answer.",
+    ),
 )
-def a1(evidence: Evidence, task: TaskId, gap: Positive) -> Finding:
-    runs = evidence["subspace/runs"]
-    runs = runs[(runs.task == task) & ~runs.diverged]
-    pairs = [(low, high) for low, high in permutations(runs.itertuples(), 2) if low.score < high.score]
-    low, high = max(some(pairs), key=lambda pair: pair[1].cell_accuracy - pair[0].cell_accuracy)
-    widest = round(high.cell_accuracy - low.cell_accuracy, 9)  # 0.95 - 0.9 falls short of 0.05 in binary
-    measured = {
-        "gap": widest,
-        "lower_score": low.score,
-        "its_accuracy": low.cell_accuracy,
-        "higher_score": high.score,
-        "its_rival_accuracy": high.cell_accuracy,
-    }
-    return Finding(widest >= gap, len(runs), measured)
+def a1(evidence: Evidence, plan: Plan, gap: Positive) -> Finding:
+    def is_inverted(runs: pd.DataFrame) -> bool:
+        pairs = permutations(runs[~runs.diverged].itertuples(), 2)
+        gaps = (high.cell_accuracy - low.cell_accuracy for low, high in pairs if low.score < high.score)
+        return any(round(each, 9) >= gap for each in gaps)  # 0.95 - 0.9 falls short of 0.05 in binary
+
+    inverted = [is_inverted(runs) for _, runs in evidence["trajectory/runs"].groupby("seed") if len(runs) > 1]
+    return plan.judge({"share": evidence.share(some(inverted))})
 
 
 @claim(
     "The answer settles long before the score",
-    published="the guess becomes exact at steps {earliest_step} to {latest_step}, and stays so",
-    measured="it does so at step {median_step} in the median of {n} runs, whose score then falls "
-    "{fall_after:.0%}",
-    rule="in the median run, ranked by the step from which its guess stays exact, that step is {step} or "
-    "sooner and the score then falls by at least {fall:.0%}. The score at that step is the loss averaged "
-    "over the steps from there on, with the same window as a final score",
+    published="that on one task the guess is exact from step {earliest_step} to {latest_step} on, while the "
+    "score goes on falling",
+    measured="that this holds on {share!c} seeds, or {share!i:.0%}. The guess ends exact on {settled!c}. "
+    "In the median of those it is exact from step {median_step:.0f}, and the score then falls "
+    "{median_fall:.0%}",
+    rule="the share of seeds whose guess is exact from step {step} or sooner on, and whose score then falls "
+    "by at least {fall:.0%},",
+    form=".0%",
+    units="seeds",
+    advice=(
+        "Stop a run when its answer stops changing, not when its score does.",
+        "Don't stop early on the strength of one seed: the answer often settles late, or not at all.",
+    ),
 )
-def a2(evidence: Evidence, step: Count, fall: Share) -> Finding:
-    runs = evidence["trajectory/runs"]
-    runs = some(runs[runs.dimension.isna()].sort_values(["settled_step", "seed"], na_position="last"))
+def a2(evidence: Evidence, plan: Plan, step: Count, fall: Share) -> Finding:
+    runs = some((every := evidence["trajectory/runs"])[every.dimension.isna()])
     falls = (1 - runs.score / runs.settled_score).round(9)
-    run, median_fall = runs.iloc[len(runs) // 2], falls.iloc[len(runs) // 2]
     measured = {
-        "median_step": run.settled_step,
-        "fall_after": median_fall,
-        "least_fall": falls.min(),
-        "greatest_fall": falls.max(),
-        "earliest_step": runs.settled_step.min(),
-        "latest_step": runs.settled_step.max(),
-        "runs_settled": runs.settled_step.count(),
+        "share": evidence.share((runs.settled_step <= step) & (falls >= fall)),
+        "settled": evidence.share(runs.settled_step.notna()),
+        "median_step": runs.settled_step.dropna().median(),
+        "median_fall": falls.dropna().median(),
     }
-    return Finding(run.settled_step <= step and median_fall >= fall, len(runs), measured)
+    return plan.judge(measured)
 
 
 @claim(
     "The score barely ranks competing runs by their accuracy",
-    published="rank correlation {rank_correlation:.2f} over {runs} runs",
-    measured="rank correlation {rank_correlation:.2f} over {runs} runs on {n} tasks",
-    intervals="correlation {rank_correlation:.2f}",
-    rule="the interval of the score's mean rank correlation is above {above}",
+    published="a rank correlation of {rank_correlation:.2f} over {runs} runs, where −1 would be perfect",
+    measured="{rank_correlation!i:.2f}, over {runs} runs on {n} tasks. It is {kl_rank_correlation!i:.2f} for "
+    "the score's KL part, and {reconstruction_rank_correlation!i:.2f} for its reconstruction part. In "
+    "{best_score_unsolved} of the {mixed_tasks} tasks with both solved and unsolved competing runs, the run "
+    "with the best score is unsolved",
+    rule="the mean rank correlation of score and accuracy within a task",
+    form=".2f",
+    advice=(
+        "Among runs with similar scores, let them vote, and don't just keep the lowest.",
+        "Among runs on one task, the lowest score is a fair choice.",
+    ),
 )
-def a3(evidence: Evidence, above: Number) -> Finding:
+def a3(evidence: Evidence, plan: Plan) -> Finding:
     runs = some(competitors(evidence))
     correlation, of_kl, of_reconstruction = (
         evidence.by_task(diagnostics.within_task_rank_correlation, runs, column, "cell_accuracy")
@@ -128,7 +139,6 @@ def a3(evidence: Evidence, above: Number) -> Finding:
     )
     mixed = runs[runs.groupby("task").solved.transform("nunique") > 1]
     best = mixed.sort_values("score", kind="stable").drop_duplicates("task")
-    kl_share = (mixed.kl / mixed.score).groupby([mixed.solved, mixed.task]).mean().groupby("solved").mean()
     measured = {
         "rank_correlation": correlation,
         "kl_rank_correlation": of_kl,
@@ -136,28 +146,38 @@ def a3(evidence: Evidence, above: Number) -> Finding:
         "runs": len(runs),
         "mixed_tasks": len(best),
         "best_score_unsolved": (~best.solved).sum(),
-        "kl_share_solved": kl_share.get(True),
-        "kl_share_unsolved": kl_share.get(False),
     }
-    return Finding(correlation.above(above), correlation.n, measured)
+    return plan.judge(measured)
 
 
 @claim(
     "A stalled run sits on one wrong grid",
-    published="{stuck_share:.0%} of one run's errors are in cells that stay wrong",
-    measured="{stuck_share:.0%} of errors are in cells that stay wrong, in the median of {n} unsolved runs",
-    rule="in the median unsolved competing run, at least {share:.0%} of the errors are in stuck cells",
+    published="one run, with all of its errors in {stuck_cells} stuck cells",
+    measured="{stuck_share!i:.0%} of the errors in stuck cells, over {runs} unsolved competing runs on {n} "
+    "tasks. The likeliest cause of a difference is the source's one task and setting: with those, "
+    "{own_stalls} of {own_seeds} seeds don't solve, and {own_stuck} of them meet the threshold below",
+    rule="the mean share of an unsolved competing run's errors that are in stuck cells",
+    form=".0%",
+    advice=(
+        "Give a stalled run another seed, not more steps.",
+        "Don't take a stalled run for a frozen one: its guess keeps moving, so look at its other candidates.",
+    ),
 )
-def a4(evidence: Evidence, stuck_rate: Share, share: Share) -> Finding:
-    runs = competitors(evidence)
-    cells = {run: rows.error_rate for run, rows in evidence["subspace/cells"].groupby(RUN)}
-    rates = [cells.get(run, pd.Series([0.0])) for run in runs[~runs.solved][RUN].itertuples(index=False)]
-    shares = [diagnostics.stuck_share([run], threshold=stuck_rate) for run in some(rates)]
-    measured = {
-        "stuck_share": median(0.0 if math.isnan(each) else each for each in shares),  # no errors, no stall
-        "stuck_cells": median(int((run >= stuck_rate).sum()) for run in rates),
-    }
-    return Finding(measured["stuck_share"] >= share, len(rates), measured)
+def a4(evidence: Evidence, plan: Plan, stuck_rate: Share, dimension: Count) -> Finding:
+    def stuck_shares(runs: pd.DataFrame, cells: pd.DataFrame) -> pd.Series:
+        """Of the unsolved runs. One without errors hasn't stalled."""
+        shares = cells.groupby(RUN).error_rate.agg(
+            lambda rates: diagnostics.stuck_share([rates], threshold=stuck_rate)
+        )
+        return shares.reindex(runs[~runs.solved].set_index(RUN).index, fill_value=0.0)
+
+    shares = some(stuck_shares(competitors(evidence), evidence["subspace/cells"]))
+    measured = {"stuck_share": evidence.mean(shares), "runs": len(shares)}
+    with suppress(NoRuns):
+        own = (runs := evidence["trajectory/runs"])[runs.dimension == dimension]
+        stuck = stuck_shares(some(own), evidence["trajectory/cells"]) > plan.above
+        measured |= {"own_seeds": len(own), "own_stalls": len(stuck), "own_stuck": stuck.sum()}
+    return plan.judge(measured)
 
 
 def competitors(evidence: Evidence) -> pd.DataFrame:
@@ -170,38 +190,31 @@ def score_and_accuracy(evidence: Evidence) -> Content:
     runs, steps = competitors(evidence), evidence["trajectory/steps"].fillna(0)
     followed = evidence["trajectory/runs"].task.iloc[0]
     figure, (ranks, accuracy, loss) = panels(3, height=5, width_ratios=(4, 3, 3))
-    for (task, own), colour, marker in zip(runs.groupby("task"), cycle(COLOURS), cycle(MARKERS)):
-        ratios = own.score / own.score.min()
-        ranks.plot(ratios, own.cell_accuracy, marker, color=colour, markersize=4, label=task)
-    label(ranks, "Competing runs, by task", "score ÷ the task's best score", "cells right", percent="y")
-    for ((dimension, seed), run), colour in zip(steps.groupby(["dimension", "seed"]), cycle(COLOURS)):
+    ratios = runs.score / runs.groupby("task").score.transform("min")
+    for solved, own in runs.groupby("solved"):
+        colour, name = (BLUE, "solved") if solved else (GREY, "unsolved")
+        ranks.plot(ratios[own.index], own.cell_accuracy, ".", color=colour, alpha=0.7, label=name)
+    label(ranks, "Competing runs", "score ÷ the task's best score", "cells right", percent="y")
+    for (dimension, run), colour in zip(
+        steps[steps.seed == steps.seed[0]].groupby("dimension"), cycle(COLOURS)
+    ):
         smooth = run[["loss", "cell_accuracy"]].rolling(_SMOOTHING, min_periods=1).mean()
-        name = f"d = {dimension:,.0f}" if dimension else f"full space, seed {seed}"
+        name = f"d = {dimension:,.0f}" if dimension else "full space"
         accuracy.plot(run.step, smooth.cell_accuracy, color=colour, linewidth=1, label=name)
         loss.plot(run.step, smooth.loss, color=colour, linewidth=1)
     loss.set_yscale("log")
-    label(accuracy, f"Runs on {followed}", "training step", "cells right", percent="y", legend_columns=1)
+    label(accuracy, f"One seed of {followed}", "training step", "cells right", percent="y", legend_columns=1)
     label(loss, "The same runs", "training step", "loss (nats)")
 
     return Content(
         figure,
         f"A subspace run *competes* if its score is within {evidence.params.competing_factor:g} times the "
         "best subspace score on its task. A run's *guess* is the running average of its samples, and its "
-        f"accuracy is the share of test cells that the guess has right. Task `{followed}` is also followed "
-        f"step by step; its curves are smoothed over {_SMOOTHING} steps.",
+        "accuracy is the share of test cells that the guess has right. The source's task, "
+        f"`{followed}`, is also followed step by step, in the full space and in subspaces. Its curves are "
+        f"smoothed over {_SMOOTHING} steps.",
         headline="Score and accuracy have a rank correlation of {A3.rank_correlation:.2f} (−1 is perfect). "
-        "In the median full-space run the guess is exact from step {A2.median_step}, and the score then "
-        "falls {A2.fall_after:.0%}.",
-        findings=f"On `{evidence.params.A1.task}`, the widest gap in accuracy is between a run that scores "
-        "{A1.lower_score:.0f} with {A1.its_accuracy:.0%} of cells right, and one that scores "
-        "{A1.higher_score:.0f} with {A1.its_rival_accuracy:.0%}. In the full space, {A2.runs_settled} of "
-        "{A2.n} runs settle on the exact answer, at steps {A2.earliest_step} to {A2.latest_step}. Their "
-        "scores then fall by {A2.least_fall:.0%} to {A2.greatest_fall:.0%}. The rule looks only at the "
-        "median run.\n\nOver {A3.runs} competing runs, the mean rank correlation with accuracy within a task "
-        "is {A3.rank_correlation!i:.2f} for the score, {A3.kl_rank_correlation!i:.2f} for its KL part and "
-        "{A3.reconstruction_rank_correlation!i:.2f} for its reconstruction part. In {A3.best_score_unsolved} "
-        "of the {A3.mixed_tasks} tasks that have both solved and unsolved competing runs, the run with the "
-        "best score is unsolved.",
+        "On the source's task, the answer settles long before the score on {A2.share!c} seeds.",
     )
 
 
@@ -209,6 +222,7 @@ def score_and_accuracy(evidence: Evidence) -> Content:
 def stalled_cells(evidence: Evidence) -> Content:
     runs, cells = competitors(evidence), evidence["subspace/cells"]
     shown = runs[~runs.solved].sort_values("score", kind="stable").drop_duplicates("task").sort_values("task")
+    shown = shown.head(_STALLS_SHOWN)
     if shown.empty:
         figure, [axes] = panels(1, height=1.5)
         axes.set_axis_off()
@@ -232,11 +246,9 @@ def stalled_cells(evidence: Evidence) -> Content:
     return Content(
         figure,
         "A cell is *stuck* if a run's guess has it wrong in at least "
-        f"{evidence.params.A4.stuck_rate:.0%} of the run's last steps. For each task that has an unsolved "
-        "competing run, the figure shows the one with the best score: the first test output, and how often "
-        "each of its cells was wrong.",
-        headline="In the median of {A4.n} unsolved runs, {A4.stuck_share:.0%} of the errors are in cells "
-        "that stay wrong.",
-        findings="Over the {A4.n} unsolved competing runs, the median share of errors in stuck cells is "
-        "{A4.stuck_share:.0%}, and the median number of stuck cells is {A4.stuck_cells}.",
+        f"{evidence.params.A4.stuck_rate:.0%} of the run's last steps. For the first tasks with an "
+        "unsolved competing run, the figure shows the one with the best score: the first test output, and "
+        "how often each of its cells was wrong.",
+        headline="Over {A4.runs} unsolved runs, {A4.stuck_share:.0%} of the errors are in cells that stay "
+        "wrong.",
     )

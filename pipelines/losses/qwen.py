@@ -1,4 +1,4 @@
-"""The settings and tasks that the language model's three stages share. No example is in two sets of tasks.
+"""The settings and tasks that the language models' stages share. No example is in two sets of tasks.
 
 They are told apart by content: ids repeat between the public sets, and one task can have two ids.
 """
@@ -18,6 +18,7 @@ from pipelines.blocks import Block, Named, PartName, Several
 from qwen_adapter.settings import Loss, PretrainingSettings, Settings, Shape
 
 Split = Literal["arc1/train", "arc1/eval", "arc2/train", "arc2/eval"]
+ModelName = Annotated[str, Field(min_length=1)]
 
 
 class Sample(Block):
@@ -31,18 +32,20 @@ class Corpus(Block):
     max_side: Count
 
 
-class TaskParams(Block):
+class Drawn(Block):
     seed: CountOrZero
     held_out: Sample
     development: Sample
+
+
+class TaskParams(Drawn):
     pretraining: Corpus
 
 
-class Params(Block):
-    tasks: TaskParams
-    start: Annotated[str, Field(min_length=1)] | None
-    shape: Shape
-    pretraining: PretrainingSettings
+class Comparison(Block):
+    """Of losses, under the settings that did best on the development tasks."""
+
+    tasks: Drawn
     adaptation: Settings
     search: Named[str, dict[str, Any]]
     losses: Several[Loss]
@@ -55,7 +58,7 @@ class Params(Block):
                     raise InputError("that is a baseline's name")
                 self.searched(name)
         if not {"cross_entropy", "wrong_token"} <= set(self.losses):
-            raise ValueError("losses must include cross_entropy and wrong_token, which the claim compares")
+            raise ValueError("losses must include cross_entropy and wrong_token")
         if len(self.parts) > self.tasks.held_out.tasks:
             raise ValueError(f"there are {len(self.parts)} parts for {self.tasks.held_out.tasks} tasks")
 
@@ -63,7 +66,14 @@ class Params(Block):
         return replace(self.adaptation, **self.search[name])
 
 
-def draw_tasks(params: TaskParams) -> tuple[list[Task], list[Task], set[Example]]:
+class Params(Comparison):
+    tasks: TaskParams
+    start: ModelName | None
+    shape: Shape
+    pretraining: PretrainingSettings
+
+
+def draw_tasks(params: Drawn) -> tuple[list[Task], list[Task], set[Example]]:
     """The held-out tasks, the development tasks, and all their examples.
 
     A set has the first tasks of a seeded order that are small enough, and share no example with the other.
@@ -77,7 +87,7 @@ def draw_tasks(params: TaskParams) -> tuple[list[Task], list[Task], set[Example]
         drawn.append(chosen := list(islice(free, sample.tasks)))
         if len(chosen) < sample.tasks:
             cause = f"asks for {sample.tasks} tasks, but {len(chosen)} are eligible"
-            raise InputError(f"params.yaml: qwen.tasks.{name}: {cause}")
+            raise InputError(f"params.yaml: tasks.{name}: {cause}")
         taken.update(*(_forms(_with_answers(task, answers)) for task in chosen))
     return drawn[0], drawn[1], taken
 

@@ -1,8 +1,9 @@
-"""A language model's runs, measured against the answer key: the columns that every table of them has."""
+"""Comparing settings and losses on a language model, against the answer key."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +11,9 @@ import arc_tasks
 from arc_diagnostics.cells import wrong_cells
 from arc_tasks import Answer, Candidate, Prediction, Task
 from arclab import RunSpec
-from pipelines.tables import RESULTS, Row
+from pipelines.blocks import own_seed
+from pipelines.losses.qwen import Comparison, draw_tasks
+from pipelines.tables import RESULTS, Row, read_rows
 from pipelines.tracked import TrackedLab
 from qwen_adapter.settings import Settings
 from qwen_adapter.tokens import encode_grid
@@ -18,13 +21,40 @@ from qwen_adapter.tokens import encode_grid
 MODEL = RESULTS / "qwen_pretrain" / "model"
 
 
+def search_settings(params: Comparison, lab: TrackedLab, model: str | Path) -> list[Row]:
+    """On the development tasks, under cross-entropy."""
+    _, tasks, _ = draw_tasks(params.tasks)
+    arms = {name: replace(params.searched(name), loss="cross_entropy") for name in params.search}
+    rows = compare(lab, model, params.tasks.development.split, tasks, arms, params.adaptation)
+
+    # A task whose tests change no cell adds the same to every arm, and a tie goes to the first listed.
+    chosen = max(arms, key=lambda arm: sum(row["changed_cells"] or 0 for row in rows if row["arm"] == arm))
+    return [{**row, "chosen": row["arm"] == chosen} for row in rows]
+
+
+def compare_losses(
+    params: Comparison, lab: TrackedLab, model: str | Path, part: str, search: str
+) -> list[Row]:
+    """On held-out tasks, with the settings that the table `search` chose. Only the loss differs."""
+    tasks = draw_tasks(params.tasks)[0][params.parts.index(part) :: len(params.parts)]
+    settings = params.searched(next(row["arm"] for row in read_rows(search) if row["chosen"] == "True"))
+    arms = {str(loss): replace(settings, loss=loss) for loss in params.losses}
+    return compare(lab, model, params.tasks.held_out.split, tasks, arms, settings)
+
+
 def compare(
-    lab: TrackedLab, split: str, tasks: Sequence[Task], arms: Mapping[str, Settings], base: Settings
+    lab: TrackedLab,
+    model: str | Path,
+    split: str,
+    tasks: Sequence[Task],
+    arms: Mapping[str, Settings],
+    base: Settings,
 ) -> list[Row]:
     """A row for each task and arm, after two baselines: copying the input, and the model as it is."""
     answers, arms = arc_tasks.load_answers([split]), {"unadapted": replace(base, steps=0), **arms}
     pairs = [(task, arm) for task in tasks for arm in arms]
-    runs = lab.run_all([RunSpec(task, arms[arm], model=MODEL) for task, arm in pairs])
+    specs = [RunSpec(task, arms[arm], model=model, seed=own_seed(task, base.seed)) for task, arm in pairs]
+    runs = lab.run_all(specs)
     scores = lab.map(lambda run: run.rescore(answers[run.spec.task.id]), runs)
 
     rows: list[Row] = []

@@ -1,4 +1,4 @@
-"""T1, first: a language model learns ARC's grids, on tasks that share no example with its tests."""
+"""A language model learns ARC's grids, on tasks that share no example with its tests."""
 
 from dataclasses import asdict
 from statistics import fmean

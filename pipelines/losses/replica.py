@@ -1,24 +1,25 @@
 """R1: six pairings of a head and a loss, on an automaton that is trained afresh for each task."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from functools import partial
 from itertools import product
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import arc_tasks
 from arc_tasks import Task
-from arc_tasks.settings import Count, CountOrZero, Number, Positive
-from pipelines.blocks import Block, Several
+from arc_tasks.settings import Count, CountOrZero, Positive
+from arclab import Lab, Run, RunSpec
+from pipelines.blocks import Block, Several, own_seed
+from pipelines.losses.automaton import AutomatonMethod
 from pipelines.report.drawing import GREY, estimates, label, panels
-from pipelines.report.findings import Evidence, Finding, claim, some
+from pipelines.report.findings import Evidence, Finding, Plan, claim, some
 from pipelines.report.sections import Content, number, section, side, table
 from pipelines.tables import Row, write_table
-from pipelines.tracked import OwnRun, TrackedLab
+from pipelines.tracked import TrackedLab
 
 SPLIT = "arc1/train"
 ACCURACIES = ("test_changed_cells", "test_grids", "demonstration_grids")
@@ -29,7 +30,7 @@ class Params(Block):
     tasks: Count
     search_tasks: Count
     learning_rates: Several[Positive]
-    seeds: Several[CountOrZero]
+    seeds: Count
     steps: Count
 
 
@@ -37,13 +38,17 @@ def main(params: Params, lab: TrackedLab) -> None:
     from grid_automaton import ARMS  # it imports torch, which only this stage should wait for
 
     def measure(name: str, trials: Iterable[tuple[Task, str, int, float]]) -> list[Row]:
-        write_table(name, rows := lab.map(partial(train, steps=params.steps, start=lab.own_run), trials))
+        specs = [
+            RunSpec(task, AutomatonMethod(arm=arm, seed=own_seed(task, repeat), learning_rate=rate))
+            for task, arm, repeat, rate in trials
+        ]
+        write_table(name, rows := [judge(lab, run) for run in lab.run_all(specs, steps=params.steps)])
         return rows
 
     tasks, search_tasks = draw_tasks(params)
-    search = measure("replica/search", product(search_tasks, ARMS, params.seeds[:1], params.learning_rates))
+    search = measure("replica/search", product(search_tasks, ARMS, [0], params.learning_rates))
     rates = {arm: best_rate(search, arm) for arm in ARMS}
-    measure("replica/runs", [(*each, rates[each[1]]) for each in product(tasks, ARMS, params.seeds)])
+    measure("replica/runs", [(*each, rates[each[1]]) for each in product(tasks, ARMS, range(params.seeds))])
 
 
 def draw_tasks(params: Params) -> tuple[list[Task], list[Task]]:
@@ -64,62 +69,49 @@ def best_rate(search: Sequence[Row], arm: str) -> float:
     return float(rows.groupby("learning_rate", sort=False).test_changed_cells.agg(fmean).idxmax())
 
 
-def train(trial: tuple[Task, str, int, float], steps: int, start: Callable[..., OwnRun]) -> Row:
-    """In a worker, which logs the run itself."""
-    from grid_automaton import fit
-
-    task, arm, seed, rate = trial
-    settings: Any = {"seed": seed, "learning_rate": rate, "steps": steps}
-    run = start(task, f"{task.id}-{arm}-{seed}", config := {"task": task.id, "arm": arm, **settings})
-    result = fit(task, arm, **settings, logger=run.logger(), log_every=min(10, steps))
-    run.finish(outcome := judge(task, result), [(grid, grid) for grid in result.test_predictions])
-    return {**config, **outcome}
-
-
-def judge(task: Task, result: Any) -> Row:
+def judge(lab: Lab, run: Run) -> Row:
     """A run that diverged has nothing right."""
     from grid_automaton import accuracies
 
-    row: dict[str, Any] = {"diverged": not all(map(math.isfinite, result.losses))}
+    task, diverged = run.spec.task, not np.isfinite(run.curves["loss"]).all()
+    row: dict[str, Any] = {"task": task.id, **run.spec.settings.settings(), "diverged": diverged}
     inputs, outputs = zip(*((pair.input, pair.output) for pair in task.demonstrations), strict=True)
+    truth = arc_tasks.load_answers([task.id], [task])[task.id]
     for pairs, given, guesses, answers in (
-        ("demonstration", inputs, result.demonstration_predictions, outputs),
-        (
-            "test",
-            task.test_inputs,
-            result.test_predictions,
-            arc_tasks.load_answers([task.id], [task])[task.id],
-        ),
+        ("demonstration", inputs, lab.records(run.spec).fitted_demonstrations() or (), outputs),
+        ("test", task.test_inputs, [first for first, _ in run.prediction.attempts], truth),
     ):
         found = asdict(accuracies(inputs=given, predictions=guesses, answers=answers))
-        row |= {f"{pairs}_{name}": 0 * share if row["diverged"] else share for name, share in found.items()}
+        row |= {f"{pairs}_{name}": 0 * share if diverged else share for name, share in found.items()}
     return row
 
 
 @claim(
     "Replica targets raise accuracy",
     published="{circular_test_grids:.2%} of grids right, against {one_hot_test_grids:.2%} with one-hot "
-    "targets; model and data unknown",
-    measured="{circular_test_grids:.1%} of grids right, against {one_hot_test_grids:.1%} with one-hot "
-    "targets, over {n} tasks. The verdict is on another quantity: the share of changed cells right differs "
-    "by {gain:+.1p} points",
-    intervals="difference {gain:+.1p} points",
-    rule="the interval of circular targets' gain over one-hot, on changed test cells, is above {above}",
+    "targets, on a model and data that it doesn't name",
+    measured="{circular_test_grids:.1%} against {one_hot_test_grids:.1%} on our automaton, over {n} tasks. "
+    "The share of changed cells right, which is a finer measure, differs by {gain!i:+.1p} points",
+    rule="the gain of circular targets over one-hot ones, in changed test cells right,",
+    form="+.1p",
+    advice=(
+        "Use circular replica targets on a model like this one.",
+        "Keep one-hot targets on a model like this one: replicas make the head ten times as wide for little.",
+    ),
 )
-def r1(evidence: Evidence, above: Number) -> Finding:
+def r1(evidence: Evidence, plan: Plan) -> Finding:
     runs = evidence["replica/runs"]
     by_arm = runs.pivot(index=["task", "seed"], columns="arm", values="test_changed_cells")
-    pairs = some(by_arm.dropna().reset_index())  # without the tasks whose tests change no cell
-    gain = evidence.paired_gain(pairs, "circular", "one_hot")
+    gains = some(by_arm.dropna()).sub(by_arm.one_hot, axis="index")  # some tasks' tests change no cell
     others = by_arm.columns.drop(["circular", "one_hot"])
     means = runs.groupby("arm", sort=False)[list(ACCURACIES)].mean()
     measured = {
-        "gain": gain,
-        **{f"{arm}_gain": evidence.paired_gain(pairs, arm, "one_hot") for arm in others},
+        "gain": evidence.mean(gains.circular),
+        **{f"{arm}_gain": evidence.mean(gains[arm]) for arm in others},
         **{f"{arm}_{name}": mean for (arm, name), mean in means.stack().items()},
         "diverged": runs.diverged.sum(),
     }
-    return Finding(gain.above(above), gain.n, measured)
+    return plan.judge(measured)
 
 
 @section("Replica losses", "R1")
@@ -147,7 +139,7 @@ def replica(evidence: Evidence) -> Content:
         "Replica targets give each colour several output classes in place of one. The source names no model, "
         "data or split, so the idea is tested on a model of our own. A small cellular automaton is trained "
         f"from scratch on each of {runs.task.nunique()} tasks whose outputs have the size of their inputs, "
-        f"on {runs.seed.nunique()} seeds, with {len(arms)} "
+        f"on {runs.groupby('task').seed.nunique().max()} seeds, with {len(arms)} "
         "[kinds of target](../docs/losses.md#comparing-the-losses-on-an-automaton). Each kind uses the "
         "learning rate that got the most changed test cells right on other tasks. A *changed* cell differs "
         "between input and output.",

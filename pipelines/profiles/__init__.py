@@ -54,6 +54,8 @@ def prepare(folder: Path, overrides: Mapping[str, Any]) -> Study:
     YAML().dump(values, folder / PARAMS)
     # A profile's model may take gigabytes, so it goes in DVC's cache. The costs are the full profile's.
     stages = (ROOT / "dvc.yaml").read_text("utf-8").replace(f"{MODEL}: *kept", f"{MODEL}: {{persist: true}}")
+    if study.wrong_token.model == MODEL:
+        stages = re.sub(r"( +- )results/digests/wrong_token.*\n", rf"\g<0>\1{MODEL}\n", stages)
     (folder / "dvc.yaml").write_text(re.sub(r" +meta: .*\n", "", stages), "utf-8")
     (folder / ".gitignore").write_text(f"{(ROOT / '.gitignore').read_text()}/{MODEL}\n")
     # The copy is committed even if the checkout's packages are edited, so the checkout chooses the store.

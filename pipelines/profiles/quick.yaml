@@ -10,7 +10,7 @@ checkpoints.parts: [train]
 
 subspace.tasks: ["6f8cd79b"]
 subspace.dimensions: [10000]
-subspace.seeds: [0]
+subspace.seeds: 1
 subspace.steps: 300
 
 quantise.bits: [6, 2]
@@ -22,28 +22,35 @@ evolution.learning_rates: [0.01]
 evolution.adam_steps: 300
 
 trajectory.task: "6f8cd79b"
-trajectory.seeds: [0]
+trajectory.seeds: 1
 trajectory.dimensions: [10000]
 trajectory.steps: 300
 
 alignment.tasks: ["6f8cd79b", "d037b0a7"]
-alignment.smallest: 2
+alignment.group: 2
+alignment.seeds: 1
 alignment.steps: 10
 
 replica.tasks: 1
 replica.search_tasks: 1
 replica.learning_rates: [0.02]
-replica.seeds: [0]
+replica.seeds: 1
 replica.steps: 10
 
-qwen.tasks.held_out: {split: arc1/eval, max_side: 4, tasks: 1}
-qwen.tasks.development: {split: arc1/train, max_side: 3, tasks: 1}
+qwen.tasks.held_out: &held_out {split: arc1/eval, max_side: 4, tasks: 1}
+qwen.tasks.development: &development {split: arc1/train, max_side: 3, tasks: 1}
 qwen.tasks.pretraining: {splits: [arc1/train], max_side: 6}
 qwen.shape: {hidden: 48, intermediate: 96, layers: 2, heads: 3, key_value_heads: 1, head_size: 16, stride: 8}
 qwen.pretraining: {steps: 30, batch: 1, learning_rate: 0.005, max_tokens: 256, seed: 0}
-qwen.adaptation: {steps: 5, rank: 8, views: 2, least_candidates: 4, max_side: 4}
-qwen.search: {fast: {learning_rate: 0.01}}
+qwen.adaptation: &adaptation {steps: 5, rank: 8, views: 2, least_candidates: 4, max_side: 4}
+qwen.search: &search {fast: {learning_rate: 0.01}}
 qwen.parts: ["1"]
+
+wrong_token.model: results/qwen_pretrain/model # so that nothing is downloaded
+wrong_token.tasks: {seed: 0, held_out: *held_out, development: *development}
+wrong_token.adaptation: *adaptation
+wrong_token.search: *search
+wrong_token.parts: ["1"]
 
 conditioned.steps: [20]
 conditioned.smallest: 2
@@ -72,5 +79,5 @@ conceptarc: {source: arc1/train/ed36ccf7, tasks: 1, effort: 0.001} # a design ta
 claims.caveat: >-
   This is the quick profile: a few short runs, on tasks picked for being small and easy.
   Its verdicts are no evidence on the claims.
-claims.A1.task: "6f8cd79b"
+claims.E2.tasks: ["6f8cd79b"]
 claims.resamples: 100

@@ -1,22 +1,21 @@
 """`results/report.md` and its figures, from the tables and the verdicts alone. They also go to W&B."""
 
 import hashlib
-import re
 import textwrap
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from arc_tasks import write_atomically
 from arclab.tracking import Record, Tracker
 from pipelines.checkout import runs_folder
-from pipelines.report.findings import Claim
-from pipelines.report.sections import Section, figures_of, fill, fill_whole, table
+from pipelines.report.findings import Claim, ClaimsParams
+from pipelines.report.sections import Section, fill, fill_sentences, fill_whole, table
+from pipelines.report.verdicts import Verdict, draw_all
 from pipelines.study import Study, declared
-from pipelines.tables import RESULTS, Tables, read_json, write_picture
+from pipelines.tables import RESULTS, NoRuns, Tables, write_picture
 
-NO_RUNS = "no runs to judge"
 TERMS = """\
 - **CompressARC** trains a small network from scratch on one ARC task. Each step of a **run** samples an \
 answer, and the steps vote for two final attempts.
@@ -28,65 +27,59 @@ The **scaled** learning rate is the default times √(D/d), which moves the weig
 **count of distinct answers** is how many different answers the samples give.
 - An **AUC** is the probability that a predictor ranks a solved run above an unsolved one: 0.5 is chance, \
 and 1 is perfect.
-- A verdict is **inconclusive** if its interval includes the rule's threshold, or if there are no runs \
-to judge.
 - **Points** are percentage points. A range in brackets after a figure is its interval."""
 
 
 def main(study: Study) -> None:
-    evidence, claims = study.evidence(), read_json("claims.json")
-    settings = study.claims.model_dump(mode="json")
-    figures = {f"{id}.{name}": value for id in claims for name, value in figures_of(id).items()}
-    rules = {claim.id: fill(claim.rule, settings[claim.id]) for claim in declared(Claim)}
-    pages, pictures = overview(claims, settings), {}
-    for section, stage in declared(Section).items():
-        content, name = section.write(evidence), f"figures/{section.anchor}.png"
-        sentences = fill_whole(re.split(r"(?<=\.) ", content.headline), figures)
-        headline = " ".join(sentences) or "Too few runs for a finding."
+    evidence, pictures = study.evidence(), {}
+    verdicts = {claim.id: Verdict(claim, study.claims) for claim in declared(Claim)}
+    figures = {f"{id}.{name}": value for id, each in verdicts.items() for name, value in each.figures.items()}
+
+    def show(figure: Any, headline: str, name: str, stage: str) -> str:
         title = textwrap.fill(headline, 92, break_on_hyphens=False)
-        content.figure.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold")
-        write_picture(RESULTS / name, content.figure, dpi=110, metadata={"Software": None})
-        pictures[RESULTS / name] = stage
-        pages += [f"## {section.title}", fill(content.method, figures), f"![{headline}]({name})"]
-        pages += [fill(content.findings, figures), *fill_whole(content.footnotes, figures)]
-        if verdicts := [f"- **{id}: {claims[id]['verdict']}.** Rule: {rules[id]}." for id in section.claims]:
-            pages += ["Verdicts, each with the rule that a reproduced claim must meet:", "\n".join(verdicts)]
-    write_atomically(RESULTS / "report.md", ("\n\n".join(pages) + "\n").encode())
+        figure.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold")
+        write_picture(path := RESULTS / f"figures/{name}.png", figure, dpi=110, metadata={"Software": None})
+        pictures[path] = stage
+        return f"![{headline}](figures/{name}.png)"
+
+    every = list(verdicts.values())
+    pages = [f"# {len(every)} published claims, measured again"]
+    if study.claims.caveat:
+        pages.append(f"> [!WARNING]\n> {' '.join(study.claims.caveat.split())}")
+    pages += [show(draw_all(every), "Each claim's published value, beside ours", "claims", "claims")]
+    pages += overview(every, study.claims)
+    for section, stage in declared(Section).items():
+        pages.append(f"## {section.title}")
+        with suppress(NoRuns):
+            content = section.write(evidence)
+            headline = fill_sentences(content.headline, figures) or "Too few runs for a finding."
+            pages += [fill(content.method, figures), show(content.figure, headline, section.anchor, stage)]
+            pages += [fill(content.findings, figures), *fill_whole(content.footnotes, figures)]
+        pages += [f"### {verdicts[id].title}\n\n{verdicts[id].paragraph()}" for id in section.claims]
+    write_atomically(RESULTS / "report.md", ("\n\n".join(filter(None, pages)) + "\n").encode())
     for stale in set(RESULTS.glob("figures/*")) - pictures.keys():
         stale.unlink()
     publish(evidence, pictures, upload=study.upload)
 
 
-def overview(claims: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:
-    links = {id: f"[{id}](#{section.anchor})" for section in declared(Section) for id in section.claims}
-    rows = []
-    for claim in declared(Claim):
-        id, found = claim.id, claims[claim.id]
-        stated = {**settings[id], "n": found["published"].get("solved_runs"), **found["published"]}
-        published = fill(claim.published, stated)
-        measured = fill(claim.measured or claim.published, figures_of(id)) if found["measured"] else NO_RUNS
-        intervals = fill(claim.intervals, found["interval"]) if found["interval"] else "none"
-        verdict = f"**{found['verdict']}**" if found["verdict"] == "reproduced" else found["verdict"]
-        rows.append([links.get(id, id), claim.statement, published, measured, intervals, verdict])
-    verdicts = Counter(found["verdict"] for found in claims.values()).most_common()
-    bare = sum(not found["interval"] for found in claims.values())
-    interval = f"{settings['confidence']:.0%} interval"
+def overview(verdicts: Sequence[Verdict], params: ClaimsParams) -> list[str]:
+    links: dict[str, list[str]] = {}
+    for each in sorted(verdicts, key=lambda each: each.awaits_runs):
+        links.setdefault(each.words, []).append(each.link)
     return [
-        f"# {len(rows)} published claims, measured again",
-        *([f"> [!WARNING]\n> {' '.join(settings['caveat'].split())}"] if settings["caveat"] else []),
-        f"Verdicts: {', '.join(f'{count} {verdict}' for verdict, count in verdicts)}. **{bare} of the "
-        f"{len(rows)} claims have no interval**: their verdicts say whether these runs met a rule, and not "
-        "how likely other runs are to meet it. Each rule was fixed before its runs, and is stated in the "
-        "claim's section. [The manual](../docs/study.md#claims) gives the sources, the method and the "
-        "limits. The `report` stage writes this page from [the tables](../docs/study.md#tables).",
+        table(["verdict", "claims"], [[words, ", ".join(own)] for words, own in links.items()]),
+        f"A claim is *reproduced* if its whole {params.confidence:.0%} interval is where the claim says, and "
+        "*contradicted* if none of it is. Its measure, the smallest effect that matters and the size of its "
+        "sample are fixed before the runs that decide it. *Yet* means that those runs aren't all made, so "
+        "its figures are preliminary. [The manual](../docs/study.md#claims) gives the sources, the method "
+        "and the limits. The `report` stage writes this page from [the tables](../docs/study.md#tables).",
         TERMS,
-        table(["", "claim", "published", "measured here", interval, "verdict"], rows),
     ]
 
 
 def publish(tables: Tables, figures: Mapping[Path, str], *, upload: bool) -> None:
     """A run for each stage that the report draws on, in that stage's group, with all of its tables."""
-    for folder in sorted({Path(name).parent for name in tables}):
+    for folder in sorted({Path(name).parent for name in tables} | {Path("claims")}):
         files = (path.relative_to(RESULTS / folder) for path in (RESULTS / folder).rglob("*.csv"))
         own = {name: tables[f"{folder}/{name}"] for name in sorted({Path(f.parts[0]).stem for f in files})}
         pictures = {path.stem: path for path, stage in figures.items() if stage == folder.name}

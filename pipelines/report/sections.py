@@ -21,7 +21,7 @@ class Content:
     method: str
     headline: str
     """The figure's title. A sentence is left out if it has an undefined figure."""
-    findings: str
+    findings: str = ""
     footnotes: Sequence[str] = ()
     """Paragraphs that are left out likewise."""
 
@@ -38,7 +38,7 @@ class Section:
 
 
 def section(title: str, *claims: str) -> Callable[[Callable[[Evidence], Content]], Section]:
-    """Makes a function a section, which ends with the verdicts of these claims."""
+    """Makes a function a section, which ends with a paragraph for each of these claims."""
     return partial(Section, title, claims)
 
 
@@ -84,6 +84,10 @@ def fill(template: str, figures: Mapping[str, Any]) -> str:
 def fill_whole(templates: Iterable[str], figures: Mapping[str, Any]) -> list[str]:
     """Only those that have no undefined figure."""
     return [text for each in templates if UNDEFINED not in (text := fill(each, figures))]
+
+
+def fill_sentences(template: str, figures: Mapping[str, Any]) -> str:
+    return " ".join(fill_whole(re.split(r"(?<=\.) ", template), figures))
 
 
 def number(value: Any, form: str = "") -> str:

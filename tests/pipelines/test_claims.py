@@ -4,18 +4,20 @@ import io
 import json
 import math
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from arc_diagnostics import Estimate, wilson
 from pipelines.profiles import overridden
 from pipelines.report.claims import headlines
-from pipelines.report.findings import Claim
+from pipelines.report.findings import Claim, Plan
 from pipelines.study import check, declared
-from pipelines.tables import TYPES, Tables, write_table
+from pipelines.tables import TYPES, NoRuns, Tables, write_table
 
 STUDY = check(overridden({"claims.resamples": 200}))
 CLAIMS = {claim.id: claim for claim in declared(Claim)}
-YES, NO, OPEN = "reproduced", "not reproduced", "inconclusive"
+YES, NO, OPEN, SMALL = "reproduced", "contradicted", "can't be settled here", "no effect larger than"
 
 NAME = {"task": "0962bcdd", "seed": 0, "dimension": None, "scaled": False}
 RUN = NAME | {"diverged": False, "solved": False, "score": 100.0, "kl": 50.0, "reconstruction": 5.0}
@@ -34,22 +36,21 @@ DEFAULTS = {
     "baseline/runs": RUN | {"split": "arc1/train", "place": 1, "authors_solved": False, "confidence": 0.5},
     "baseline/milestones": {"split": "arc1/train", "task": "a", "step": 200, "solved": False, "rank": None},
     "checkpoints/checkpoints": {"task": "a", "step": 100, "score": 100.0, "distinct": 50, "holds": False},
-    "subspace/runs": RUN | {"dimension": 1000, "first_seed": True},
+    "subspace/runs": RUN | {"dimension": 1000},
     "subspace/cells": NAME | {"dimension": 1000, "error_rate": 1.0},
     "quantise/roundings": NAME | {"bits": 6, "file_bytes": 10, "score": 100.0, "unrounded_score": 100.0},
     "evolution/runs": RUN | {"optimizer": "es", "passes": 24000, "ever_right": False},
     "trajectory/runs": RUN | {"settled_step": None, "settled_score": None},
+    "trajectory/cells": NAME | {"dimension": 8000, "error_rate": 1.0},
     "alignment/sizes": {"decoder_parameters": 76068},
-    "alignment/pairs": {"start": "separate", "size": 76068, "diverged": False}
+    "alignment/pairs": {"task": "a", "other_task": "b", "start": "separate", "size": 76068, "diverged": False}
     | {"weight_cosine": 0.0, "displacement_cosine": 0.0},
     "alignment/nulls": {"signs": "coordinate", "mean_cosine": 0.04, "chance": 0.004, "p_value": 0.001}
     | {"shared_part": 0.04, "shared_length": 0.2, "tasks": 5, "size": 76068},
     "alignment/runs": RUN | {"start": "shared"},
     "replica/runs": {"task": "a", "seed": 0, "arm": "one_hot", "diverged": False}
     | {"test_changed_cells": 0.5, "test_grids": 0.0, "demonstration_grids": 1.0},
-    "qwen_pretrain/run": {"start": "Qwen/Qwen3-0.6B", "parameters": 440_000_000},
-    "qwen_search/runs": ADAPTED | {"chosen": False},
-    "qwen_adapt/runs": ADAPTED,
+    "wrong_token/runs": ADAPTED | {"model": "a/model"},
 }
 
 
@@ -71,10 +72,9 @@ def each_task(rows):
 
 
 def rates(train, eval):
-    rows = [{"solved": n < train, "authors_solved": n >= 10} for n in range(96)]
-    rows += [
-        {"split": "arc1/eval", "solved": n < eval, "authors_solved": None} for n in range(40 * (eval >= 0))
-    ]
+    """The authors solve the 139 last of the training tasks."""
+    rows = [{"solved": n >= 400 - train, "authors_solved": n >= 261} for n in range(400)]
+    rows += [{"split": "arc1/eval", "solved": n < eval, "authors_solved": None} for n in range(400)]
     return {"baseline/runs": each_task(rows)}
 
 
@@ -82,56 +82,69 @@ def ranks(*last):
     """Every run is solved at step 500, and ends with the true answer at one of these places."""
     rows = [{"step": 500, "solved": True, "rank": 1} for _ in last]
     rows += [{"step": 2000, "solved": rank in (1, 2), "rank": rank} for rank in last]
-    return rates(24, 8) | {"baseline/milestones": [{}, *(row | {"split": "arc1/eval"} for row in rows)]}
+    return rates(139, 80) | {"baseline/milestones": [{}, *(row | {"split": "arc1/eval"} for row in rows)]}
 
 
-def first_seed_solves(count):
-    rows = each_task([{"solved": n < count, "scaled": n % 2 == 0} for n in range(7)])
-    ignored = [{"dimension": None}, {"first_seed": False, "seed": 1}]
-    return {"subspace/runs": rows + [{"task": "t6", "solved": True} | row for row in ignored]}
-
-
-def step_sizes(default, scaled):
-    outcomes = [(False, default), (True, scaled)]
+def sweeps(*tasks):
+    """For each task: the smallest d that solves on each seed, at the default rate and at the scaled one."""
     rows = [
-        {"scaled": s, "seed": n, "first_seed": n == 0, "solved": c == "+"}
-        for s, marks in outcomes
-        for n, c in enumerate(marks)
+        {"task": f"t{n}", "seed": seed, "dimension": d, "scaled": scaled, "solved": d is None or d >= need}
+        for n, task in enumerate(tasks)
+        for scaled, needs in zip((False, True), task, strict=True)
+        for seed, need in enumerate(needs)
+        for d in (1, 2, None)[: 3 - scaled]
     ]
-    return {"subspace/runs": rows}
+    never = [{"task": "hard", "dimension": d, "scaled": s} for d, s in ((None, False), (1, False), (1, True))]
+    return {"subspace/runs": rows + never}
 
 
-def roundings(*fewest, full=3):
+FITS, TOO_WIDE = ((9, 9, 9), (9, 9, 2)), ((9, 9, 9), (9, 9, 9))
+HELPED, HURT, LUCKY = ((2, 2, 2), (1, 1, 1)), ((1, 1, 1), (2, 2, 2)), ((1, 2, 9), (1, 2, 9))
+
+
+def roundings(*fewest):
     rows = [
-        {"seed": seed, "dimension": dimension, "bits": bits, "file_bytes": 1250 * bits}
+        {"task": f"t{n}", "dimension": dimension, "bits": bits, "file_bytes": 1250 * bits}
         | {"score": 120.0 if bits >= needed else 121.0}
-        for seed, (dimension, needed) in enumerate([(None, full), *((10000, bits) for bits in fewest)])
+        for n, (dimension, needed) in enumerate([(None, 3), *((10000, bits) for bits in fewest)])
         for bits in (16, 8, 6, 4, 3)
     ]
     return {"quantise/roundings": rows}
 
 
-def searches(ratio, **last):
+def searches(*ratios):
     rows = [
-        {"task": task, "dimension": dimension, "frozen_score": score}
-        for task, best in (("a", 100), ("b", 100 * ratio))
-        for dimension, score in ((None, 100), (None, 900), (10, best), (10, 5000))
+        {"task": f"t{n}", "dimension": dimension, "frozen_score": score}
+        for n, ratio in enumerate(ratios)
+        for dimension, score in ((None, 100), (None, 900), (10, 100 * ratio), (10, math.inf))
     ]
-    adam = {"optimizer": "adam", "task": "a", "dimension": 10, "solved": True, "frozen_score": 1}
-    return {"evolution/runs": [*rows[:-1], rows[-1] | last, adam]}
+    adam = {"optimizer": "adam", "task": "t0", "dimension": 10, "solved": True, "frozen_score": 1}
+    return {"evolution/runs": [*rows, adam]}
 
 
-def descents(*solved):
-    rows = each_task([{"optimizer": "adam", "solved": flag, "passes": 6000} for flag in solved])
-    return {"evolution/runs": [{}, *rows, *(row | {"scaled": True, "solved": True} for row in rows)]}
-
-
-def two_runs(lower, higher):
+def descents(first, second):
+    """The source's tasks are solved on so many of 32 seeds, and always at the scaled rate."""
     rows = [
-        {"score": 182, "cell_accuracy": lower},
-        {"score": 195, "cell_accuracy": higher, "dimension": None},
+        {"optimizer": "adam", "task": task, "scaled": scaled, "solved": scaled or n < wins, "passes": 6000}
+        for task, wins, seeds in (("0962bcdd", first, 32), ("025d127b", second, 32), ("other", 0, 1))
+        for n in range(seeds)
+        for scaled in (False, True)
     ]
-    return {"subspace/runs": [*rows, DIVERGED, {"task": "other", "score": 1, "cell_accuracy": 0}]}
+    return {"evolution/runs": [{}, *rows]}
+
+
+def inversions(*lower):
+    """For each seed, the accuracy of the run with the lower score. The other's is 95%."""
+    rows = [
+        {"seed": seed} | run
+        for seed, accuracy in enumerate(lower)
+        for run in (
+            {"score": 182, "cell_accuracy": accuracy},
+            {"score": 195, "cell_accuracy": 0.95},
+            DIVERGED,
+        )
+    ]
+    return {"trajectory/runs": rows}
 
 
 def settling(*runs):
@@ -154,11 +167,17 @@ def ranked(*signs):
 
 
 def stalls(*runs):
-    rows = [{"seed": n} for n in range(len(runs))]
+    """A task for each run. On the source's task, one seed solves, one is stuck and one drifts."""
+    rows = [{"task": f"t{n}"} for n in range(len(runs))]
     ignored = [{"seed": 7, "solved": True}, {"seed": 8, "score": 151}, {"seed": 9, "dimension": None}]
-    cells = [{"seed": n, "error_rate": rate} for n, run in enumerate(runs) for rate in run]
-    noise = [row | {"error_rate": 0.5} for row in ignored]
-    return {"subspace/runs": rows + ignored, "subspace/cells": cells + noise}
+    ignored = [{"task": "t0"} | row for row in ignored]
+    cells = [{"task": f"t{n}", "error_rate": rate} for n, run in enumerate(runs) for rate in run]
+    return {
+        "subspace/runs": rows + ignored,
+        "subspace/cells": cells + [row | {"error_rate": 0.5} for row in ignored],
+        "trajectory/runs": [{"seed": n, "dimension": 8000, "solved": not n} for n in range(3)] + [{}],
+        "trajectory/cells": [{"seed": 0}, {"seed": 1}, {"seed": 2, "error_rate": 0.5}],
+    }
 
 
 def predictors(*better):
@@ -202,19 +221,23 @@ def checkpoints(*runs):
     return {"checkpoints/checkpoints": rows[::-1]}
 
 
-def angles(*cosines):
-    ignored = [{"start": "shared", "weight_cosine": 0.9}, {"diverged": True, "weight_cosine": math.nan}]
-    return {"alignment/pairs": [{"weight_cosine": cosine} for cosine in cosines] + ignored}
+def angles(start, column, cosine, tasks=30):
+    """A ring of pairs. Those of the other start, or with a diverged run, don't count."""
+    ring = [{"task": f"t{n}", "other_task": f"t{(n + 1) % tasks}", "start": start} for n in range(tasks)]
+    rows = [row | {column: cosine} for row in ring]
+    ignored = [ring[0] | {"start": "other", column: 0.9}, ring[0] | {"diverged": True, column: math.nan}]
+    return {"alignment/pairs": rows + ignored, "alignment/nulls": [{}]}
 
 
-def nulls(**found):
-    return {"alignment/nulls": [{"signs": "tensor", "p_value": 0.5}, found]}
-
-
-def starts(better):
-    consensus = [{"start": "consensus", "score": 99 if n < better else 100} for n in range(5)]
-    random, unchanged = [{"start": "random"}] * 5, [{"solved": True}] * 5
-    return {"alignment/runs": each_task(consensus) + each_task(random)[::-1] + each_task(unchanged)}
+def starts(*scores):
+    """Each task's score from the consensus, on two seeds. The other starts score 100."""
+    rows = [
+        {"task": f"t{n}", "seed": seed} | run
+        for n, score in enumerate(scores)
+        for seed in range(2)
+        for run in ({"start": "consensus", "score": score}, {"start": "random"}, {"solved": True})
+    ]
+    return {"alignment/runs": rows}
 
 
 def arms(*gains):
@@ -230,102 +253,87 @@ def arms(*gains):
 STUCK, DRIFTING = [1.0] * 8 + [0.99, 0.9], [1.0] * 8 + [0.98]
 
 
-def adaptations(ours, theirs, tasks=120, start="Qwen/Qwen3-0.6B", split="arc2/eval"):
+def adaptations(ours, theirs, tasks=80):
     """Wrong-token solves the first tasks, and cross-entropy the last."""
     rows = [
-        {"split": split, "task": f"t{n}"} | arm
+        {"task": f"t{n}"} | arm
         for n in range(tasks)
         for arm in (
             {"arm": "copy", "log_likelihood": None},
             {"solved_top_two": n >= tasks - theirs},
-            {"arm": "wrong_token", "solved_top_two": n < ours, "changed_cells": 0.75 if n else None},
+            {"arm": "wrong_token", "solved_top_two": n < ours, "log_likelihood": -0.75},
+            {"model": "an/earlier-one", "task": f"old{n}", "solved_top_two": True},
         )
     ]
-    tried = [{"arm": "unadapted"}, {"arm": "slow"}, {"arm": "fast", "chosen": True, "changed_cells": 0.5}]
-    search = [row | {"task": task} for task in "abc" for row in tried]
-    return {"qwen_pretrain/run": [{"start": start}], "qwen_search/runs": search, "qwen_adapt/runs": rows}
+    return {"wrong_token/runs": rows}
 
 
 CASES = [
-    ("T1", adaptations(12, 1), YES),
-    ("T1", adaptations(1, 12), NO),
-    ("T1", adaptations(4, 2), OPEN),
-    ("T1", adaptations(12, 1, tasks=119), "not run at this scale"),
-    ("T1", adaptations(12, 1, start=None), "not run at this scale"),
-    ("T1", adaptations(12, 1, split="arc1/eval"), "not run at this scale"),
-    ("B1", rates(33, 8), YES),
-    ("B1", rates(25, 4), YES),  # Wilson's intervals end at 0.356 and 0.231
-    ("B1", rates(24, 8), NO),  # 0.345
-    ("B1", rates(33, 3), NO),  # 0.199
-    ("B1", rates(60, 8), NO),
-    ("B1", rates(10, -1), NO),
-    ("B1", rates(33, -1), OPEN),
-    ("S1", first_seed_solves(6), YES),
-    ("S1", first_seed_solves(5), NO),
-    ("S2", step_sizes("+++", "---"), YES),
-    ("S2", step_sizes("---", "+++"), YES),
-    ("S2", step_sizes("+++", "-+-"), NO),
-    ("S2", step_sizes("++-", "---"), NO),
-    ("S2", step_sizes("-", "-"), NO),
-    ("S2", step_sizes("++", "--"), OPEN),
-    ("Q1", roundings(4, 6, 99), YES),
-    ("Q1", roundings(6, 8, 99), NO),
-    ("Q1", roundings(4, 4, 6, full=6), NO),
-    ("Q1", roundings(99), NO),
+    ("T1", adaptations(14, 1), YES),
+    ("T1", adaptations(1, 14), NO),
+    ("T1", adaptations(2, 2), f"{SMALL} 0.1"),
+    ("T1", adaptations(8, 4), OPEN),
+    ("T1", adaptations(14, 1, tasks=79), OPEN),
+    ("B1", rates(130, 83), YES),
+    ("B1", rates(80, 50), NO),
+    ("B1", rates(200, 120), NO),
+    ("B1", rates(139, 45), OPEN),
+    ("S1", sweeps(*[FITS] * 28, *[TOO_WIDE] * 2), YES),
+    ("S1", sweeps(*[FITS, TOO_WIDE] * 15), NO),
+    ("S1", sweeps(*[FITS] * 29), OPEN),
+    ("S2", sweeps(*[HELPED, HURT] * 20), YES),
+    ("S2", sweeps(*[LUCKY] * 40), f"{SMALL} 0.15"),
+    ("Q1", roundings(*[4, 6, 6] * 10), YES),
+    ("Q1", roundings(*[6, 8, 99] * 10), NO),
+    ("Q1", roundings(*[3] * 30), NO),
     ("Q1", roundings(), OPEN),
-    ("E1", searches(1.5), YES),
-    ("E1", searches(0.7, **DIVERGED), YES),
-    ("E1", searches(1.6), NO),
-    ("E1", searches(0.6), NO),
-    ("E1", searches(1, solved=True), NO),
-    ("E1", searches(1, frozen_solved=True), NO),
-    ("E2", descents(True, True), YES),
-    ("E2", descents(True, False), NO),
-    ("A1", two_runs(0.9, 0.95), YES),
-    ("A1", two_runs(0.96, 1.0), NO),
-    ("A1", two_runs(1.0, 0.5), NO),
-    ("A2", settling((None, None), (400, 100), (100, 91)), YES),
-    ("A2", settling((100, 200), (401, 200), (500, 200)), NO),
-    ("A2", settling((100, 200), (200, 99), (300, 200)), NO),
-    ("A2", settling((100, 200), (None, None), (None, None)), NO),
-    ("A3", ranked(*"+++++++"), YES),
-    ("A3", ranked(*"-------"), NO),
-    ("A3", ranked(*"++-----"), OPEN),
-    ("A3", ranked("+"), OPEN),
-    ("A4", stalls(STUCK, STUCK, [0.1]), YES),
-    ("A4", stalls(STUCK, DRIFTING, []), NO),
-    ("A4", stalls(), OPEN),
-    ("D1", predictors(*["distinct"] * 7), YES),
-    ("D1", predictors(*["score"] * 7), NO),
-    ("D1", predictors(*["score", "distinct"] * 3), OPEN),
-    ("D2", counts(range(1, 21), range(15, 45)), YES),
-    ("D2", counts(range(15, 35), range(1, 21)), NO),
-    ("D2", counts(range(1, 21), range(2, 22)), OPEN),
-    ("D2", counts([], range(1, 21)), OPEN),
-    ("C1", final_models(5, of=9), YES),  # from 0.267
-    ("C1", final_models(2, of=30), NO),  # to 0.213
-    ("C1", final_models(4, of=9), OPEN),
-    ("C2", checkpoints(*["+-+-"] * 5, *["-++-"] * 4), YES),
-    ("C2", checkpoints(*["-++-"] * 15), NO),
-    ("C2", checkpoints("+-+", "--+"), OPEN),
-    ("C3", checkpoints(*["-P-"] * 8, "N-+"), YES),
-    ("C3", checkpoints(*["N-+"] * 8), NO),
-    ("C3", checkpoints(*["-P-", "N-+"] * 4), OPEN),
-    ("C3", checkpoints(*["-P+"] * 8), OPEN),
+    ("E1", searches(*[0.8, 1.2] * 6), YES),
+    ("E1", searches(*[0.5, 0.6] * 6), NO),
+    ("E1", searches(1, 1), OPEN),
+    ("E2", descents(32, 22), YES),  # Wilson's interval is from 0.514
+    ("E2", descents(21, 32), OPEN),
+    ("E2", descents(32, 10), NO),
+    ("A1", inversions(*[0.9, 1.0] * 16), YES),
+    ("A1", inversions(*[0.91] * 32), NO),
+    ("A1", inversions(0.5), OPEN),
+    ("A2", settling(*[(400, 100), (100, 200), (100, 200), (None, None)] * 8), YES),
+    ("A2", settling(*[(100, 200), (401, 200), (200, 99), (None, None)] * 8), NO),
+    ("A3", ranked(*"+" * 30), YES),
+    ("A3", ranked(*"-" * 30), NO),
+    ("A3", ranked(*"+---" * 8), OPEN),
+    ("A3", ranked(*"+" * 7), OPEN),
+    ("A4", stalls(*[STUCK] * 20), YES),
+    ("A4", stalls(*[DRIFTING, []] * 10), NO),
+    ("D1", predictors(*["distinct"] * 34), YES),
+    ("D1", predictors(*["score"] * 34), NO),
+    ("D1", predictors(*["score", "distinct"] * 17), OPEN),
+    ("D2", counts(range(1, 101), range(50, 350)), YES),
+    ("D2", counts(range(50, 350), range(1, 101)), NO),
+    ("D2", counts(range(200), range(200)), f"{SMALL} 0.1"),
+    ("D2", counts([], range(400)), OPEN),
+    ("C1", final_models(31, of=90), YES),  # from 0.254
+    ("C1", final_models(14, of=90), NO),  # to 0.244
+    ("C1", final_models(30, of=90), OPEN),
+    ("C2", checkpoints(*["+-+-", "-++-"] * 45), YES),
+    ("C2", checkpoints(*["-++-"] * 90), NO),
+    ("C3", checkpoints(*["-P-", "-P+"] * 45), YES),
+    ("C3", checkpoints(*["N-+", "-P+"] * 45), NO),
+    ("C3", checkpoints(*["-P-", "N-+"] * 45), OPEN),
+    ("C3", checkpoints(*["-P+"] * 90), f"{SMALL} 0.1"),
     ("L1", {"alignment/sizes": [{}, {}]}, YES),
     ("L1", {"alignment/sizes": [{}, {}, {"decoder_parameters": 76069}]}, NO),
-    ("L2", angles(0.0108, -0.0108), YES),  # 3/√76,068 = 0.01088
-    ("L2", angles(0.011, -0.011), NO),
-    ("L2", angles(), OPEN),
-    ("L3", nulls(p_value=0.01), YES),
-    ("L3", nulls(p_value=0.011), NO),
-    ("L3", nulls(shared_part=0.1), NO),
-    ("L3", {"alignment/nulls": [{"mean_cosine": math.nan, "p_value": math.nan}]}, OPEN),
-    ("L4", starts(better=3), YES),
-    ("L4", starts(better=4), NO),
-    ("R1", arms(0.1, 0.2, 0.05, math.nan), YES),
-    ("R1", arms(-0.1, -0.2, -0.05), NO),
-    ("R1", arms(0.3, -0.1, 0.1, -0.2), OPEN),
+    ("L2", angles("separate", "weight_cosine", -0.0108), YES),  # 3/√76,068 = 0.01088
+    ("L2", angles("separate", "weight_cosine", -0.011), NO),
+    ("L2", angles("separate", "weight_cosine", 0, tasks=29), OPEN),
+    ("L3", angles("shared", "displacement_cosine", 0.04), YES),
+    ("L3", angles("shared", "displacement_cosine", -0.04), NO),
+    ("L3", angles("shared", "displacement_cosine", 0.11), NO),
+    ("L4", starts(*[95, 105] * 16), YES),
+    ("L4", starts(*[70, 80] * 16), NO),
+    ("R1", arms(*[0.1, 0.2, 0.05, math.nan] * 10), YES),
+    ("R1", arms(*[-0.1, -0.2, -0.05] * 10), NO),
+    ("R1", arms(*[0.01, 0.02] * 15), f"{SMALL} 0.05"),
+    ("R1", arms(*[0.3, -0.1, 0.1, -0.2] * 8), OPEN),
 ]
 
 
@@ -337,8 +345,42 @@ def test_the_verdict(claim, given, verdict):
 
 
 def test_every_rule_is_tried_both_ways():
-    tried = {(claim, verdict) for claim, _, verdict in CASES}
-    assert tried >= {(id, verdict) for id in CLAIMS for verdict in (YES, NO)}
+    assert {claim for claim, _, verdict in CASES if verdict == YES} == set(CLAIMS)
+    assert {claim for claim, _, verdict in CASES if verdict not in (YES, OPEN)} == set(CLAIMS)
+
+
+def test_every_claim_but_an_exact_count_has_a_plan():
+    assert [id for id, claim in CLAIMS.items() if not claim.plan(STUDY.claims)] == ["L1"]
+
+
+@pytest.mark.parametrize(("truth", "reproduced"), [(0.5, (0, 0.04)), (0.75, (0.78, 1)), (0.25, (0, 0))])
+def test_a_plan_sees_the_effect_that_matters_and_seldom_one_that_isn_t_there(truth, reproduced):
+    plan, random = STUDY.claims.A2.plan, np.random.default_rng(0)
+    verdicts = [plan.judge({"share": wilson(random.random(plan.sample) < truth)}).met for _ in range(400)]
+    assert reproduced[0] <= verdicts.count(YES) / 400 <= reproduced[1]
+
+
+def test_the_hours_to_settle_a_claim_are_those_of_a_sample_that_would_decide():
+    plan = Plan(measure="x", above=0, matters=1, spread=1, sample=10, core_hours=2)
+    assert plan.hours_to_settle(Estimate(5.0, 4.0, 6.0, 9)) == plan.hours_to_settle(None) == 2
+    near = Estimate(0.1, 0.1 - 0.196, 0.1 + 0.196, 10)  # one standard error from the threshold
+    assert plan.hours_to_settle(near) == pytest.approx(2 * 2.8**2)
+    gain = plan.model_copy(update={"is_gain": True, "matters": 0.25})
+    assert gain.hours_to_settle(near) == pytest.approx(2 * (2.8 / 1.5) ** 2)
+    assert plan.hours_to_settle(Estimate(0.0, -1.0, 1.0, 10)) == math.inf
+    assert find("A3", ranked(*"++-----" * 5))["core_hours_to_settle"] > STUDY.claims.A3.plan.core_hours
+
+
+def test_pairs_of_decoders_are_resampled_by_task():
+    """One task makes all the alignment. Taken one by one, its 19 pairs would look like good evidence."""
+    rows = [
+        {"task": f"t{a}", "other_task": f"t{b}", "weight_cosine": 0.1 * (a == 0)}
+        for a in range(20)
+        for b in range(a + 1, 20)
+    ]
+    found = find("L2", {"alignment/pairs": rows})
+    assert found["measured"]["times_chance"] == pytest.approx(0.01 * 76068**0.5, rel=1e-5)
+    assert found["interval"]["times_chance"][0] == 0
 
 
 def test_the_metrics_show_verdicts_that_trade_places():
@@ -353,65 +395,58 @@ def test_the_metrics_show_verdicts_that_trade_places():
 
 def test_without_runs_no_claim_is_decided():
     claims = json.loads(json.dumps({id: find(id, {}) for id in CLAIMS}, allow_nan=False))
-    assert all(list(c) == ["published", "measured", "interval", "n", "verdict"] for c in claims.values())
-    assert claims.pop("T1")["verdict"] == "not run at this scale"
+    hours = {id: claim["core_hours_to_settle"] for id, claim in claims.items()}
+    assert (hours["T1"], hours["L1"]) == (STUDY.claims.T1.plan.core_hours, None)
     assert {(claim["verdict"], claim["n"]) for claim in claims.values()} == {(OPEN, 0)}
 
 
 @pytest.mark.parametrize(
     ("claim", "given", "n", "figures"),
     [
-        ("B1", rates(24, 8), 136, {"train": 0.25, "eval": 0.2, "only_we_solved": 10, "agreement": 14 / 96}),
-        ("B1", rates(24, 8), 136, {"train_solved": 24, "eval_solved": 8, "eval_tasks": 40}),
-        (
-            "B1",
-            ranks(2, 10, 11, 100, math.inf),
-            136,
-            {"eval_at_500": 1, "eval_at_2000": 0.2, "train_at_200": 0},
-        ),
-        ("B1", ranks(2, 10, 11, 100, math.inf), 136, {"eval_within_10": 0.4, "eval_within_100": 0.8}),
+        ("B1", rates(100, 88), 800, {"train": 0.25, "only_authors_solved": 39, "difference": -31 / 800}),
+        ("B1", ranks(2, 10, 11, 100, math.inf), 800, {"eval_at_500": 1, "eval_at_2000": 0.2}),
+        ("B1", ranks(2, 10, 11, 100, math.inf), 800, {"eval_within_10": 0.4, "eval_within_100": 0.8}),
         (
             "D2",
             with_evaluation(
                 counts([1], [2]), {"solved": True, "distinct": 9, "confidence": 1}, {"distinct": 8}
             ),
             2,
-            {"auc": 1, "eval_runs": 2, "eval_solved": 1, "eval_auc": 0, "eval_vote_auc": 1},
+            {"auc": 1, "eval_runs": 2, "eval_auc": 0, "eval_vote_auc": 1},
         ),
-        ("S1", first_seed_solves(5), 7, {"tasks_solved_with_default_steps": 2}),
-        ("S1", first_seed_solves(5), 7, {"tasks_solved_with_scaled_steps": 3}),
+        ("S1", sweeps(FITS, TOO_WIDE), 2, {"share": 0.5, "full": 2 / 3, "default": 0, "scaled": 1 / 6}),
         ("D2", votes([0.9, 0.4], [0.5, 0.1]), 4, {"vote_auc": 0.75, "vote_gain": 0.25}),
-        ("S2", step_sizes("+++", "---"), 1, {"tasks_helped": 0, "tasks_hurt": 1}),
-        (
-            "S2",
-            step_sizes("+-+", "-++"),
-            1,
-            {"later_pairs": 2, "later_solved_default": 1, "later_solved_scaled": 2},
-        ),
+        ("S2", sweeps(HELPED, HURT, LUCKY), 3, {"dependence": 2 / 3, "gain": 0}),
+        ("S2", sweeps(HELPED), 1, {"dependence": 1, "gain": 0.25}),
         (
             "A2",
-            settling((300, 100), (200, 120), (100, 180)),
-            3,
-            {"fall_after": 0.25, "least_fall": 0.1, "greatest_fall": 0.5},
+            settling((300, 95), (200, 120), (100, 180), (None, None)),
+            4,
+            {"share": 0.5, "settled": 0.75, "median_step": 200, "median_fall": 0.25},
         ),
-        ("Q1", roundings(4, 6, 99), 3, {"smallest_file_bits": 40000, "full_space_bits": 3}),
-        ("E1", searches(1.25), 8, {"lowest_ratio": 1, "highest_ratio": 1.25}),
-        ("E2", descents(True, False), 2, {"tasks_solved": 1, "share_of_computation": 0.25}),
+        ("Q1", roundings(4, 6, 99), 3, {"bits": 14, "smallest_file_bits": 40000, "largest_file_bits": 60000}),
+        ("E1", searches(1, 1.5), 2, {"ratio": 1.25, "runs": 8, "runs_solved": 0}),
+        ("E2", descents(8, 20), 32, {"share": 0.25, "scaled_share": 1, "share_of_computation": 0.25}),
         ("A3", ranked(*"++-----"), 7, {"rank_correlation": -3 / 7, "runs": 21, "best_score_unsolved": 7}),
-        ("A4", stalls(STUCK), 1, {"stuck_share": 8.99 / 9.89, "stuck_cells": 9}),
+        (
+            "A4",
+            stalls(STUCK),
+            1,
+            {"stuck_share": 8.99 / 9.89, "own_seeds": 3, "own_stalls": 2, "own_stuck": 1},
+        ),
         ("D1", predictors("distinct", "distinct", "score"), 3, {"gain": 1 / 3, "distinct_auc": 2 / 3}),
         (
             "D2",
             counts([13, 14, 100], [50] * 21 + [1] * 4 + [100]),
             29,
-            {"auc": 44.5 / 78, "clears_bar": False, "first_auc": 2 / 3, "few_runs": 5, "first_few_runs": 1},
+            {"auc": 44.5 / 78, "few_runs": 5, "few_solved": 1, "many_runs": 2},
         ),
         ("C3", checkpoints("-P-", "-P-", "N-+"), 3, {"gain": 1 / 3, "last": 1 / 3, "fewest_distinct": 2 / 3}),
         ("C3", checkpoints("-P--", "N+++"), 2, {"gain_over_average": 0}),
         ("C3", checkpoints("-P--", "-P++"), 2, {"gain_over_average": 0.5}),
-        ("L4", starts(better=2), 5, {"better_than_random": 2, "tasks_lost": 5}),
-        ("T1", adaptations(4, 2), 120, {"gain": 2 / 120, "wrong_token_top_two": 4, "adaptation_helps": True}),
-        ("T1", adaptations(0, 0), 120, {"wrong_token_changed_cells_gain": 0.5, "copy_changed_cells": 0.25}),
+        ("L4", starts(60, math.inf), 2, {"gain": (0.5 - 2) / 2, "solved_gain": -1}),
+        ("L4", starts(60, 99), 2, {"luck": 0}),
+        ("T1", adaptations(4, 2), 80, {"gain": 2 / 80, "wrong_token": 4, "log_likelihood_gain": 0.25}),
         ("R1", arms(0.1, 0.3, math.nan), 2, {"gain": 0.2, "dense_ordinal_gain": -0.5}),
     ],
 )
@@ -441,6 +476,8 @@ def test_reading_keeps_ids_and_types_and_skips_old_parts(tmp_path, monkeypatch):
     write_table("stage/runs", [row], part="a")
     write_table("stage/runs", [], part="empty", columns=list(row))
     write_table("stage/runs", [row], part="old")
-    table = Tables({"stage": ["empty", "a"]}.get)["stage/runs"]
+    table = Tables({"stage": ["empty", "a", "to-run"]}.get)["stage/runs"]
     assert table.to_dict("records") == [row]
     assert table.solved.dtype == bool
+    with pytest.raises(NoRuns, match=r"to-run\.csv is missing"):
+        Tables({"stage": ["to-run"]}.get)["stage/runs"]

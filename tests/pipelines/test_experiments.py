@@ -143,7 +143,8 @@ def test_the_verdicts_and_the_report_find_a_new_experiment_by_themselves(project
     )
     assert json.loads((project / "results/metrics.json").read_bytes())["verdict"]["X1"] == "reproduced"
     report = (project / "results/report.md").read_text()
-    assert "| [X1](#toys) | Toys are long | 5 letters | 2 letters | none | **reproduced** |" in report
+    assert "[X1](#x1-toys-are-long)" in report
+    assert "**Reproduced.** The source reports 5 letters. We find 2 letters. The claim holds if" in report
     assert "![It has 2 letters.](figures/toys.png)" in report
     assert "## Solve rate" in report
     for tracked in (ROOT / "results/digests").iterdir():

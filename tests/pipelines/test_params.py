@@ -1,9 +1,14 @@
+import json
+
 import pytest
 from pydantic import ValidationError
 
 import arc_tasks
 from arc_tasks import InputError
+from compressarc import parameter_count
+from pipelines.blocks import own_seed
 from pipelines.checkout import ROOT
+from pipelines.compressarc.baseline import PUBLISHED
 from pipelines.profiles import PROFILES, overridden
 from pipelines.study import check, read_yaml
 from pipelines.tables import RESULTS, mark_results
@@ -11,12 +16,22 @@ from pipelines.tables import RESULTS, mark_results
 MARKER = RESULTS / "format"
 
 
-def test_the_full_profile_runs_96_training_and_all_400_evaluation_tasks():
+def test_the_full_profile_runs_every_task_once_and_each_on_seeds_of_its_own():
     baseline = check(overridden({})).baseline
-    for split, count in (("arc1/train", 96), ("arc1/eval", 400)):
+    for split, count in (("arc1/train", 400), ("arc1/eval", 400)):
         parts = [baseline.load(name) for name, part in baseline.parts.items() if part.split == split]
         placed = [pair for part in parts for pair in part.items()]
         assert placed == list(enumerate(arc_tasks.sample(split, count, seed=0), 1))
+    assert len({own_seed(task, n) for task in arc_tasks.load_all("arc1/train") for n in range(3)}) == 1200
+
+
+def test_the_samples_are_the_source_s_tasks_and_then_the_draw_that_the_params_describe():
+    study, published = check(overridden({})), json.loads(PUBLISHED.read_bytes())
+    solved = {*published["solved_by_attempt_1"], *published["solved_by_attempt_2"]}
+    eligible = (t for t in arc_tasks.sample("arc1/train", 400, 0) if t.id in solved)
+    drawn = [t.id for t in eligible if parameter_count(t) <= 400_000 and t.id not in study.subspace.tasks[:7]]
+    for block, of_source in ((study.subspace, 7), (study.evolution, 2), (study.alignment, 5)):
+        assert list(block.tasks[of_source:]) == drawn[: len(block.tasks) - of_source]
 
 
 def test_the_quick_profile_is_valid_and_frozen():
@@ -37,8 +52,10 @@ def test_the_quick_profile_is_valid_and_frozen():
         ("trajectory.task", "packages", "trajectory.task: packages is not the id of a public task"),
         ("subspace.dimensions", [200_000], "subspace.dimensions.0: is 200000, but task 05269061 has only"),
         ("upload", "false", "upload: should be a valid boolean"),
-        ("claims.C1.above", "high", "claims.C1.above: should be a valid number"),
-        ("claims.A4.share", 2, "claims.A4.share: should be less than or equal to 1"),
+        ("claims.C1.plan.above", "high", "claims.C1.plan.above: should be a valid number"),
+        ("claims.C1.plan.above", None, "claims.C1.plan: give above, below, or both"),
+        ("claims.C1.plan.sample", 28, "claims.C1.plan: a sample of 28 can't see 0.1; that takes 76"),
+        ("claims.A4.stuck_rate", 2, "claims.A4.stuck_rate: should be less than or equal to 1"),
         ("ablation.arms.Adam.layer", 2, "ablation: arms.Adam: "),
         ("ensemble.arms.hints.hints", -1, "ensemble: arms.hints: hints must be"),
         ("evolution.dimension", 300_000, "evolution.dimension: is 300000, but task 025d127b"),
@@ -46,11 +63,11 @@ def test_the_quick_profile_is_valid_and_frozen():
         ("quantise.bits", [6, 0], "quantise.bits.1: should be greater than or equal to 1, not 0"),
         ("quantise.bits", [17], "quantise.bits.0: should be less than or equal to 16, not 17"),
         ("evolution.population", 15, "evolution.population: should be a multiple of 2, not 15"),
-        ("replica.seeds", [0, 0], "replica.seeds: 0 is listed more than once"),
-        ("replica.seeds", [], "replica.seeds: must not be empty"),
+        ("quantise.bits", [6, 6], "quantise.bits: 6 is listed more than once"),
+        ("quantise.bits", [], "quantise.bits: must not be empty"),
         ("replica.steps", True, "replica.steps: must be a number"),
         ("subspace.learning_rate", float("inf"), "subspace.learning_rate: should be a finite number"),
-        ("checkpoints.parts", ["train-9"], "checkpoints.parts: train-9 is not one of baseline.parts"),
+        ("checkpoints.parts", ["train-99"], "checkpoints.parts: train-99 is not one of baseline.parts"),
         ("baseline.parts.train-2.places", [32, 64], "baseline: task"),
         ("baseline.parts.train-3.places", [65, 401], "baseline: arc1/train: cannot sample 401"),
         ("baseline.parts.eval-1.split", "arc2/eval", "baseline: parts.eval-1: the published result is on"),
@@ -61,8 +78,7 @@ def test_the_quick_profile_is_valid_and_frozen():
         ("qwen.search", {"a": {"rnak": 1}}, "qwen: search.a: there is no setting 'rnak'"),
         ("qwen.search", {"copy": {}}, "qwen: search.copy: that is a baseline's name"),
         ("qwen.losses", ["focal"], "qwen: losses must include cross_entropy"),
-        ("alignment.smallest", 8, "alignment: smallest is 8, but there are only 7 tasks"),
-        ("alignment.null_draws", 98, "alignment.null_draws: 98 draws can't show"),
+        ("alignment.group", 8, "alignment: 35 tasks can't be dealt into groups of 8"),
     ],
 )
 def test_a_bad_setting_is_refused_by_name(key, value, message):
@@ -89,7 +105,7 @@ def test_numbers_are_read_as_dvc_reads_them(tmp_path):
         read_yaml(path)
 
 
-@pytest.mark.parametrize(("stage", "part"), [("baseline", None), ("subspace", "6f8cd79b"), ("replica", "1")])
+@pytest.mark.parametrize(("stage", "part"), [("baseline", None), ("subspace", "8be77c9e"), ("replica", "1")])
 def test_an_unknown_part_is_refused(stage, part):
     with pytest.raises(InputError, match=f"{stage} takes"):
         check(overridden({})).run((stage, part))

@@ -9,7 +9,7 @@ import pytest
 import arc_tasks
 from arc_tasks import Candidate, Example, InputError, Prediction, Task, canonical
 from pipelines.checkout import ROOT
-from pipelines.losses import qwen_adapt, qwen_search
+from pipelines.losses import qwen_adapt, qwen_measures, qwen_search
 from pipelines.losses.qwen import TaskParams, draw_tasks, pretraining_tasks
 from pipelines.losses.qwen_measures import judge
 from pipelines.profiles import PROFILES, overridden
@@ -64,30 +64,30 @@ def test_every_loss_gets_the_settings_that_did_best_in_development(tmp_path, mon
     params, asked = check(overridden(few)).qwen, []
     changed = {"unadapted": (1, 1), "slow": (0.9, 0.1), "unturned": (0.6, 0.6), "plain": (1, None)}
     rows = [{"arm": arm, "changed_cells": share} for arm, shares in changed.items() for share in shares]
-    monkeypatch.setattr(qwen_search, "compare", lambda *_: rows)
-    monkeypatch.setattr(qwen_adapt, "compare", lambda *arguments: asked.append(arguments) or rows)
+    monkeypatch.setattr(qwen_measures, "compare", lambda *arguments: asked.append(arguments) or rows)
     qwen_search.main(params, None)
+    asked.clear()
     for part in params.parts:
         qwen_adapt.main(params, None, part)
 
     expected = {loss: replace(params.searched("unturned"), loss=loss) for loss in params.losses}
     assert [arms for *_, arms, _ in asked] == [expected] * 2
-    assert Counter(task for _, _, tasks, *_ in asked for task in tasks) == Counter(
+    assert Counter(task for *_, tasks, _, _ in asked for task in tasks) == Counter(
         draw_tasks(params.tasks)[0]
     )
 
 
 def test_too_few_eligible_tasks_are_refused():
     params = check(overridden({"qwen.tasks.held_out.tasks": 78})).qwen.tasks
-    with pytest.raises(InputError, match=r"qwen\.tasks\.held_out: asks for 78 tasks, but 77 are eligible"):
+    with pytest.raises(InputError, match=r"tasks\.held_out: asks for 78 tasks, but 77 are eligible"):
         draw_tasks(params)
 
 
-def test_the_papers_profile_is_the_size_that_its_claim_needs():
-    study = check(overridden(read_yaml(PROFILES / "paper.yaml")))
-    qwen, rule = study.qwen, study.claims.T1
-    held_out, *_ = draw_tasks(qwen.tasks)
-    assert (qwen.start, qwen.tasks.held_out.split, len(held_out)) == (rule.start, rule.split, rule.tasks)
+@pytest.mark.parametrize(("profile", "tasks"), [("paper", 120), ("quick", 1)])
+def test_a_profile_s_own_model_isn_t_pretrained_on_the_tasks_that_decide_its_claim(profile, tasks):
+    study = check(overridden(read_yaml(PROFILES / f"{profile}.yaml")))
+    assert draw_tasks(study.wrong_token.tasks) == (drawn := draw_tasks(study.qwen.tasks))
+    assert len(drawn[0]) == tasks
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,18 @@
 import math
-import pickle
-from functools import partial
+from dataclasses import replace
 
 import pytest
 
 import arc_tasks
-from arclab.tracking import Tracker
-from grid_automaton import Fit, fit, is_eligible
-from pipelines.losses.replica import Params, best_rate, draw_tasks, judge, train
-from pipelines.tracked import OwnRun
+from arc_tasks import Candidate, Prediction
+from arclab import Compute, Lab, RunSpec
+from grid_automaton import fit, is_eligible
+from pipelines.losses.automaton import AutomatonMethod
+from pipelines.losses.replica import Params, best_rate, draw_tasks, judge
 
 
 def params(**changes):
-    full = {"sample_seed": 0, "tasks": 24, "search_tasks": 8, "learning_rates": [0.02], "seeds": [0]}
+    full = {"sample_seed": 0, "tasks": 24, "search_tasks": 8, "learning_rates": [0.02], "seeds": 1}
     return Params(**full | changes, steps=1)
 
 
@@ -43,26 +43,33 @@ def test_each_arm_gets_its_own_best_rate():
     assert (best_rate(search, "one_hot"), best_rate(search, "circular")) == (0.2, 0.1)
 
 
-def test_demonstrations_and_tests_are_judged_apart():
-    task = arc_tasks.load("6f8cd79b")
-    row = judge(task, Fit(tuple(pair.output for pair in task.demonstrations), task.test_inputs, (1.0,)))
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    with Lab(tmp_path_factory.mktemp("store"), Compute(jobs=1)) as lab:
+        yield lab
+
+
+def test_a_stored_run_is_the_fit_and_is_not_made_again(lab):
+    task, settings = arc_tasks.load("6f8cd79b"), {"arm": "circular", "seed": 1, "steps": 20}
+    lab.run_all([spec := RunSpec(task, AutomatonMethod(**settings))])
+    with Lab(lab.store.folder) as later:
+        assert later.stored([spec])[0].finished
+        assert not later.stored([RunSpec(task, spec.settings, arm="one_hot")])[0].finished
+        [run], expected = later.run_all([spec]), fit(task, **settings)
+        assert later.records(run.spec).fitted_demonstrations() == expected.demonstration_predictions
+    assert run.curves["loss"].tolist() == pytest.approx(expected.losses, rel=1e-3)
+    assert tuple(first for first, _ in run.prediction.attempts) == expected.test_predictions
+
+
+def test_demonstrations_and_tests_are_judged_apart(lab):
+    [run] = lab.run_all([RunSpec(task := arc_tasks.load("6f8cd79b"), AutomatonMethod(steps=100))])
+    row = judge(lab, replace(run, prediction=Prediction([[Candidate(task.test_inputs[0], 1.0)]])))
     assert (row["demonstration_grids"], row["test_grids"], row["test_changed_cells"]) == (1, 0, 0)
     assert row["test_cells"] == pytest.approx(5 * 4 / (7 * 6))
 
 
-def test_a_diverged_fit_is_a_row_with_nothing_right():
-    task = arc_tasks.load("6f8cd79b")
-    row = judge(task, fit(task, "circular", learning_rate=1e30, steps=5))
-    assert row.pop("diverged")
-    assert set(row.values()) == {0}
-
-
-@pytest.mark.parametrize(("id", "is_held_out"), [("0d3d703e", False), ("6f8cd79b", True)])
-def test_a_trial_logs_its_curve_and_unless_it_is_held_out_its_outcome(id, is_held_out, tmp_path, logged):
-    task, start = arc_tasks.load(id), partial(OwnRun, Tracker(tmp_path, group="replica"))
-    row = train((task, "circular", 1, 0.01), steps=20, start=pickle.loads(pickle.dumps(start)))
-    [run], losses = logged(), fit(task, "circular", seed=1, learning_rate=0.01, steps=20).losses
-    assert run.config.items() >= {"task": id, "arm": "circular", "seed": 1, "steps": 20}.items()
-    assert {point["_step"]: point["loss"] for point in run.points} == {9: losses[9], 19: losses[19]}
-    assert run.summary.get("test_cells") == (None if is_held_out else row["test_cells"])
-    assert ("picture/path" not in run.points[-1]) == is_held_out
+def test_a_diverged_fit_is_a_row_with_nothing_right(lab):
+    [run] = lab.run_all([RunSpec(arc_tasks.load("6f8cd79b"), AutomatonMethod(learning_rate=1e30, steps=5))])
+    row = judge(lab, run)
+    assert row["diverged"]
+    assert {share for name, share in row.items() if name.startswith(("test", "demonstration"))} == {0}

@@ -60,7 +60,9 @@ def test_every_costly_stage_states_its_cost_and_asking_for_it_writes_nothing(cap
     reproduce(STUDY, [], only_cost=True)
     assert float(capsys.readouterr().out.split()[-1]) == pytest.approx(sum(hours))
     reproduce(STUDY, ["evolution@0962bcdd"], only_cost=True)
-    assert float(capsys.readouterr().out.split()[-1]) == definition("evolution")["meta"]["core_hours"] / 2
+    assert float(capsys.readouterr().out.split()[-1]) == round(
+        definition("evolution")["meta"]["core_hours"] / 12, 2
+    )
     assert not Path("runs").exists()
 
 
@@ -120,7 +122,7 @@ def test_a_claim_s_figure_moves_if_it_leaves_its_interval_or_has_none(recorded):
     new = shutil.copytree(recorded, Path("new"))
     claims = json.loads((new / "claims.json").read_bytes())
     claims["B1"]["measured"] |= {"train": claims["B1"]["interval"]["train"][1], "eval": 0.9, "diverged": 1}
-    claims["S1"]["verdict"] = "inconclusive"
+    claims["S1"]["verdict"] = "another"
     claims["D1"]["measured"]["gain"] = None
     (new / "claims.json").write_text(json.dumps(claims))
 

@@ -4,8 +4,8 @@ import json
 import math
 import operator
 import shutil
+from collections import Counter
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from arc_tasks import InputError
 from arclab import Compute, RunSpec, rebuild
 from compressarc import DECODER_SIZE, History, Settings, Solution
 from pipelines import fingerprints
+from pipelines.blocks import own_seed
 from pipelines.checkout import ROOT
 from pipelines.compressarc import alignment, baseline, checkpoints, quantise, subspace
 from pipelines.compressarc.measures import solves, spec_of, summarise, truth_of
@@ -32,7 +33,7 @@ TINY = read_yaml(PROFILES / "quick.yaml") | {
     "baseline.milestones": [1, 500],
     "checkpoints.every": 150,
     "subspace.dimensions": [10],
-    "subspace.seeds": [0, 1],
+    "subspace.seeds": 1,
     "subspace.steps": STEPS,
     "subspace.error_window": 100,
     "quantise.bits": [16, 1],
@@ -227,35 +228,34 @@ def test_the_sizes_are_the_tracked_ones():
 def test_the_tables_of_cells_and_steps_add_up_to_those_of_runs(run):
     table = run("subspace", "trajectory")
     runs, cells = table["subspace/runs"], table["subspace/cells"]
-    assert len(runs) == 3  # ten directions solve nothing, so no seed is repeated
     errors = cells[cells.dimension.notna()].groupby("scaled").error_rate.sum() / (7 * 6)
     assert (1 - errors).tolist() == pytest.approx(runs.cell_accuracy[1:].tolist(), abs=1e-5)
 
     run, steps = table["trajectory/runs"].iloc[0], table["trajectory/steps"].iloc[:STEPS]
     assert steps.loss[-100:].mean() == pytest.approx(run.score, rel=1e-5)
     assert steps.step[steps.cell_accuracy < 1].max() + 1 == run.settled_step
+    assert (table["trajectory/cells"].dimension == 10).sum() > 0
 
 
-def test_more_seeds_are_run_at_the_smallest_dimension_that_solved(lab, monkeypatch):
-    asked = []
+def test_every_seed_is_run_in_every_space_and_is_the_task_s_own(lab):
+    subspace.main(
+        STUDY.subspace.model_copy(update={"dimensions": (10, 20), "seeds": 2, "steps": 1}), lab, TASK
+    )
+    seeds = STUDY.evidence()["subspace/runs"].seed.value_counts().to_dict()
+    assert seeds == {own_seed(arc_tasks.load(TASK), repeat): 5 for repeat in range(2)}
 
-    def run_all(specs, steps):
-        asked.append([(s.settings.seed, s.settings.subspace, s.settings.scale_steps) for s in specs])
-        return (
-            TrackedLab.run_all(lab, specs[:1], steps=STEPS) * len(specs) if len(asked) > 1 else sweep(specs)
-        )
 
-    def sweep(specs):
-        solved, unsolved = TrackedLab.run_all(lab, [specs[0], specs[1]], steps=STEPS)
-        solving = {(None, False), (30, False), (20, True)}
-        return [
-            replace(solved if (s.settings.subspace, s.settings.scale_steps) in solving else unsolved, spec=s)
-            for s in specs
-        ]
+def test_each_repeat_deals_every_task_into_other_groups():
+    params = check(overridden({})).alignment
+    groups = [frozenset(spec.task.id for spec in group) for group in alignment.groups(params)]
+    assert (len(set(groups)), {len(group) for group in groups}) == (21, {5})
+    assert Counter(task for group in groups for task in group) == dict.fromkeys(params.tasks, 3)
 
-    monkeypatch.setattr(lab, "run_all", run_all)
-    subspace.main(STUDY.subspace.model_copy(update={"dimensions": (10, 30, 20), "seeds": (0, 5)}), lab, TASK)
-    assert asked[1] == [(5, 20, False), (5, 20, True)]
+
+def test_the_replica_stage_logs_each_stored_run_once(run, logged):
+    rows = run("replica", "replica")["replica/runs"]
+    assert rows.arm.nunique() == len(rows) == 6
+    assert [(each.group, bool(each.points)) for each in logged()] == [("replica", True)] * 12
 
 
 def test_searches_scale_their_steps_in_the_subspace_and_count_their_passes(run):
@@ -294,7 +294,9 @@ def test_with_two_tasks_the_consensus_start_is_the_others_trained_decoder(lab):
 
 
 def test_the_losses_are_compared_on_other_tasks_than_the_search_used_beside_two_baselines(run):
-    table = run("qwen_pretrain", "qwen_search", "qwen_adapt")
+    table = run("qwen_pretrain", "qwen_search", "qwen_adapt", "wrong_token_search", "wrong_token")
+    assert set(table["wrong_token/runs"].model) == {"results/qwen_pretrain/model"}
+    assert table["wrong_token/runs"].arm.tolist() == table["qwen_adapt/runs"].arm.tolist()
     search, runs = table["qwen_search/runs"], table["qwen_adapt/runs"]
     means = search.groupby("arm").log_likelihood.mean()
     assert means["fast"] > means["still"] == pytest.approx(means["unadapted"], rel=1e-4)

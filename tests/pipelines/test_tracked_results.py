@@ -119,11 +119,13 @@ def test_the_report_follows_its_tables_and_thresholds_even_with_nothing_to_measu
     rewrite("trajectory/runs.csv", lambda rows: rows.assign(settled_step=math.nan))
     rewrite("replica/runs.csv", lambda rows: rows.assign(test_changed_cells=math.nan))
     rewrite("alignment/sizes.csv", lambda rows: rows.assign(decoder_parameters=[76069] + [76068] * 799))
-    study = check(overridden({"claims.resamples": 20, "claims.C1.above": 0.4, "claims.caveat": "Too few."}))
+    study = check(
+        overridden({"claims.resamples": 20, "claims.C1.plan.above": 0.4, "claims.caveat": "Too few."})
+    )
     study.run(*((stage, None) for stage in ("calibration", "claims", "report")))
 
     json.loads((RESULTS / "claims.json").read_bytes(), parse_constant=pytest.fail)
-    assert read_json("metrics.json")["verdict"]["L1"] == "not reproduced"
+    assert read_json("metrics.json")["verdict"]["L1"] == "contradicted"
     text = (RESULTS / "report.md").read_text()
     titles = {name: title for title, name in re.findall(r"!\[(.*)\]\(figures/(.*).png\)", text)}
     assert titles["solve-rate"].startswith("CompressARC solves 0 of 3 training tasks")
@@ -131,9 +133,11 @@ def test_the_report_follows_its_tables_and_thresholds_even_with_nothing_to_measu
         assert titles[name] == "Too few runs for a finding."
     assert not any("–" in title for title in titles.values())
     assert misplaced == []
-    assert re.search(r"\[C2\].*\| no runs to judge \| none \| inconclusive", text)
-    assert re.search(r"C1: inconclusive.* is above 40%\.", text)
-    assert "76,068 parameters in 799 of 800 tasks" in text
+    assert re.search(
+        r"### C2.*\s+\*\*Can't be settled here yet.* no runs to judge.* 90 solved runs, and has 0", text
+    )
+    assert re.search(r"### C1.*\s+.* is above 40%;", text)
+    assert "that size for 799 of 800 tasks" in text
     assert "> Too few." in text
 
 
