@@ -60,10 +60,10 @@ def main(params: Params, lab: TrackedLab) -> None:
 
 
 def groups(params: Params) -> Iterator[list[RunSpec]]:
-    """Each repeat has other seeds, and deals the tasks anew in their order."""
+    """Each repeat has other seeds, and deals the tasks anew."""
     for repeat in range(params.seeds):
-        specs = [RunSpec(t, Settings(seed=own_seed(t, repeat))) for t in arc_tasks.load_all(params.tasks)]
-        specs.sort(key=lambda spec: spec.settings.seed)
+        tasks = arc_tasks.load_all(np.random.RandomState(repeat).permutation(params.tasks).tolist())
+        specs = [RunSpec(task, Settings(seed=own_seed(task, repeat))) for task in tasks]
         yield from (specs[first : first + params.group] for first in range(0, len(specs), params.group))
 
 
@@ -71,7 +71,7 @@ def measure(specs: Sequence[RunSpec], params: Params, lab: TrackedLab) -> Iterat
     """One group's rows, each with the name of its table."""
     from decoder_alignment import align  # it imports torch, which only this stage should wait for
 
-    common = specs[-1].settings.seed + 1  # no task's own seed
+    common = max(spec.settings.seed for spec in specs) + 1  # no task's own seed
     alike = [RunSpec(spec.task, spec.settings, decoder_seed=common) for spec in specs]
     runs = lab.run_all([*specs, *alike], steps=params.steps)
     separate, shared = runs[: len(specs)], runs[len(specs) :]

@@ -13,6 +13,7 @@ import program_search
 from arc_tasks import Task, write_atomically
 from arclab import Compute, Lab, Run, RunsFailed, RunSpec, rebuild
 from arclab.execution.store import RunFolder, Store
+from arclab.methods.network import NetworkMethod
 from compressarc import DECODER_SIZE, Settings, conditioned
 
 BLACK = Task.from_json("black", {"train": [{"input": [[0]], "output": [[0]]}], "test": [{"input": [[0, 0]]}]})
@@ -228,3 +229,11 @@ def test_any_method_s_runs_come_from_one_call(tmp_path, saves, tiny):
     assert all(isinstance(run, Run) and run.status == "done" for run in (searched, trained))
     assert (trained.steps, trained.spec.settings.seed, searched.primitives(((9,),))) == (2, 3, [])
     assert searched.prediction.attempts == program_search.search(tiny, specs[0].settings).prediction.attempts
+
+
+def test_runs_that_differ_only_in_their_seed_are_checked_as_one_batch(tmp_path, tiny, monkeypatch):
+    sizes = []
+    monkeypatch.setattr(NetworkMethod, "check_batch", lambda _, tasks, *__: sizes.append(len(tasks)))
+    with Lab(tmp_path) as lab:
+        lab.plan(RunSpec(tiny, Settings(seed=seed, layers=n)) for seed, n in ((0, 1), (1, 1), (2, 2)))
+    assert sizes == [2, 1]

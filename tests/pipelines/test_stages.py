@@ -55,7 +55,7 @@ TINY = read_yaml(PROFILES / "quick.yaml") | {
     "ablation.steps": 2,
     "ensemble_check.efforts": [0.0001, 0.001],
 }
-STUDY = check(overridden(TINY))
+STUDY, SEED = check(overridden(TINY)), own_seed(arc_tasks.load(TASK))
 
 
 @pytest.fixture(scope="module")
@@ -317,14 +317,15 @@ def test_diverged_runs_are_rows_that_say_so(lab):
     assert outcomes.values.tolist() == [[True, False, math.inf, 0, 100, False]] * 3
     assert not read_rows("subspace/cells", TASK)
     assert not read_rows("quantise/roundings", TASK)
-    settings = Settings(subspace=10, scale_steps=True, learning_rate=1.23456789e30)
+    settings = Settings(seed=SEED, subspace=10, scale_steps=True, learning_rate=1.23456789e30)
     assert spec_of(read_rows("subspace/runs", TASK)[-1]) == RunSpec(arc_tasks.load(TASK), settings)
 
 
 def test_a_diverged_decoder_leaves_the_others_rows(lab, monkeypatch):
     def run_all(specs, steps):
-        wild = [RunSpec(s.task, s.settings, learning_rate=1e30) for s in specs[:1]]
-        return TrackedLab.run_all(lab, [*wild, *specs[1:]], steps=steps)
+        rates = [1e30, 0.01] * 2
+        wild = [RunSpec(s.task, s.settings, learning_rate=rate) for s, rate in zip(specs, rates, strict=True)]
+        return TrackedLab.run_all(lab, wild, steps=steps)
 
     monkeypatch.setattr(lab, "run_all", run_all)
     monkeypatch.setattr(alignment, "sizes", lambda task: {"task": task.id})

@@ -106,7 +106,7 @@ class Lab:
         results = []
         for spec in specs:
             method, has_seed = spec.settings, "seed" in spec.settings.setting_names()
-            alike = repr((type(method), method.settings() | {"seed": 0}))
+            alike = _but_for_seed(method)
             changes, device = placed[alike] = placed.get(alike) or method.place(self.workers)
             each = (changes | {"seed": method.seed + n} if has_seed else changes for n in range(seeds))
             runs = [
@@ -119,7 +119,7 @@ class Lab:
         """As `stored`, and refuses whatever can't run."""
         results, to_do = self.stored(specs, seeds=seeds, weights=weights), defaultdict(list)
         for spec in (result.runs[0].spec for result in results if not result.finished):
-            to_do[repr(spec.settings)].append(spec)
+            to_do[_but_for_seed(spec.settings)].append(spec)
         for alike in to_do.values():
             alike[0].settings.check_batch([spec.task for spec in alike], self.workers, alike[0].device)
         return results
@@ -189,6 +189,10 @@ class Lab:
         with suppress(OSError):  # the run will meet it again, and fail alone
             return self.records(spec, weights=weights).run()
         return Run(spec=spec, steps=0, status="not started", prediction=Prediction.blank(spec.task))
+
+
+def _but_for_seed(method: Method) -> str:
+    return repr((type(method), method.settings() | {"seed": 0}))
 
 
 def _raise_failures(outcomes: Sequence[tuple[str, BaseException | None]]) -> None:
