@@ -223,7 +223,7 @@ stages:
 
   wrong_token_search:
     cmd: sh pipelines/stage.sh wrong_token_search
-    meta: {core_hours: 0.4}
+    meta: {core_hours: 0.8}
     params:
       - wrong_token.model
       - wrong_token.tasks
@@ -240,7 +240,7 @@ stages:
     foreach: ${wrong_token.parts}
     do:
       cmd: sh pipelines/stage.sh wrong_token ${item}
-      meta: {core_hours: 6.0}
+      meta: {core_hours: 10.0}
       params:
         - wrong_token
       deps:

@@ -113,10 +113,10 @@ def blinking(evidence: Evidence) -> Content:
     rows = evidence["checkpoints/checkpoints"]
     tasks = list(rows.groupby("task").holds.mean().sort_values(kind="stable").index)
     figure, (left, right) = panels(2, height=6, width_ratios=(2, 1))
-    size = min(6, 260 / max(len(tasks), 1))
+    bar = {"markersize": 15, "markeredgewidth": min(6, 220 / max(len(tasks), 1))}
     for holds, own in rows.groupby("holds"):
         colour, name = (BLUE, "holds the answer") if holds else ("#E3E3E3", "lacks it")
-        left.plot(own.step, own.task.map(tasks.index), "s", color=colour, markersize=size, label=name)
+        left.plot(own.step, own.task.map(tasks.index), "_", color=colour, label=name, **bar)
     left.set_yticks([])
     label(left, "Every checkpoint of every solved run", "training step", "a row for each run")
     estimates(right, "C3", {rule.replace("_", " "): rule for rule in Choices._fields})
