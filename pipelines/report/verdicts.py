@@ -92,6 +92,7 @@ class Verdict:
             axes.plot(self.interval or [], [-0.4] * len(self.interval or []), color=BLUE)
             axes.plot(self.ours, -0.4, "o", color=BLUE, markerfacecolor="white" if self.awaits_runs else BLUE)
         axes.set(xlim=(left, right), ylim=(-1, 1), yticks=[])
+        ends = ends[:1] if ends and ends[-1] - ends[0] < 0.25 * (right - left) else ends  # or they overlap
         axes.set_xticks(ends, [self.threshold(end) for end in ends], fontsize=7)
         axes.tick_params(length=2, pad=1)
         axes.spines[["top", "left", "right"]].set_visible(False)
