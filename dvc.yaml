@@ -330,7 +330,7 @@ stages:
 
   ensemble_check:
     cmd: sh pipelines/stage.sh ensemble_check
-    meta: {core_hours: 1.3}
+    meta: {core_hours: 0.4}
     params:
       - ensemble_check
     deps:
@@ -350,7 +350,7 @@ stages:
     foreach: ${evaluation.parts}
     do:
       cmd: sh pipelines/stage.sh evaluation ${key}
-      meta: {core_hours: 9.7}
+      meta: {core_hours: 3.3}
       params:
         - evaluation.effort
         - evaluation.sample_seed

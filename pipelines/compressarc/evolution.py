@@ -120,7 +120,7 @@ def e1(evidence: Evidence, plan: Plan) -> Finding:
 
 @claim(
     "Adam solves in the same directions",
-    published="that it solves both of its two tasks, with {share_of_computation:.0%} of the computation",
+    published="that Adam solves both of two tasks, with {share_of_computation:.0%} of the computation",
     measured="that it solves both on {share!c} seeds, or {share!i:.0%}, at the default learning rate. The "
     "source doesn't give its rate, which is the likeliest cause of a difference. At the scaled rate both are "
     "solved on {scaled_share!c} seeds, or {scaled_share!i:.0%}",

@@ -23,8 +23,8 @@ def main(params: Params, lab: TrackedLab, part: str) -> None:
     published="{wrong_token} of {tasks} ARC-AGI-2 evaluation tasks solved, against {cross_entropy} with "
     "cross-entropy, by Qwen3-0.6B",
     measured="{wrong_token} of {n} tasks solved against {cross_entropy}, by `{model}`: a gain of "
-    "{gain!i:+.0p} points. The loss on the true test outputs falls by {log_likelihood_gain!i:+.3f} nats a "
-    "token. The verdict is on this model and these tasks",
+    "{gain!i:+.0p} points. The true test outputs' log-likelihood, or minus their loss, changes by "
+    "{log_likelihood_gain!i:+.3f} nats a token. The verdict is on this model and these tasks",
     rule="the gain in tasks solved with two attempts",
     form="+.0p",
     advice=(
