@@ -109,7 +109,7 @@ def dimension_and_bits(evidence: Evidence) -> Content:
     runs, tried = sweeps(evidence), evidence["quantise/roundings"].bits.unique()
     dimensions = sorted(in_subspace(runs).dimension.unique())
     figure, (left, right) = panels(2, height=4.8, width_ratios=(3, 2))
-    _draw_solved(left, evidence, dimensions)
+    _draw_solved(left, evidence, runs, dimensions)
     needs = in_subspace(fewest_bits(evidence, evidence.params.Q1.tolerance)).bits.value_counts().sort_index()
     if len(needs):
         right.bar([f"{bits:g}" for bits in needs.index], needs, color=BLUE)
@@ -127,15 +127,16 @@ def dimension_and_bits(evidence: Evidence) -> Content:
     )
 
 
-def _draw_solved(axes: Any, evidence: Evidence, dimensions: list[float]) -> None:
-    lines = {"default learning rate": (BLUE, "o", -0.1), "scaled learning rate": (ORANGE, "s", 0.1)}
-    runs = sweeps(evidence).set_index("task")
-    for (dimension, scaled), own in runs.groupby(["dimension", "scaled"], dropna=False):
-        name, (colour, marker, shift) = list(lines.items())[int(scaled)]
+def _draw_solved(axes: Any, evidence: Evidence, runs: pd.DataFrame, dimensions: list[float]) -> None:
+    styles = {False: ("default", BLUE, "o", -0.1), True: ("scaled", ORANGE, "s", 0.1)}
+    for (dimension, scaled), own in runs.set_index("task").groupby(["dimension", "scaled"], dropna=False):
+        name, colour, marker, shift = styles[scaled]
         place = len(dimensions) if pd.isna(dimension) else dimensions.index(dimension) + shift
         rate, colour = evidence.mean(own.solved), GREY if pd.isna(dimension) else colour
         axes.plot([place] * 2, [rate.low, rate.high], color=colour)
-        axes.plot(place, rate.value, marker, color=colour, label=name if place < 0.5 else None)
+        axes.plot(
+            place, rate.value, marker, color=colour, label=f"{name} learning rate" if place < 0.5 else None
+        )
     axes.set_xticks(range(len(dimensions) + 1), [*(f"{d:,.0f}" for d in dimensions), "full"])
     axes.set(xlim=(-0.5, len(dimensions) + 0.5), ylim=(-0.03, 1.03))
     label(axes, "Runs that solve, with the interval", "random directions (d)", "share of runs", percent="y")

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from arc_diagnostics import Estimate
-from pipelines.report.drawing import BLUE, GREY, label, panels
+from pipelines.report.drawing import GREY, dots, label, panels
 from pipelines.report.findings import Evidence
 from pipelines.report.sections import Content, listed, number, table
 
@@ -38,11 +38,8 @@ def content(evidence: Evidence, runs: pd.DataFrame, search: pd.DataFrame, about:
     figure, row = panels(3, height=2.3 + 0.3 * len(found), sharey=True)
     for axes, (column, (title, scale, unit)) in zip(row, _PANELS.items(), strict=True):
         axes.axvline(0, color=GREY, linestyle=":")
-        for place, gain in enumerate(each[column] for each in found.values()):
-            axes.plot([scale * gain.low, scale * gain.high], [place] * 2, color=BLUE)
-            axes.plot(scale * gain.value, place, "o", color=BLUE)
-        axes.set_yticks(range(len(found)), [arm.replace("_", " ") for arm in found])
-        axes.set_ylim(len(found) - 0.5, -0.5)
+        shown = {arm.replace("_", " "): each[column] for arm, each in found.items()}
+        dots(axes, {arm: (gain.value, (gain.low, gain.high)) for arm, gain in shown.items()}, scale=scale)
         label(axes, title, f"gain over cross-entropy\n({unit})")
 
     solved = by_arm.solved_top_two.sum()

@@ -14,6 +14,7 @@ from arc_tasks import Task
 from arc_tasks.settings import Count, CountOrZero, Positive
 from arclab import Lab, Run, RunSpec
 from pipelines.blocks import Block, Several, own_seed
+from pipelines.compressarc.measures import truth_of
 from pipelines.losses.automaton import AutomatonMethod
 from pipelines.report.drawing import GREY, estimates, label, panels
 from pipelines.report.findings import Evidence, Finding, Plan, claim, some
@@ -76,10 +77,9 @@ def judge(lab: Lab, run: Run) -> Row:
     task, diverged = run.spec.task, not np.isfinite(run.curves["loss"]).all()
     row: dict[str, Any] = {"task": task.id, **run.spec.settings.settings(), "diverged": diverged}
     inputs, outputs = zip(*((pair.input, pair.output) for pair in task.demonstrations), strict=True)
-    truth = arc_tasks.load_answers([task.id], [task])[task.id]
     for pairs, given, guesses, answers in (
         ("demonstration", inputs, lab.records(run.spec).fitted_demonstrations() or (), outputs),
-        ("test", task.test_inputs, [first for first, _ in run.prediction.attempts], truth),
+        ("test", task.test_inputs, [first for first, _ in run.prediction.attempts], truth_of(task)),
     ):
         found = asdict(accuracies(inputs=given, predictions=guesses, answers=answers))
         row |= {f"{pairs}_{name}": 0 * share if diverged else share for name, share in found.items()}

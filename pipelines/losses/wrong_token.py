@@ -1,5 +1,7 @@
 """T1: the wrong-token loss against cross-entropy, on a pretrained language model."""
 
+import pandas as pd
+
 from pipelines.losses.loss_gains import content, gains
 from pipelines.losses.qwen import Comparison, ModelName
 from pipelines.losses.qwen_measures import compare_losses
@@ -18,6 +20,12 @@ def main(params: Params, lab: TrackedLab, part: str) -> None:
     write_table("wrong_token/runs", [{"model": params.model, **row} for row in rows], part=part)
 
 
+def of_one_model(evidence: Evidence) -> pd.DataFrame:
+    """After the model is changed, some parts have yet to run again."""
+    runs = some(evidence["wrong_token/runs"])
+    return runs[runs.model == runs.model.iloc[0]]
+
+
 @claim(
     "The wrong-token loss solves more tasks than cross-entropy",
     published="{wrong_token} of {tasks} ARC-AGI-2 evaluation tasks solved, against {cross_entropy} with "
@@ -33,9 +41,7 @@ def main(params: Params, lab: TrackedLab, part: str) -> None:
     ),
 )
 def t1(evidence: Evidence, plan: Plan) -> Finding:
-    runs = some(evidence["wrong_token/runs"])
-    if runs.model.nunique() > 1:  # the model was changed, and some parts have yet to run again
-        runs = runs[runs.model == runs.model.iloc[0]]
+    runs = of_one_model(evidence)
     found, solved = gains(evidence, runs, "wrong_token"), runs.groupby("arm").solved_top_two.sum()
     measured = {"gain": found["solved_top_two"], "log_likelihood_gain": found["log_likelihood"]}
     return plan.judge({**measured, **solved[["wrong_token", "cross_entropy"]], "model": runs.model.iloc[0]})
@@ -43,7 +49,7 @@ def t1(evidence: Evidence, plan: Plan) -> Finding:
 
 @section("The wrong-token loss", "T1")
 def wrong_token(evidence: Evidence) -> Content:
-    runs = some(evidence["wrong_token/runs"])
+    runs = of_one_model(evidence)
     about = (
         "The wrong-token loss gives extra weight to the tokens that a language model gets wrong. The model "
         f"is {listed(runs.model.unique())}, with its vocabulary cut down to the grid tokens."

@@ -1,6 +1,6 @@
 """The look that the figures share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from arc_tasks.drawing import new_figure
@@ -45,10 +45,15 @@ def label(
 def estimates(axes: Any, claim: str, names: Mapping[str, str], *, scale: float = 1) -> None:
     """A claim's figures as dots on their intervals. `names` maps each row's label to its figure."""
     figures = figures_of(claim)
-    for place, name in enumerate(names.values()):
-        if (value := figures.get(name)) is not None:
-            ends = figures.get(f"{name}.interval", ())
+    rows = {row: (figures.get(name), figures.get(f"{name}.interval", ())) for row, name in names.items()}
+    dots(axes, rows, scale=scale)
+
+
+def dots(axes: Any, rows: Mapping[str, tuple[Any, Sequence[float]]], *, scale: float = 1) -> None:
+    """A labelled row for each value, on its interval."""
+    for place, (value, ends) in enumerate(rows.values()):
+        if value is not None:
             axes.plot([scale * end for end in ends], [place] * len(ends), color=BLUE)
             axes.plot(scale * value, place, "o", color=BLUE)
-    axes.set_yticks(range(len(names)), list(names))
-    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.set_yticks(range(len(rows)), list(rows))
+    axes.set_ylim(len(rows) - 0.5, -0.5)
