@@ -4,6 +4,7 @@ from peft import LoraConfig, get_peft_model
 from torch import nn
 from transformers import Conv1D, PreTrainedModel
 
+from qwen_adapter.linear import speed_up
 from qwen_adapter.seeding import seeded
 
 _MAMBAS = ("falcon_h1", "falcon_mamba", "mamba", "mamba2", "nemotron_h")
@@ -12,6 +13,7 @@ _MAMBAS = ("falcon_h1", "falcon_mamba", "mamba", "mamba2", "nemotron_h")
 
 def with_lora(network: PreTrainedModel, *, rank: int, seed: int) -> nn.Module:
     """Wraps the network's own layers."""
+    speed_up(network)
     config = LoraConfig(
         r=rank,
         lora_alpha=rank,
