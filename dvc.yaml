@@ -143,7 +143,7 @@ stages:
 
   alignment:
     cmd: sh pipelines/stage.sh alignment
-    meta: {core_hours: 1.9}
+    meta: {core_hours: 2.0}
     params:
       - alignment
     deps:

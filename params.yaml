@@ -281,13 +281,13 @@ claims:
     published: {parameters: 76068}
     parameters: 76068
   L2:
-    plan: {measure: times_chance, below: 3, matters: 1, spread: 0.9, sample: 30, core_hours: 1.9}
+    plan: {measure: times_chance, below: 3, matters: 1, spread: 0.9, sample: 30, core_hours: 2}
     published: {times_chance: 1}
   L3: # 27.6 times chance is a cosine of 0.1
-    plan: {measure: times_chance, above: 3, below: 27.6, matters: 3, spread: 2.4, sample: 30, core_hours: 1.9}
+    plan: {measure: times_chance, above: 3, below: 27.6, matters: 3, spread: 2.4, sample: 30, core_hours: 2}
     published: {times_chance: 12, shared_part: 0.05}
   L4: # one run has a spread of 0.3, and a task has three
-    plan: {measure: gain, below: 0.1, matters: 0.1, spread: 0.2, sample: 32, core_hours: 1.9}
+    plan: {measure: gain, below: 0.1, matters: 0.1, spread: 0.2, sample: 32, core_hours: 2}
     published: {tasks_lost: 1}
     source_tasks: 5
   R1: # the published gain is in whole grids

@@ -212,8 +212,8 @@ def by_start(evidence: Evidence, column: str) -> pd.DataFrame:
     "Starting from other tasks' consensus doesn't help",
     published="that on five tasks it was worse than a start moved in a random direction, and that one task "
     "stopped being solved",
-    measured="a gain in score of {gain!i:+.0%} over the random direction, and of "
-    "{gain_over_unmoved!i:+.0%} over the unmoved start, on {n} tasks. Against that start, the chance of "
+    measured="a gain in score of {gain!i:+.1%} over the random direction, and of "
+    "{gain_over_unmoved!i:+.1%} over the unmoved start, on {n} tasks. Against that start, the chance of "
     "solving changes by {solved_gain!i:+.0p} points. The likeliest cause of a difference is luck: five of "
     "our runs, drawn at random, make the consensus look worse {luck:.0%} of the time",
     rule="the share by which the consensus lowers the score, against the random direction,",
@@ -269,5 +269,5 @@ def decoder_cosines(evidence: Evidence) -> Content:
         "it moved as far in a random direction.",
         headline="From separate starts, decoders' cosines are {L2.times_chance:.2f} × chance. From a shared "
         "start, their displacements' are {L3.times_chance:.1f} × chance. The consensus gains "
-        "{L4.gain:+.0%} in score over a random direction.",
+        "{L4.gain!i:+.1%} in score over a random direction.",
     )
