@@ -158,7 +158,7 @@ stages:
 
   replica:
     cmd: sh pipelines/stage.sh replica
-    meta: {core_hours: 0.8}
+    meta: {core_hours: 0.5}
     params:
       - replica
     deps:
