@@ -76,7 +76,7 @@ stages:
     foreach: ${evolution.tasks}
     do:
       cmd: sh pipelines/stage.sh evolution ${item}
-      meta: {core_hours: 2.0}
+      meta: {core_hours: 2.3}
       params:
         - evolution.dimension
         - evolution.population

@@ -237,7 +237,7 @@ claims:
     published: {bits: 6, smallest_file_bits: 18000, largest_file_bits: 60000}
     tolerance: 0.2
   E1: # the published ratio is the middle of the source's range, and the spread is from its width
-    plan: {measure: ratio, above: 0.67, below: 1.5, matters: 0.1, spread: 0.12, sample: 12, core_hours: 1}
+    plan: {measure: ratio, above: 0.67, below: 1.5, matters: 0.1, spread: 0.12, sample: 12, core_hours: 1.3}
     published: {ratio: 0.975, lowest_ratio: 0.79, highest_ratio: 1.16, runs: 10}
   E2:
     plan: {measure: share, above: 0.5, matters: 0.25, spread: 0.5, sample: 32, core_hours: 1}

@@ -129,7 +129,7 @@ def e1(evidence: Evidence, plan: Plan) -> Finding:
     units="seeds",
     advice=(
         "Use gradients wherever you have them.",
-        "Use gradients wherever you have them, but don't count on one seed at one learning rate.",
+        "Use gradients wherever you have them, but try the scaled learning rate, and more than one seed.",
     ),
 )
 def e2(evidence: Evidence, plan: Plan, tasks: Several[TaskId]) -> Finding:
