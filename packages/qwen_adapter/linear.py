@@ -14,8 +14,10 @@ LEAST_WEIGHTS = 2**18
 
 def speed_up(network: nn.Module) -> None:
     """Changes the large linear layers in place. Their numbers stay the same, up to rounding."""
+    if not PAYS:
+        return
     for layer in network.modules():
-        if PAYS and type(layer) is nn.Linear and layer.weight.numel() >= LEAST_WEIGHTS:
+        if type(layer) is nn.Linear and layer.weight.numel() >= LEAST_WEIGHTS:
             layer.__class__ = _Linear
 
 

@@ -6,7 +6,7 @@ from pipelines.losses.loss_gains import content, gains
 from pipelines.losses.qwen import Comparison, ModelName
 from pipelines.losses.qwen_measures import compare_losses
 from pipelines.report.findings import Evidence, Finding, Plan, claim, some
-from pipelines.report.sections import Content, listed, section
+from pipelines.report.sections import Content, section
 from pipelines.tables import write_table
 from pipelines.tracked import TrackedLab
 
@@ -52,6 +52,6 @@ def wrong_token(evidence: Evidence) -> Content:
     runs = of_one_model(evidence)
     about = (
         "The wrong-token loss gives extra weight to the tokens that a language model gets wrong. The model "
-        f"is {listed(runs.model.unique())}, with its vocabulary cut down to the grid tokens."
+        f"is `{runs.model.iloc[0]}`, with its vocabulary cut down to the grid tokens."
     )
     return content(evidence, runs, evidence["wrong_token_search/runs"], about)
