@@ -17,7 +17,7 @@ from compressarc.gpu.compiling import launches
 from compressarc.gpu.launching import TUNED, Launch, Program
 
 TASKS = ("0d3d703e", "0962bcdd", "272f95fa", "3631a71a")
-WARPS = (2, 8)
+WARPS = (2, 4, 8)
 LEAST_GAIN = 0.03
 LEAST_LAUNCHES = 200
 """In a timed graph, so that starting it counts for little."""
@@ -42,7 +42,7 @@ def tune(
         by_kind[launch.kind].append(launch)
     for kind, same in sorted(by_kind.items()):
         usual = timed(same, {})
-        best, warps = min((timed(same, {kind: warps}), warps) for warps in WARPS)
+        best, warps = min((timed(same, {kind: warps}), warps) for warps in WARPS if warps != same[0].warps)
         if best < (1 - LEAST_GAIN) * usual:
             table[kind] = warps
             print(f"{kind}: {warps} warps take {best / usual:.2f} of the time", flush=True)

@@ -259,7 +259,7 @@ def test_tuning_keeps_the_warps_that_gain_and_a_program_launches_with_them(tmp_p
     monkeypatch.setattr(launching, "TUNED", file := tmp_path / "warps.json")
     file.write_text(json.dumps({"cpu": table, "another card": {"collect, few": 2}}))
     warps = {(each.kind, each.options["num_warps"]) for each in compiling.launches(TINY)}
-    assert {each for each in warps if each[1] != 4} == {("project, few", 8)}
+    assert warps - {(each.kind, each.warps) for each in found} == {("project, few", 8)}
 
 
 def compiler(*arguments):

@@ -28,8 +28,8 @@ from compressarc import History, Samples, Settings, Solution, is_all_black
 
 FIT = Path(__file__).with_name("calibration.json")
 """The `coefficients` and `steps` of the study's `results/calibration/fit.json`."""
-SAVE_STEPS = 100
-"""The most that a crash can lose of a run."""
+SAVE_STEPS, SAVE_STEPS_ON_TRITON = 100, 1000
+"""The most that a crash can lose of a run. A save takes as long as a hundred steps of a GPU's kernels."""
 _CURVE_POINTS = 40
 
 
@@ -121,7 +121,8 @@ class CompressARCRecords(NetworkRecords):
         """A state that lies on a checkpoint whose samples are lost is sampled before it moves on."""
         lost = steps in self.method.checkpoints and self.folder.read(f"samples-{steps}") is None
         later = (n for n in self.method.checkpoints if n > steps)
-        return steps if lost else min(next(later, steps), steps + SAVE_STEPS)
+        most = SAVE_STEPS_ON_TRITON if self.method.backend == "triton" else SAVE_STEPS
+        return steps if lost else min(next(later, steps), steps + most)
 
     def write(self, name: str, record: Arrays) -> None:
         if name == "history":

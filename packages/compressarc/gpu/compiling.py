@@ -43,7 +43,7 @@ def launches(task: arc_tasks.Task, device: str = "cpu") -> list[Launch]:
     return TritonOptimizer(network.plan.theta, model, network).whole_step.launches
 
 
-def sources(found: list[Launch], target: GPUTarget) -> Iterator[tuple[str, ASTSource]]:
+def sources(found: list[Launch], target: GPUTarget) -> Iterator[tuple[Launch, ASTSource]]:
     """Each distinct piece of code that a GPU would compile, by the rules of Triton's own launcher."""
     backend, seen = make_backend(target), set()
     for launch in found:
@@ -55,8 +55,7 @@ def sources(found: list[Launch], target: GPUTarget) -> Iterator[tuple[str, ASTSo
             _, signature, constants, attributes = jitted._pack_args(
                 backend, {}, bound, specialisation, options
             )
-            name = " ".join([launch.kernel.name, *(f"{k}={v}" for k, v in launch.constants.items())])
-            yield name, ASTSource(jitted, signature, constants, attributes)
+            yield launch, ASTSource(jitted, signature, constants, attributes)
 
 
 def usage(source: ASTSource, target: GPUTarget, options: dict[str, int]) -> Usage:
@@ -77,11 +76,12 @@ def main(architectures: list[int]) -> int:
     print(f"Triton {triton.__version__}, {len(found)} launches in a conditioned step")
     for architecture in architectures:
         target = GPUTarget("cuda", architecture, 32)
-        print(f"\n{f'sm_{architecture}':36}{'registers':>10}{'spilled bytes':>15}{'shared bytes':>14}")
-        for name, source in sources(found, target):
-            used = usage(source, target, found[0].options)
+        print(f"\n{f'sm_{architecture}':40}{'registers':>10}{'spilled bytes':>15}{'shared bytes':>14}")
+        for launch, source in sources(found, target):
+            name = " ".join([launch.kernel.name, *(f"{k}={v}" for k, v in launch.constants.items())])
+            used = usage(source, target, launch.options)
             spills += used.spilled_bytes > 0
-            print(f"{name:36}{used.registers:10}{used.spilled_bytes:15}{used.shared_bytes:14}", flush=True)
+            print(f"{name:40}{used.registers:10}{used.spilled_bytes:15}{used.shared_bytes:14}", flush=True)
     print(f"\n{spills} kernels spill")
     return int(spills > 0)
 

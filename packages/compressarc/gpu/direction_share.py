@@ -11,11 +11,11 @@ from compressarc.gpu.plan import Plan
 from compressarc.gpu.tiles import (
     LANES,
     ROWS,
-    add_to,
     dot,
     field,
     lanes,
     matrix,
+    overwrite,
     product_backward,
     read,
     tile_rows,
@@ -26,18 +26,20 @@ from compressarc.gpu.tiles import (
 def pair_of_directions(tiles: Pointer, cell: Block, pair: Block) -> Block:
     """Where its numbers lie. These tiles count cells, and also give a tensor's first row and slice's size."""
     size = field(tiles, 4)
-    row = field(tiles, 3) + (cell // size * 8 + 2 * pair + lanes() // 8) * size + cell % size
-    return row * LANES + lanes() % 8
+    row = (cell // size * 8 + 2 * pair + lanes() // 8) * size + cell % size
+    return (field(tiles, 3) + row) * LANES - row % ROWS * 8 + lanes() % 8
 
 
 @Kernel
 def mix_directions(tiles: Pointer, n: Pointer, weights: Pointer, x: Pointer) -> None:
     cell, live, tensor = tile_rows(tiles)
     target, mixed = tl.program_id(1), tl.full((ROWS, LANES), 0, tl.float32)
+    at = pair_of_directions(tiles, cell, target)
+    own = read(x, at, live)
     for source in range(4):
         values = read(n, pair_of_directions(tiles, cell, source), live)
         mixed += dot(values, matrix(weights, tensor, 4 * source + target))
-    add_to(x, pair_of_directions(tiles, cell, target), mixed, live)
+    overwrite(x, at, own + mixed, live)
 
 
 @Kernel
@@ -48,10 +50,9 @@ def mix_directions_backward(
     source, total = tl.program_id(1), tl.full((ROWS, LANES), 0, tl.float32)
     at = pair_of_directions(tiles, cell, source)
     values = read(n, at, live)
-    tl.store(dn + at + 8, total, live)  # the lanes that these tensors lack
     for target in range(4):
-        gradient = read(g, pair_of_directions(tiles, cell, target), live)
-        total += product_backward(values, gradient, weights, shares, tensor, 4 * source + target)
+        gradient, block = read(g, pair_of_directions(tiles, cell, target), live), 4 * source + target
+        total += product_backward(values, gradient, matrix(weights, tensor, block), shares, block)
     tl.store(dn + at, total, live)
 
 

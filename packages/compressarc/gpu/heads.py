@@ -13,6 +13,7 @@ from compressarc.gpu.plan import Plan, Tiles
 from compressarc.gpu.results import Results
 from compressarc.gpu.tiles import (
     LANES,
+    STATE,
     dot,
     lanes,
     matrix,
@@ -20,13 +21,15 @@ from compressarc.gpu.tiles import (
     product_backward,
     read,
     store_share,
+    tile,
     tile_rows,
 )
 
 
 @inline
-def both_sides(places: Pointer, row: Block, live: Block) -> tuple[Block, Block, Block]:
+def both_sides(tiles: Pointer, places: Pointer) -> tuple[Block, Block, Block]:
     """Where a row's two values lie among the results, whether they do, and the features of a bias."""
+    row, live, _ = tile_rows(tiles)
     place = tl.load(places + row, live, other=-1)
     return place + lanes(), (place >= 0) & (lanes() < 2), ((place >= 0) & (lanes() == 0)).to(tl.float32)
 
@@ -35,11 +38,9 @@ def both_sides(places: Pointer, row: Block, live: Block) -> tuple[Block, Block, 
 def heads_forward(
     tiles: Pointer, x: Pointer, places: Pointer, weights: Pointer, base: Pointer, values: Pointer
 ) -> None:
-    row, live, tensor = tile_rows(tiles)
-    at, exists, ones = both_sides(places, row, live)
-    raw = dot(read(x, row * LANES + lanes(), live), matrix(weights, tensor, 0)) + dot(
-        ones, matrix(weights, tensor, 1)
-    )
+    own, live, tensor = tile(tiles, STATE)
+    at, exists, ones = both_sides(tiles, places)
+    raw = dot(read(x, own, live), matrix(weights, tensor, 0)) + dot(ones, matrix(weights, tensor, 1))
     overwrite(values, at, raw + read(base, at, exists), exists)
 
 
@@ -54,11 +55,11 @@ def heads_backward(
     d_heads: Pointer,
     g: Pointer,
 ) -> None:
-    row, live, tensor = tile_rows(tiles)
-    at, exists, ones = both_sides(places, row, live)
-    gradient, own = read(upstream, at, exists) + read(d_heads, at, exists), row * LANES + lanes()
+    own, live, tensor = tile(tiles, STATE)
+    at, exists, ones = both_sides(tiles, places)
+    values, gradient = read(x, own, live), read(upstream, at, exists) + read(d_heads, at, exists)
+    tl.store(g + own, product_backward(values, gradient, matrix(weights, tensor, 0), shares, 0), live)
     store_share(shares, 1, ones, gradient)
-    tl.store(g + own, product_backward(read(x, own, live), gradient, weights, shares, tensor, 0), live)
 
 
 def heads(plan: Plan, matrices: Matrices, results: Results) -> Chain:

@@ -9,7 +9,19 @@ from compressarc.gpu.launching import Block, Chain, Kernel, Pointer, inline
 from compressarc.gpu.matrices import Matrices
 from compressarc.gpu.norm import Norm, norm_gradient, normalised, store_gradient_sums, store_moments
 from compressarc.gpu.plan import Plan
-from compressarc.gpu.tiles import LANES, MATRIX, dot, field, lanes, matrix, read, store_share, tile_rows
+from compressarc.gpu.tiles import (
+    LANES,
+    MATRIX,
+    STATE,
+    dot,
+    field,
+    lanes,
+    matrix,
+    read,
+    store_share,
+    tile,
+    tile_rows,
+)
 
 # The tiles' further fields: where the tensor's parameters start in theta, its first row, and its rows.
 _MEAN, _OFFSET, _CAPACITY, _FIRST, _COUNT = map(tl.constexpr, range(3, 8))
@@ -78,7 +90,8 @@ def decode_forward(
     _, _, _, gain = channel_of(tiles, overall)
     _, nats, sigma, variance = channel_of(tiles, own)
     code = gain * (tl.sqrt_rn(variance) * message + sigma * read(noise, 4 * row + lanes() % 4, live))
-    tl.store(x + row * LANES + lanes(), dot(with_bias(code, live), matrix(weights, tensor, 0)), live)
+    at, in_state, _ = tile(tiles, STATE)
+    tl.store(x + at, dot(with_bias(code, live), matrix(weights, tensor, 0)), in_state)
     kl = tl.where(live & (lanes() < 4), 0.5 * variance * (message * message - 1) + nats, 0)
     tl.store(costs + tl.program_id(0), tl.sum(kl))
 
@@ -102,7 +115,8 @@ def decode_backward(
     all_learnt, _, all_sigma, gain = channel_of(tiles, overall)
     learnt, _, sigma, variance = channel_of(tiles, own)
     signal, drawn = tl.sqrt_rn(variance), read(noise, 4 * row + lanes() % 4, live)
-    received, gradient = signal * message + sigma * drawn, read(g, row * LANES + lanes(), live)
+    at, in_state, _ = tile(tiles, STATE)
+    received, gradient = signal * message + sigma * drawn, read(g, at, in_state)
     store_share(shares, 0, with_bias(gain * received, live), gradient)
 
     transposed = tl.load(weights + tensor * MATRIX + lanes() % 4 * LANES + tl.arange(0, LANES)[:, None])

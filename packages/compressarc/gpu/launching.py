@@ -19,7 +19,6 @@ from compressarc.graphs import captured
 Pointer: TypeAlias = tl.tensor
 Block: TypeAlias = tl.tensor
 
-WARPS = 4
 TUNED = Path(__file__).with_name("warps.json")
 """By card and `Launch.kind`, the warps that `benchmarks/gpu_tune.py` found faster than the default."""
 
@@ -39,8 +38,10 @@ class Kernel:
         numbers = [name for name, kind in function.__annotations__.items() if kind in (int, float)]
         self.jitted = triton.jit(function, do_not_specialize=numbers)
 
-    def __call__(self, grid: int | tuple[int, ...], *arguments: Any, **constants: Any) -> "Launch":
-        return Launch(self, grid if isinstance(grid, tuple) else (grid,), arguments, constants)
+    def __call__(
+        self, grid: int | tuple[int, ...], *arguments: Any, warps: int = 4, **constants: Any
+    ) -> "Launch":
+        return Launch(self, grid if isinstance(grid, tuple) else (grid,), arguments, constants, warps)
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Launch:
     grid: tuple[int, ...]
     arguments: tuple[Any, ...]
     constants: dict[str, Any]
-    warps: int = WARPS
+    warps: int
 
     @property
     def kind(self) -> str:
@@ -90,7 +91,7 @@ class Program:
         self, launches: Iterable[Launch], device: torch.device, warps: Mapping[str, int] | None = None
     ) -> None:
         warps = tuned_warps(device) if warps is None else warps
-        self.launches = [replace(each, warps=warps.get(each.kind, WARPS)) for each in launches]
+        self.launches = [replace(each, warps=warps.get(each.kind, each.warps)) for each in launches]
         self.device = device
         self._replay: Callable[[], None] | None = None
 

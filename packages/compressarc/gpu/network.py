@@ -20,6 +20,7 @@ from compressarc.gpu.results import Results
 from compressarc.gpu.scans import cummax, shift
 from compressarc.gpu.sharing import share_down, share_up
 from compressarc.gpu.softmax import softmax
+from compressarc.gpu.tiles import ROWS
 from compressarc.network import Watcher
 from compressarc.puzzle import Puzzle
 
@@ -67,7 +68,7 @@ class TritonNetwork(KernelNetwork):
             for name, updated, chain in self.parts:
                 Program(chain.forward, plan.device).launch_each()
                 if updated:
-                    watch(name, {s: self.tensor(plan.x, s).clone() for s in updated})
+                    watch(name, {s: self._tensor(s) for s in updated})
         else:
             self._forward.run()
         return [piece.clone() for piece in self.results.split(self.results.values)]
@@ -81,9 +82,9 @@ class TritonNetwork(KernelNetwork):
         self._backward.run()
         return self.plan.d_theta.clone()
 
-    def tensor(self, buffer: Tensor, name: str) -> Tensor:
-        """A view of it, with its axes and then its channels."""
-        rows = self.plan.rows[name]
-        return buffer[rows.start : rows.stop, : channels(name)].unflatten(
-            0, self.plan.layout.latents[name][:-1]
-        )
+    def _tensor(self, name: str) -> Tensor:
+        """A copy from the state, with its axes and then its channels."""
+        rows, width = self.plan.rows[name], channels(name)
+        tiles = self.plan.x[rows.start : rows.stop].split(ROWS.value)
+        numbers = torch.cat([each.flatten()[: len(each) * width] for each in tiles])
+        return numbers.view(*self.plan.layout.latents[name][:-1], width)

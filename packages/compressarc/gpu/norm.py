@@ -6,7 +6,7 @@ from torch import Tensor
 from compressarc.architecture import TENSORS
 from compressarc.gpu.launching import Block, Chain, Kernel, Launch, Pointer, inline
 from compressarc.gpu.plan import Plan, Tiles
-from compressarc.gpu.tiles import LANES, field, lanes, overwrite, read, tile
+from compressarc.gpu.tiles import LANES, STATE, field, lanes, overwrite, read, tile
 
 _TILES = tl.constexpr(64)
 
@@ -37,7 +37,7 @@ def store_gradient_sums(sums: Pointer, dn: Block, n: Block) -> None:
 def tensor_means(spans: Pointer, sums: Pointer) -> tuple[Block, Block]:
     count = field(spans, 1)
     first, second = tl.full((_TILES, LANES), 0, tl.float64), tl.full((_TILES, LANES), 0, tl.float64)
-    for done in range(0, count, _TILES):
+    for done in tl.range(0, count, _TILES, loop_unroll_factor=2):
         number = done + tl.arange(0, _TILES)[:, None]
         at = (field(spans, 0) + number) * 2 * LANES + lanes()
         first += read(sums, at, number < count)
@@ -62,8 +62,8 @@ def norm_gradient(
 
 
 @Kernel
-def tile_moments(tiles: Pointer, x: Pointer, sums: Pointer) -> None:
-    at, live, _ = tile(tiles)
+def tile_moments(tiles: Pointer, x: Pointer, sums: Pointer, width: tl.constexpr) -> None:
+    at, live, _ = tile(tiles, width)
     store_moments(tiles, sums, read(x, at, live), live)
 
 
@@ -88,7 +88,7 @@ def merge_means(spans: Pointer, sums: Pointer, means: Pointer) -> None:
 
 @Kernel
 def normalise(tiles: Pointer, x: Pointer, moments: Pointer, n: Pointer, in_place: tl.constexpr) -> None:
-    at, live, tensor = tile(tiles)
+    at, live, tensor = tile(tiles, STATE)
     values = normalised(read(x, at, live), moments, tensor, lanes())
     tl.store(n + at, values, live)
     if in_place:
@@ -97,15 +97,22 @@ def normalise(tiles: Pointer, x: Pointer, moments: Pointer, n: Pointer, in_place
 
 @Kernel
 def tile_gradient_sums(tiles: Pointer, dn: Pointer, n: Pointer, sums: Pointer) -> None:
-    at, live, _ = tile(tiles)
+    at, live, _ = tile(tiles, STATE)
     store_gradient_sums(sums, read(dn, at, live), read(n, at, live))
 
 
 @Kernel
 def normalise_backward(
-    tiles: Pointer, dn: Pointer, n: Pointer, moments: Pointer, means: Pointer, dx: Pointer, add: tl.constexpr
+    tiles: Pointer,
+    dn: Pointer,
+    n: Pointer,
+    moments: Pointer,
+    means: Pointer,
+    dx: Pointer,
+    add: tl.constexpr,
+    width: tl.constexpr,
 ) -> None:
-    at, live, tensor = tile(tiles)
+    at, live, tensor = tile(tiles, width)
     gradient = norm_gradient(read(dn, at, live), read(n, at, live), moments, means, tensor, lanes())
     if add:
         gradient += read(dx, at, live)
@@ -121,22 +128,25 @@ class Norm:
         self.merge = merge_moments(len(tiles.spans), tiles.span_table, plan.sums, self.moments)
         self.merge_gradient = merge_means(len(tiles.spans), tiles.span_table, plan.sums, plan.means)
 
-    def backward(self, dn: Tensor, n: Tensor, dx: Tensor) -> list[Launch]:
+    def backward(self, dn: Tensor, n: Tensor, dx: Tensor, width: int) -> list[Launch]:
         """Replaces `dn` by the gradient of x if that is `dx`, and otherwise adds to `dx`."""
         buffers = (dn, n, self.moments, self.plan.means, dx)
-        last = normalise_backward(len(self.tiles), self.tiles.table, *buffers, add=dx is not dn)
+        last = normalise_backward(len(self.tiles), self.tiles.table, *buffers, add=dx is not dn, width=width)
         return [self.merge_gradient, last]
 
 
-def moments_of(plan: Plan, tiles: Tiles, x: Tensor) -> Chain:
+def moments_of(plan: Plan, tiles: Tiles, x: Tensor, width: int) -> Chain:
     """Leaves the tiles' shares in `plan.sums`, where the kernel that wrote x couldn't."""
-    return Chain([tile_moments(len(tiles), tiles.table, x, plan.sums)])
+    return Chain([tile_moments(len(tiles), tiles.table, x, plan.sums, width=width)])
 
 
 def norm_of_state(plan: Plan, tiles: Tiles, n: Tensor, dn: Tensor) -> Chain:
     """Leaves it in `n`. If `dn` is the state's own gradient, the norm also replaces the state."""
     norm, count = Norm(plan, tiles), len(tiles)
-    return moments_of(plan, tiles, plan.x) + Chain(
+    return moments_of(plan, tiles, plan.x, STATE.value) + Chain(
         [norm.merge, normalise(count, tiles.table, plan.x, norm.moments, n, in_place=dn is plan.g)],
-        [tile_gradient_sums(count, tiles.table, dn, n, plan.sums), *norm.backward(dn, n, plan.g)],
+        [
+            tile_gradient_sums(count, tiles.table, dn, n, plan.sums),
+            *norm.backward(dn, n, plan.g, STATE.value),
+        ],
     )

@@ -42,7 +42,7 @@ class Plan:
         self.step = self.zeros(1)
         self.x, self.g = self.buffer(), self.buffer()
         """The state and its gradient. Each stage changes them in place."""
-        self.scratch = self.buffer(), self.buffer(2)
+        self.scratch = self.buffer(), self.buffer(4)
         self.sums = self.zeros(len(self.all_tiles), 2, LANES.value, dtype=torch.float64)
         """Each tile's share of two sums over its tensor."""
         self.means = self.zeros(len(TENSORS), 2, LANES.value)
@@ -52,8 +52,8 @@ class Plan:
     def zeros(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.zeros(shape, dtype=dtype, device=self.device)
 
-    def buffer(self, planes: int = 1) -> Tensor:
-        return self.zeros(planes * self.size, LANES.value)
+    def buffer(self, width: int = LANES.value) -> Tensor:
+        return self.zeros(self.size, width)
 
     def put(self, array: np.ndarray) -> Tensor:
         dtype = np.float32 if array.dtype.kind == "f" else np.int32

@@ -12,14 +12,13 @@ from compressarc.gpu.launching import Block, Chain, Kernel, Pointer, inline
 from compressarc.gpu.matrices import Matrices
 from compressarc.gpu.norm import moments_of, store_moments
 from compressarc.gpu.plan import Plan, Tiles
-from compressarc.gpu.products import normed_output, projected
-from compressarc.gpu.tiles import LANES, lanes, overwrite, read, tile_rows
+from compressarc.gpu.products import normed_output, project_backward, projected
+from compressarc.gpu.tiles import lanes, overwrite, read, tile, tile_rows
 
 _TRAVELLING = ("edhw", "ecdhw")
 _ORDER = [0, 2, 1, 3]
 _WALKERS = tl.constexpr(128)
-_RUN = tl.constexpr(4)
-"""The forward pass leaves each running maximum so many lanes after its value."""
+_WIDTH = tl.constexpr(4)
 _FAR = tl.constexpr(1e30)
 
 
@@ -33,12 +32,13 @@ def shift_lanes(
     moved: Pointer,
     backward: tl.constexpr,
 ) -> None:
-    row, live, _ = tile_rows(tiles)
+    row, exists, _ = tile_rows(tiles)
+    at, live, _ = tile(tiles, _WIDTH)
     against = ((lanes() >> 1) & 1) ^ backward
-    source = tl.load(behind + 2 * row + against, live & (lanes() < 4), other=-1)
-    kept = read(mask, row, live) if backward else read(mask, source, source >= 0)
-    values = read(y, source * LANES + lanes(), source >= 0) * kept
-    tl.store(moved + row * LANES + lanes(), values, live)
+    source = tl.load(behind + 2 * row + against, live, other=-1)
+    kept = read(mask, row, exists) if backward else read(mask, source, source >= 0)
+    values = read(y, source * _WIDTH + lanes(), source >= 0) * kept
+    tl.store(moved + at, values, live)
     if not backward:
         store_moments(tiles, sums, values, live)
 
@@ -54,7 +54,7 @@ def some_walkers(rays: Pointer, count: int) -> tuple[Block, Block, Block, Block]
 
 @inline
 def masked_cell(y: Pointer, mask: Pointer, at: Block, live: Block) -> tuple[Block, Block, Block]:
-    kept = read(mask, at // LANES, live)
+    kept = read(mask, at // _WIDTH, live)
     return read(y, at, live) * kept, kept, 1000 - 1000 * kept
 
 
@@ -82,7 +82,7 @@ def rise_and_range(
 
 @Kernel
 def cummax_forward(
-    rays: Pointer, count: int, longest: int, mask: Pointer, y: Pointer, result: Pointer
+    rays: Pointer, count: int, longest: int, mask: Pointer, y: Pointer, runs: Pointer, result: Pointer
 ) -> None:
     first, stride, length, diagonal = some_walkers(rays, count)
     high, low = extremes(y, mask, first, stride, length, longest)
@@ -92,12 +92,14 @@ def cummax_forward(
         value, kept, penalty = masked_cell(y, mask, at, live)
         run = tl.maximum(run, value - penalty)
         rise, whole = rise_and_range(run, high, low, penalty, diagonal)
-        tl.store(y + at + _RUN, run, live)
+        tl.store(runs + at, run, live)
         tl.store(result + at, (2 * (rise / whole) - 1) * tl.where(diagonal, kept, 1.0), live)
 
 
 @Kernel
-def cummax_backward(rays: Pointer, count: int, longest: int, mask: Pointer, y: Pointer, d: Pointer) -> None:
+def cummax_backward(
+    rays: Pointer, count: int, longest: int, mask: Pointer, y: Pointer, runs: Pointer, d: Pointer
+) -> None:
     """A running maximum's gradient is carried back along the line, and dropped at the cell that set it.
 
     On a diagonal of one cell, that of the run and that of the minimum are huge, and cancel exactly.
@@ -110,7 +112,7 @@ def cummax_backward(rays: Pointer, count: int, longest: int, mask: Pointer, y: P
         place = longest - 1 - back
         at, live = first + place * stride, place < length
         value, kept, penalty = masked_cell(y, mask, at, live)
-        run = read(y, at + _RUN, live)
+        run = read(runs, at, live)
         rise, whole = rise_and_range(run, high, low, penalty, diagonal)
         d_rise = 2 * read(d, at, live) * tl.where(diagonal, kept, 1.0) / whole
         d_range = -d_rise * (rise / whole)
@@ -129,21 +131,22 @@ def cummax_backward(rays: Pointer, count: int, longest: int, mask: Pointer, y: P
 @inline
 def add_at(d: Pointer, mask: Pointer, at: Block, gradient: Block, live: Block) -> None:
     tl.debug_barrier()  # it reads what this program has just written
-    overwrite(d, at, read(d, at, live) + gradient * read(mask, at // LANES, live), live)
+    overwrite(d, at, read(d, at, live) + gradient * read(mask, at // _WIDTH, live), live)
 
 
 def cummax(plan: Plan, matrices: Matrices, stage: str) -> Chain:
-    y, result, d, tiles = plan.buffer(), plan.buffer(), plan.scratch[0], plan.tiles(_TRAVELLING)
+    y, runs, result = (plan.buffer(_WIDTH.value) for _ in range(3))
+    d, tiles = plan.scratch[0], plan.tiles(_TRAVELLING)
     rays, _, mask = _geometry(plan)
     longest = max(plan.puzzle.lengths[axis] for axis in "hw")
-    common = (cdiv(2 * len(rays), _WALKERS.value), rays, len(rays), longest, mask, y)
+    common = (cdiv(2 * len(rays), _WALKERS.value), rays, len(rays), longest, mask, y, runs)
     move = Chain([cummax_forward(*common, result)], [cummax_backward(*common, d)])
     into, out = _around(plan, matrices, stage, tiles, (y, d), (result, d))
-    return into + move + moments_of(plan, tiles, result) + out
+    return into + move + moments_of(plan, tiles, result, _WIDTH.value) + out
 
 
 def shift(plan: Plan, matrices: Matrices, stage: str) -> Chain:
-    (y, spare), result, tiles = plan.scratch, plan.buffer(), plan.tiles(_TRAVELLING)
+    (spare, y), result, tiles = plan.scratch, plan.buffer(_WIDTH.value), plan.tiles(_TRAVELLING)
     _, behind, mask = _geometry(plan)
     common = (len(tiles), tiles.table, behind, mask, plan.sums)
     move = Chain([shift_lanes(*common, y, result, backward=0)], [shift_lanes(*common, spare, y, backward=1)])
@@ -162,7 +165,9 @@ def _around(
     """What comes before a move and after it. Each buffer comes with that of its gradient."""
     into = matrices.add(tiles, {s: each[:, _ORDER] for s, each in plan.weights(stage, "in").items()})
     out = matrices.add(tiles, plan.weights(stage, "out"))
-    return projected(plan, tiles, into, *y), normed_output(plan, tiles, out, *result)
+    return projected(plan, tiles, into, y[0], project_backward, y[1]), normed_output(
+        plan, tiles, out, *result
+    )
 
 
 def _geometry(plan: Plan) -> tuple[Tensor, Tensor, Tensor]:
@@ -176,8 +181,8 @@ def _geometry(plan: Plan) -> tuple[Tensor, Tensor, Tensor]:
         for slices, against, heading in _slices(plan):
             down, right = DIRECTIONS[heading]
             found = [line for padded in lines(height, width, heading) if len(line := padded[padded < cells])]
-            first = slices[:, [line[0] for line in found]] * LANES.value + 2 * against
-            columns = (first, (down * width + right) * LANES.value, list(map(len, found)), heading % 2)
+            first = slices[:, [line[0] for line in found]] * _WIDTH.value + 2 * against
+            columns = (first, (down * width + right) * _WIDTH.value, list(map(len, found)), heading % 2)
             rays.append(np.stack(np.broadcast_arrays(*columns), -1).reshape(-1, 4))
             padded = np.pad(slices, ((0, 0), (0, 1)), constant_values=-1)
             behind[slices, against] = padded[:, predecessors(height, width, heading)]

@@ -3,37 +3,45 @@
 Going up, a row adds the few rows that it lies over, all in one launch. Going down takes one for each axis.
 """
 
+from functools import partial
+
 import numpy as np
 import triton.language as tl
 from torch import Tensor
 
 from compressarc.architecture import AXES, TENSORS
-from compressarc.gpu.fibres import Fibres, some_fibres
+from compressarc.gpu.fibres import FIBRES, Fibres, some_fibres
 from compressarc.gpu.launching import Block, Chain, Kernel, Launch, Pointer, inline
 from compressarc.gpu.matrices import Matrices
 from compressarc.gpu.norm import moments_of, store_moments
 from compressarc.gpu.plan import Plan, Tiles
-from compressarc.gpu.products import normed_output, project, projected
-from compressarc.gpu.tiles import LANES, add_to, field, lanes, product_backward, read, tile, tile_rows
+from compressarc.gpu.products import add_gradient, normed_output, project_backward, projected
+from compressarc.gpu.tiles import LANES, field, lanes, overwrite, read, tile, tile_rows
+
+_WARPS = 8
+"""With more threads than rows, each reads its own row's source, and none waits for another in the loop."""
 
 
 @inline
-def gathered(tiles: Pointer, sources: Pointer, weights: Pointer | None, rows: int, y: Pointer) -> Block:
+def gathered(
+    tiles: Pointer, sources: Pointer, weights: Pointer | None, rows: int, y: Pointer, width: tl.constexpr
+) -> Block:
     """These tiles also give the number of smaller tensors that theirs takes from."""
-    row, live, _ = tile_rows(tiles)
-    total = read(y, row * LANES + lanes(), live)
-    for smaller in range(field(tiles, 3)):
-        values = read(y, read(sources, smaller * rows + row, live) * LANES + lanes(), live)
+    row, exists, _ = tile_rows(tiles)
+    at, live, _ = tile(tiles, width)
+    total = read(y, at, live)
+    for smaller in tl.range(field(tiles, 3), loop_unroll_factor=4):
+        values = read(y, read(sources, smaller * rows + row, exists) * width + lanes(), live)
         if weights is not None:
-            values *= read(weights, smaller * rows + row, live)
+            values *= read(weights, smaller * rows + row, exists)
         total += values
     return total
 
 
 @Kernel
 def spread(tiles: Pointer, sources: Pointer, rows: int, own: Pointer, y: Pointer, sums: Pointer) -> None:
-    at, live, _ = tile(tiles)
-    total = gathered(tiles, sources, None, rows, own)
+    at, live, _ = tile(tiles, LANES)
+    total = gathered(tiles, sources, None, rows, own, LANES)
     tl.store(y + at, total, live)
     store_moments(tiles, sums, total, live)
 
@@ -49,21 +57,24 @@ def spread_gradient(
     into: Pointer,
     d_into: Pointer,
     g: Pointer,
+    width: tl.constexpr,
 ) -> None:
-    at, live, tensor = tile(tiles)
-    total = gathered(tiles, sources, weights, rows, dy)
-    add_to(g, at, product_backward(read(saved, at, live), total, into, d_into, tensor, 0), live)
+    add_gradient(tiles, saved, into, d_into, gathered(tiles, sources, weights, rows, dy, width), g)
 
 
 @Kernel
-def collect(table: Pointer, count: int, length: int, weights: Pointer, y: Pointer) -> None:
-    row, stride, smaller, _ = some_fibres(table, count)
-    live = smaller >= 0
-    total = read(y, row * LANES + lanes(), live) * read(weights, row, live)
-    for _place in tl.range(1, length, loop_unroll_factor=4):
-        row += stride
-        total += read(y, row * LANES + lanes(), live) * read(weights, row, live)
-    add_to(y, smaller * LANES + lanes(), total, live)
+def collect(
+    table: Pointer, count: int, length: int, weights: Pointer | None, y: Pointer, width: tl.constexpr
+) -> None:
+    row, stride, smaller, live = some_fibres(table, count)
+    lane = tl.arange(0, width)[None, :]
+    own, total = read(y, smaller * width + lane, live), tl.full((FIBRES, width), 0, tl.float32)
+    for _place in tl.range(length, loop_unroll_factor=4):
+        values = read(y, row * width + lane, live)
+        if weights is not None:
+            values *= read(weights, row, live)
+        total, row = total + values, row + stride
+    overwrite(y, smaller * width + lane, own + total, live)
 
 
 def share_up(plan: Plan, matrices: Matrices, stage: str) -> Chain:
@@ -71,32 +82,32 @@ def share_up(plan: Plan, matrices: Matrices, stage: str) -> Chain:
     (tiles, sources, _), y, scratch = _sources(plan), plan.buffer(), plan.scratch[0]
     into, out = (matrices.add(tiles, plan.weights(stage, role)) for role in ("in", "out"))
     exchange = Chain(
-        [spread(len(tiles), tiles.table, sources, plan.size, scratch, y, plan.sums)],
+        [spread(len(tiles), tiles.table, sources, plan.size, scratch, y, plan.sums, warps=_WARPS)],
         _descend(plan, scratch, average=False),
     )
-    first, last = projected(plan, tiles, into, scratch, scratch), normed_output(plan, tiles, out, y, scratch)
-    return first + exchange + last
+    first = projected(plan, tiles, into, scratch, project_backward, scratch)
+    return first + exchange + normed_output(plan, tiles, out, y, scratch)
 
 
 def share_down(plan: Plan, matrices: Matrices, stage: str) -> Chain:
-    (tiles, sources, weights), y, saved, dy = _sources(plan), plan.buffer(), plan.buffer(), plan.scratch[0]
+    (tiles, sources, weights), y, dy = _sources(plan), plan.buffer(8), plan.scratch[0]
     into, out = (matrices.add(tiles, plan.weights(stage, role)) for role in ("in", "out"))
-    start, rows = (len(tiles), tiles.table), plan.size
-    exchange = Chain(
-        [project(*start, plan.x, into.weights, saved, y, rows), *_descend(plan, y, average=True)],
-        [spread_gradient(*start, sources, weights, rows, dy, saved, into.weights, into.shares, plan.g)],
+    first = projected(
+        plan, tiles, into, y, partial(spread_gradient, warps=_WARPS), sources, weights, plan.size, dy
     )
-    return exchange + moments_of(plan, tiles, y) + normed_output(plan, tiles, out, y, dy)
+    exchange = Chain(_descend(plan, y, average=True)) + moments_of(plan, tiles, y, y.shape[1])
+    return first + exchange + normed_output(plan, tiles, out, y, dy)
 
 
 def _descend(plan: Plan, y: Tensor, *, average: bool) -> list[Launch]:
     launches = []
     for axis in AXES[::-1]:
-        fibres, key = Fibres.along(plan, axis), (_weights, average and axis)
-        if key not in plan.made:
-            plan.made[key] = plan.put(_weights(plan, axis) if average else np.ones(plan.size))
-        table = fibres.table
-        launches.append(collect(fibres.programs, table, len(table), fibres.length, plan.made[key], y))
+        if (key := (_descend, axis)) not in plan.made:
+            pairs = ((s, s.replace(axis, "")) for s in TENSORS if axis in s)
+            ends = [(plan.numbered(s), plan.numbered(smaller)) for s, smaller in pairs if smaller in TENSORS]
+            plan.made[key] = Fibres(plan, axis, ends), plan.put(_weights(plan, axis))
+        fibres, weights = plan.made[key]
+        launches.append(collect(*fibres.arguments, weights if average else None, y, width=y.shape[1]))
     return launches
 
 

@@ -1,13 +1,20 @@
-"""What most kernels are made of: a program works on one tile, which is some rows of one tensor."""
+"""What most kernels are made of: a program works on one tile, which is some rows of one tensor.
+
+A kernel reads all that it can before its first product. The compiler moves no read past one, so each later
+read would be another wait for memory.
+"""
 
 import triton.language as tl
 
-from compressarc.architecture import TENSORS
+from compressarc.architecture import TENSORS, channels
 from compressarc.gpu.launching import Block, Pointer, inline
 
 ROWS = tl.constexpr(128)
 LANES = tl.constexpr(16)
-"""A row's channels. Those that a tensor lacks are zero, and so are their rows and columns in a matrix."""
+"""A row's channels in a program. Those that it lacks in memory are zero, and so is their part of a matrix."""
+STATE = tl.constexpr(0)
+"""Stands for the state's width: each tensor's own. A narrow tile fills the first half of its room."""
+_NARROW = tl.constexpr(sum(1 << n for n, s in enumerate(TENSORS) if channels(s) == 8))
 FIELDS = tl.constexpr(8)
 """The width of every table of whole numbers."""
 MATRIX = tl.constexpr(16 * 16)
@@ -33,10 +40,15 @@ def tile_rows(tiles: Pointer) -> tuple[Block, Block, Block]:
 
 
 @inline
-def tile(tiles: Pointer) -> tuple[Block, Block, Block]:
-    """As `tile_rows`, with the place of each number in a buffer."""
+def tile(tiles: Pointer, width: tl.constexpr) -> tuple[Block, Block, Block]:
+    """As `tile_rows`, with the place of each number in a buffer whose rows are so wide."""
     rows, live, tensor = tile_rows(tiles)
-    return rows * LANES + lanes(), live, tensor
+    if width == STATE:
+        own = 8 * (2 - (tl.full((), _NARROW, tl.int32) >> tensor & 1))
+        first = field(tiles, 0) * LANES + tl.arange(0, ROWS)[:, None] * own
+    else:
+        own, first = width, rows * width
+    return first + lanes(), live & (lanes() < own), tensor
 
 
 @inline
@@ -49,11 +61,6 @@ def overwrite(buffer: Pointer, at: Block, values: Block, live: Block) -> None:
     """For places that this program has read: some of its threads may not have done so yet."""
     tl.debug_barrier()
     tl.store(buffer + at, values, live)
-
-
-@inline
-def add_to(buffer: Pointer, at: Block, values: Block, live: Block) -> None:
-    overwrite(buffer, at, read(buffer, at, live) + values, live)
 
 
 @inline
@@ -72,12 +79,10 @@ def matrix(weights: Pointer, tensor: Block, block: Block) -> Block:
 
 
 @inline
-def product_backward(
-    x: Block, dy: Block, weights: Pointer, shares: Pointer, tensor: Block, block: Block
-) -> Block:
-    """For `y = x @ matrix`: stores this tile's share of the matrix's gradient, and gives that of x."""
+def product_backward(x: Block, dy: Block, weight: Block, shares: Pointer, block: Block) -> Block:
+    """For `y = x @ weight`: stores this tile's share of the weight's gradient, and gives that of x."""
     store_share(shares, block, x, dy)
-    return dot(dy, tl.trans(matrix(weights, tensor, block)))
+    return dot(dy, tl.trans(weight))
 
 
 @inline
