@@ -99,7 +99,7 @@ def number(value: Any, form: str = "") -> str:
         return value
     if form.endswith("p"):
         value, form = 100 * value, f"{form[:-1]}f"
-    return format(value, form or ",g").replace("-", "−")
+    return re.sub(r"^-(?=[0.]+%?$)", "", format(value, form or ",g")).replace("-", "−")  # zero has no minus
 
 
 def listed(values: Iterable[Any], form: str = "") -> str:

@@ -30,6 +30,7 @@ def test_figures_go_into_words():
     text = fill("{gain!i:+.1%} of {runs}; {none!i:.2f}; {absent}", figures)
     assert text == "−12.5% (−25.0% to +50.0%) of 1,200; –; –"
     assert fill("{gain!i:+.1p}", figures) == "−12.5 (−25.0 to +50.0)"
+    assert fill("{a:.2f} {a:.0%} {b:.2f}", {"a": -0.001, "b": -0.01}) == "0.00 0% −0.01"
     assert fill("{share!c}; {none!c}", {"share": 0.107143, "n": 28}) == "3 of 28; –"
     assert fill("{A1.share!c}", {"A1.share": 0.5, "A1.n": 4, "n": 28}) == "2 of 4"
     assert fill_whole(["{runs} runs", "{runs} or {none}"], figures) == ["1,200 runs"]
