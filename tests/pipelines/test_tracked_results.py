@@ -102,7 +102,7 @@ def test_the_report_is_the_tracked_one_and_goes_to_the_tracker_with_its_tables(l
     sent = {path for record in logged.values() for path in record.pictures.values()}
     assert shown == sent == set(RESULTS.glob("figures/*"))
     assert set(logged["alignment"].tables) == {"sizes", "pairs", "nulls", "runs"}
-    assert len(logged["baseline"].tables["runs"]) == 496
+    assert len(logged["baseline"].tables["runs"]) == read_json("claims.json")["B1"]["n"] > 400
 
 
 def rewrite(pattern, change):
@@ -114,7 +114,7 @@ def test_the_report_follows_its_tables_and_thresholds_even_with_nothing_to_measu
     """No evaluation task, nothing solved, and every subspace run diverged."""
     for pattern in ("checkpoints/*/*", "quantise/*/*", "subspace/cells/*", "baseline/*/eval*"):
         rewrite(pattern, lambda rows: rows.iloc[:0])
-    rewrite("baseline/runs/train*", lambda rows: rows.head(1).assign(solved=False))
+    rewrite("baseline/runs/train*", lambda rows: rows[rows.place <= 3].assign(solved=False))
     rewrite("subspace/runs/*", lambda rows: rows.assign(solved=False, diverged=True, score=math.inf))
     rewrite("trajectory/runs.csv", lambda rows: rows.assign(settled_step=math.nan))
     rewrite("replica/runs.csv", lambda rows: rows.assign(test_changed_cells=math.nan))
