@@ -11,7 +11,7 @@ import torch
 
 import arc_tasks
 from arc_optim.streams import wait
-from arclab import Compute, Lab
+from arclab import Compute, Lab, RunSpec
 from arclab.execution.workers import Workers
 from arclab.methods import CompressARCMethod
 
@@ -67,3 +67,16 @@ def test_threads_give_the_results_of_processes_and_free_their_runs(tmp_path, tin
 def test_runs_that_share_a_gpu_give_what_they_give_alone(tmp_path):
     method, task = CompressARCMethod(steps=200, backend="triton"), arc_tasks.load("0962bcdd")
     assert results(tmp_path / "a", method, task, jobs=3) == results(tmp_path / "b", method, task, jobs=1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "stop"),
+    [
+        ({"backend": "fused"}, 100),
+        ({"backend": "triton"}, 1000),
+        ({"backend": "triton", "sample_every": 300}, 300),
+    ],
+)
+def test_a_gpu_s_run_is_saved_less_often_and_still_stops_at_its_checkpoints(tmp_path, tiny, settings, stop):
+    with Lab(tmp_path) as lab:
+        assert lab.records(RunSpec(tiny, CompressARCMethod(**settings))).next_stop(0) == stop

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import arc_tasks
-from arclab.methods import conditioned
+from arclab.methods import compressarc_records, conditioned
 from arclab.methods.ensemble.chance import FIT
 from pipelines.checkout import ROOT
 from pipelines.profiles import overridden
@@ -181,3 +181,8 @@ def test_the_ensemble_uses_the_tracked_weights():
 
 def test_the_conditioned_solver_uses_the_tracked_weights():
     assert conditioned.FIT.read_bytes() == (RESULTS / "conditioned/weights.json").read_bytes()
+
+
+def test_the_published_method_s_chance_uses_the_tracked_fit():
+    fit = read_json("calibration/fit.json")
+    assert json.loads(compressarc_records.FIT.read_bytes()) == {n: fit[n] for n in ("coefficients", "steps")}
