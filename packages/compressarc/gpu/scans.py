@@ -165,9 +165,8 @@ def _around(
     """What comes before a move and after it. Each buffer comes with that of its gradient."""
     into = matrices.add(tiles, {s: each[:, _ORDER] for s, each in plan.weights(stage, "in").items()})
     out = matrices.add(tiles, plan.weights(stage, "out"))
-    return projected(plan, tiles, into, y[0], project_backward, y[1]), normed_output(
-        plan, tiles, out, *result
-    )
+    first = projected(plan, tiles, into, y[0], project_backward, y[1])
+    return first, normed_output(plan, tiles, out, *result)
 
 
 def _geometry(plan: Plan) -> tuple[Tensor, Tensor, Tensor]:
