@@ -29,7 +29,7 @@ from compressarc import History, Samples, Settings, Solution, is_all_black
 FIT = Path(__file__).with_name("calibration.json")
 """The `coefficients` and `steps` of the study's `results/calibration/fit.json`."""
 SAVE_STEPS, SAVE_STEPS_ON_TRITON = 100, 1000
-"""The most that a crash can lose of a run. A save takes as long as a hundred steps of a GPU's kernels."""
+"""The most that a crash can lose of a run. A save costs the host as much however quick the steps are."""
 _CURVE_POINTS = 40
 
 

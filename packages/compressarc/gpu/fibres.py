@@ -32,4 +32,4 @@ class Fibres:
         table = np.concatenate(tables)
         table = table[table[:, 0].argsort(kind="stable")]  # so that neighbouring threads read neighbours
         self.arguments = cdiv(len(table), FIBRES.value), plan.put(table), len(table), length
-        """A launch's grid, and its first three."""
+        """A launch's grid, and then its kernel's `table`, `count` and `length`."""

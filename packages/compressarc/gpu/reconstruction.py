@@ -10,7 +10,7 @@ from arc_tasks.checks import MAX_SIDE
 from compressarc.gpu.launching import Block, Chain, Kernel, Pointer, inline
 from compressarc.gpu.plan import Plan
 from compressarc.gpu.results import Results
-from compressarc.gpu.tiles import FIELDS, LANES, ROWS, TENSOR_COUNT, field, lanes, read
+from compressarc.gpu.tiles import FAR, FIELDS, LANES, ROWS, TENSOR_COUNT, field, lanes, read
 from compressarc.reconstruction import ANNEALING_STEPS
 
 _SIDE = tl.constexpr(MAX_SIDE)
@@ -18,7 +18,6 @@ _OFFSETS = tl.constexpr(16)
 _CELLS = tl.constexpr(16)
 _ANNEALING = tl.constexpr(ANNEALING_STEPS)
 _LOG_ALPHA, _LOG_BETA = tl.constexpr(math.log(0.01)), tl.constexpr(math.log(0.1))
-_FAR = tl.constexpr(1e30)
 
 # A grid's fields, and those of each of its axes. A start is a place among the results.
 _START, _UNCERTAIN, _HEIGHT, _WIDTH, _DOWN, _ACROSS = map(tl.constexpr, range(6))
@@ -34,7 +33,7 @@ def softened(table: Pointer, step: Pointer, log_least: tl.constexpr) -> Block:
 def colour_logs(grids: Pointer, values: Pointer, log_p: Pointer, cells: int, colours: int) -> None:
     cell = tl.program_id(1) * ROWS + tl.arange(0, ROWS)[:, None]
     at = field(grids, _START) + 2 * (lanes() * cells + cell)
-    logits = tl.load(values + at, (cell < cells) & (lanes() < colours), other=-_FAR)
+    logits = tl.load(values + at, (cell < cells) & (lanes() < colours), other=-FAR)
     shifted = logits - tl.max(logits, 1)[:, None]
     logs = shifted - tl.log(tl.sum(tl.exp(shifted), 1))[:, None]
     tl.store(log_p + (tl.program_id(0) * cells + cell) * LANES + lanes(), logs, cell < cells)
@@ -54,12 +53,12 @@ def is_rival(axes: Pointer, offset: Block, size: Block) -> Block:
 def place_logs(axes: Pointer, values: Pointer, step: Pointer, logs: Pointer, totals: Pointer) -> None:
     """How probable each offset is along one axis. Every offset's window grows by a cell at a time."""
     offset, scale = tl.arange(0, _SIDE), 2 * softened(axes, step, _LOG_ALPHA)
-    window, tops = tl.full((_SIDE,), 0, tl.float32), tl.full((_SIDE,), -_FAR, tl.float32)
+    window, tops = tl.full((_SIDE,), 0, tl.float32), tl.full((_SIDE,), -FAR, tl.float32)
     true, sums = window, window
     for size in range(1, field(axes, _LONGEST) + 1):
         window += scale * scores_at(axes, values, offset + size - 1)
         true = tl.where(size == field(axes, _LENGTH), window, true)
-        rival = tl.where(is_rival(axes, offset, size), window, -_FAR)
+        rival = tl.where(is_rival(axes, offset, size), window, -FAR)
         higher = tl.maximum(tops, rival)
         sums, tops = sums * tl.exp(tops - higher) + tl.exp(rival - higher), higher
     top = tl.max(tops, 0)
@@ -113,10 +112,10 @@ def posterior(
     cells: int,
 ) -> None:
     count, own = field(grids, _DOWN) * field(grids, _ACROSS), tl.program_id(0) * cells
-    tops, sums = tl.full((ROWS,), -_FAR, tl.float32), tl.full((ROWS,), 0, tl.float32)
+    tops, sums = tl.full((ROWS,), -FAR, tl.float32), tl.full((ROWS,), 0, tl.float32)
     for done in range(0, count, ROWS):
         number = done + tl.arange(0, ROWS)
-        score = tl.load(scores + own + number, number < count, other=-_FAR)
+        score = tl.load(scores + own + number, number < count, other=-FAR)
         higher = tl.maximum(tops, score)
         sums, tops = sums * tl.exp(tops - higher) + tl.exp(score - higher), higher
     top = tl.max(tops, 0)

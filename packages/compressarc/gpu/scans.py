@@ -13,13 +13,12 @@ from compressarc.gpu.matrices import Matrices
 from compressarc.gpu.norm import moments_of, store_moments
 from compressarc.gpu.plan import Plan, Tiles
 from compressarc.gpu.products import normed_output, project_backward, projected
-from compressarc.gpu.tiles import lanes, overwrite, read, tile, tile_rows
+from compressarc.gpu.tiles import FAR, lanes, overwrite, read, tile, tile_rows
 
 _TRAVELLING = ("edhw", "ecdhw")
 _ORDER = [0, 2, 1, 3]
 _WALKERS = tl.constexpr(128)
 _WIDTH = tl.constexpr(4)
-_FAR = tl.constexpr(1e30)
 
 
 @Kernel
@@ -62,7 +61,7 @@ def masked_cell(y: Pointer, mask: Pointer, at: Block, live: Block) -> tuple[Bloc
 def extremes(
     y: Pointer, mask: Pointer, first: Block, stride: Block, length: Block, longest: int
 ) -> tuple[Block, Block]:
-    high, low = tl.full((_WALKERS,), -_FAR, tl.float32), tl.full((_WALKERS,), _FAR, tl.float32)
+    high, low = tl.full((_WALKERS,), -FAR, tl.float32), tl.full((_WALKERS,), FAR, tl.float32)
     for place in tl.range(0, longest, loop_unroll_factor=4):
         value, _, penalty = masked_cell(y, mask, first + place * stride, place < length)
         high = tl.where(place < length, tl.maximum(high, value - penalty), high)
@@ -86,7 +85,7 @@ def cummax_forward(
 ) -> None:
     first, stride, length, diagonal = some_walkers(rays, count)
     high, low = extremes(y, mask, first, stride, length, longest)
-    run = tl.full((_WALKERS,), -_FAR, tl.float32)
+    run = tl.full((_WALKERS,), -FAR, tl.float32)
     for place in range(longest):
         at, live = first + place * stride, place < length
         value, kept, penalty = masked_cell(y, mask, at, live)

@@ -17,6 +17,7 @@ from compressarc.gpu.matrices import NONE, Matrices
 from compressarc.gpu.plan import Plan
 from compressarc.gpu.products import add_gradient, projected
 from compressarc.gpu.tiles import (
+    FAR,
     LANES,
     STATE,
     dot,
@@ -30,7 +31,6 @@ from compressarc.gpu.tiles import (
 )
 
 _BITS = {"w": 8, "h": 4, "d": 2, "c": 1}
-_FAR = tl.constexpr(1e30)
 
 
 @Kernel
@@ -60,7 +60,7 @@ def softmaxes(tiles: Pointer, places: Pointer, y: Pointer) -> tuple[Block, Block
     """By row, subset and channel. Also the place of each one's total, below 0 where there is none."""
     row, live, _ = tile_rows(tiles)
     at = pairs(tl.load(places + row * LANES + lanes(), live, other=-1))
-    return tl.exp(read(y, pairs(row), live[:, :, None]) - tl.load(y + at, at >= 0, other=_FAR)), at
+    return tl.exp(read(y, pairs(row), live[:, :, None]) - tl.load(y + at, at >= 0, other=FAR)), at
 
 
 @Kernel
@@ -139,11 +139,8 @@ class _Totals:
 
     def __init__(self, plan: Plan) -> None:
         self._end = plan.size
-        found, forward, backward = (
-            {s: {0: plan.numbered(s)} for s in TENSORS},
-            defaultdict(list),
-            defaultdict(list),
-        )
+        found = {s: {0: plan.numbered(s)} for s in TENSORS}
+        forward, backward = defaultdict(list), defaultdict(list)
         for axis, bit in _BITS.items():
             for subsets in (found[s] for s in TENSORS if axis in s):
                 for subset, rows in list(subsets.items()):
@@ -151,10 +148,8 @@ class _Totals:
                     forward[axis].append((rows, subsets[subset | bit]))
 
         self.size = self._end + self._end % 2  # so that what follows is aligned
-        self._end, places = (
-            self.size + plan.size * LANES.value,
-            np.full((plan.size, LANES.value), -1, np.int32),
-        )
+        self._end = self.size + plan.size * LANES.value
+        places = np.full((plan.size, LANES.value), -1, np.int32)
         for subsets in found.values():
             own = subsets.pop(0)
             for subset, totals in subsets.items():
@@ -165,9 +160,8 @@ class _Totals:
                     rows = target
         self.places, self.gradients = plan.put(places), plan.zeros(self._end, 2)
         self.weighed = self.gradients[self.size :]
-        self.forward, self.backward = (
-            [Fibres(plan, axis, ends[axis]) for axis in _BITS] for ends in (forward, backward)
-        )
+        self.forward = [Fibres(plan, axis, forward[axis]) for axis in _BITS]
+        self.backward = [Fibres(plan, axis, backward[axis]) for axis in _BITS]
 
     def _room(self, rows: np.ndarray, axis: str) -> np.ndarray:
         """For their totals along the axis."""

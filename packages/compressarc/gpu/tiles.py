@@ -19,6 +19,8 @@ FIELDS = tl.constexpr(8)
 """The width of every table of whole numbers."""
 MATRIX = tl.constexpr(16 * 16)
 TENSOR_COUNT = tl.constexpr(len(TENSORS))
+FAR = tl.constexpr(1e30)
+"""Stands for infinity, whose differences would be NaN."""
 
 
 @inline
