@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +92,7 @@ class SolveRates(Block):
     "{eval!i:.1%}. Over both, we differ from the authors by {difference!i:+.1p} points",
     rule="our solve rate minus the authors'",
     form="+.1p",
+    units="tasks with a seed of their own",
     advice=(
         "Use the published rates as a baseline, and compare two methods only on the same tasks.",
         "Measure the baseline yourself, on the tasks that you compare on.",
@@ -103,8 +105,9 @@ def b1(evidence: Evidence, published: SolveRates, plan: Plan) -> Finding:
     expected = runs.authors_solved.astype(float).fillna(published.eval)  # known by task only for training
     ranks = final_ranks(evaluation(milestones))
     ours, theirs = train.solved, train.authors_solved.astype(bool)
+    independent = runs.seed.drop_duplicates(keep=False)  # runs on one seed share its luck
     measured = {
-        "difference": evidence.gain(runs.solved - expected),
+        "difference": replace(evidence.gain(runs.solved - expected), n=len(independent)),
         **rates,
         **{f"{split}_tasks": rate.n for split, rate in rates.items()},
         "train_solved": ours.sum(),

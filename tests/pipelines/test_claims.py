@@ -71,11 +71,12 @@ def each_task(rows):
     return [row | {"task": f"t{n}", "place": n + 1} for n, row in enumerate(rows)]
 
 
-def rates(train, eval):
+def rates(train, eval, on_one_seed=0):
     """The authors solve the 139 last of the training tasks."""
     rows = [{"solved": n >= 400 - train, "authors_solved": n >= 261} for n in range(400)]
     rows += [{"split": "arc1/eval", "solved": n < eval, "authors_solved": None} for n in range(400)]
-    return {"baseline/runs": each_task(rows)}
+    seeds = [0] * on_one_seed + list(range(1, 801 - on_one_seed))
+    return {"baseline/runs": each_task([row | {"seed": seed} for row, seed in zip(rows, seeds, strict=True)])}
 
 
 def ranks(*last):
@@ -278,6 +279,7 @@ CASES = [
     ("B1", rates(80, 50), NO),
     ("B1", rates(200, 120), NO),
     ("B1", rates(139, 45), OPEN),
+    ("B1", rates(130, 83, on_one_seed=20), OPEN),
     ("S1", sweeps(*[FITS] * 28, *[TOO_WIDE] * 2), YES),
     ("S1", sweeps(*[FITS, TOO_WIDE] * 15), NO),
     ("S1", sweeps(*[FITS] * 29), OPEN),
@@ -404,6 +406,7 @@ def test_without_runs_no_claim_is_decided():
     ("claim", "given", "n", "figures"),
     [
         ("B1", rates(100, 88), 800, {"train": 0.25, "only_authors_solved": 39, "difference": -31 / 800}),
+        ("B1", rates(100, 88, on_one_seed=20), 780, {"eval_tasks": 400, "difference": -31 / 800}),
         ("B1", ranks(2, 10, 11, 100, math.inf), 800, {"eval_at_500": 1, "eval_at_2000": 0.2}),
         ("B1", ranks(2, 10, 11, 100, math.inf), 800, {"eval_within_10": 0.4, "eval_within_100": 0.8}),
         (
