@@ -1,9 +1,9 @@
 """One puzzle's memory on the device. The 18 tensors lie end to end in each buffer, a row a position."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -13,6 +13,8 @@ from compressarc.architecture import AXES, TENSORS, Architecture
 from compressarc.gpu.tiles import FIELDS, LANES, ROWS
 from compressarc.layout import Layout
 from compressarc.puzzle import Puzzle
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,13 @@ class Plan:
         self.sums = self.zeros(len(self.all_tiles), 2, LANES.value, dtype=torch.float64)
         """Each tile's share of two sums over its tensor."""
         self.means = self.zeros(len(TENSORS), 2, LANES.value)
-        self.made: dict[Any, Any] = {}
-        """Tables that the layers share."""
+        self._shared: dict[Any, Any] = {}
+
+    def shared(self, build: Callable[..., T], *arguments: str) -> T:
+        """`build(plan, *arguments)`, made once for all the layers."""
+        if (key := (build, *arguments)) not in self._shared:
+            self._shared[key] = build(self, *arguments)
+        return self._shared[key]
 
     def zeros(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.zeros(shape, dtype=dtype, device=self.device)

@@ -136,7 +136,7 @@ def add_at(d: Pointer, mask: Pointer, at: Block, gradient: Block, live: Block) -
 def cummax(plan: Plan, matrices: Matrices, stage: str) -> Chain:
     y, runs, result = (plan.buffer(_WIDTH.value) for _ in range(3))
     d, tiles = plan.scratch[0], plan.tiles(_TRAVELLING)
-    rays, _, mask = _geometry(plan)
+    rays, _, mask = plan.shared(_geometry)
     longest = max(plan.puzzle.lengths[axis] for axis in "hw")
     common = (cdiv(2 * len(rays), _WALKERS.value), rays, len(rays), longest, mask, y, runs)
     move = Chain([cummax_forward(*common, result)], [cummax_backward(*common, d)])
@@ -146,7 +146,7 @@ def cummax(plan: Plan, matrices: Matrices, stage: str) -> Chain:
 
 def shift(plan: Plan, matrices: Matrices, stage: str) -> Chain:
     (spare, y), result, tiles = plan.scratch, plan.buffer(_WIDTH.value), plan.tiles(_TRAVELLING)
-    _, behind, mask = _geometry(plan)
+    _, behind, mask = plan.shared(_geometry)
     common = (len(tiles), tiles.table, behind, mask, plan.sums)
     move = Chain([shift_lanes(*common, y, result, backward=0)], [shift_lanes(*common, spare, y, backward=1)])
     into, out = _around(plan, matrices, stage, tiles, (y, y), (result, spare))
@@ -170,22 +170,20 @@ def _around(
 
 def _geometry(plan: Plan) -> tuple[Tensor, Tensor, Tensor]:
     """The rays; for each row and heading, the row one step behind it or -1; and each row's mask."""
-    if _geometry not in plan.made:
-        _, height, width = plan.puzzle.mask.shape
-        cells = height * width
-        rays, behind, mask = [], np.full((plan.size, 2), -1), np.zeros(plan.size)
-        for s in _TRAVELLING:
-            mask[plan.numbered(s)] = plan.puzzle.mask[:, None, None]
-        for slices, against, heading in _slices(plan):
-            down, right = DIRECTIONS[heading]
-            found = [line for padded in lines(height, width, heading) if len(line := padded[padded < cells])]
-            first = slices[:, [line[0] for line in found]] * _WIDTH.value + 2 * against
-            columns = (first, (down * width + right) * _WIDTH.value, list(map(len, found)), heading % 2)
-            rays.append(np.stack(np.broadcast_arrays(*columns), -1).reshape(-1, 4))
-            padded = np.pad(slices, ((0, 0), (0, 1)), constant_values=-1)
-            behind[slices, against] = padded[:, predecessors(height, width, heading)]
-        plan.made[_geometry] = plan.put(np.concatenate(rays)), plan.put(behind), plan.put(mask)
-    return plan.made[_geometry]
+    _, height, width = plan.puzzle.mask.shape
+    cells = height * width
+    rays, behind, mask = [], np.full((plan.size, 2), -1), np.zeros(plan.size)
+    for s in _TRAVELLING:
+        mask[plan.numbered(s)] = plan.puzzle.mask[:, None, None]
+    for slices, against, heading in _slices(plan):
+        down, right = DIRECTIONS[heading]
+        found = [line for padded in lines(height, width, heading) if len(line := padded[padded < cells])]
+        first = slices[:, [line[0] for line in found]] * _WIDTH.value + 2 * against
+        columns = (first, (down * width + right) * _WIDTH.value, list(map(len, found)), heading % 2)
+        rays.append(np.stack(np.broadcast_arrays(*columns), -1).reshape(-1, 4))
+        padded = np.pad(slices, ((0, 0), (0, 1)), constant_values=-1)
+        behind[slices, against] = padded[:, predecessors(height, width, heading)]
+    return plan.put(np.concatenate(rays)), plan.put(behind), plan.put(mask)
 
 
 def _slices(plan: Plan) -> Iterator[tuple[np.ndarray, int, int]]:

@@ -79,7 +79,7 @@ def collect(
 
 def share_up(plan: Plan, matrices: Matrices, stage: str) -> Chain:
     """A tensor that the last layer leaves out takes part with matrices of zeros."""
-    (tiles, sources, _), y, scratch = _sources(plan), plan.buffer(), plan.scratch[0]
+    (tiles, sources, _), y, scratch = plan.shared(_sources), plan.buffer(), plan.scratch[0]
     into, out = (matrices.add(tiles, plan.weights(stage, role)) for role in ("in", "out"))
     exchange = Chain(
         [spread(len(tiles), tiles.table, sources, plan.size, scratch, y, plan.sums, warps=_WARPS)],
@@ -90,7 +90,7 @@ def share_up(plan: Plan, matrices: Matrices, stage: str) -> Chain:
 
 
 def share_down(plan: Plan, matrices: Matrices, stage: str) -> Chain:
-    (tiles, sources, weights), y, dy = _sources(plan), plan.buffer(8), plan.scratch[0]
+    (tiles, sources, weights), y, dy = plan.shared(_sources), plan.buffer(8), plan.scratch[0]
     into, out = (matrices.add(tiles, plan.weights(stage, role)) for role in ("in", "out"))
     first = projected(
         plan, tiles, into, y, partial(spread_gradient, warps=_WARPS), sources, weights, plan.size, dy
@@ -102,32 +102,32 @@ def share_down(plan: Plan, matrices: Matrices, stage: str) -> Chain:
 def _descend(plan: Plan, y: Tensor, *, average: bool) -> list[Launch]:
     launches = []
     for axis in AXES[::-1]:
-        if (key := (_descend, axis)) not in plan.made:
-            pairs = ((s, s.replace(axis, "")) for s in TENSORS if axis in s)
-            ends = [(plan.numbered(s), plan.numbered(smaller)) for s, smaller in pairs if smaller in TENSORS]
-            plan.made[key] = Fibres(plan, axis, ends), plan.put(_weights(plan, axis))
-        fibres, weights = plan.made[key]
+        fibres, weights = plan.shared(_along, axis)
         launches.append(collect(*fibres.arguments, weights if average else None, y, width=y.shape[1]))
     return launches
 
 
+def _along(plan: Plan, axis: str) -> tuple[Fibres, Tensor]:
+    pairs = ((s, s.replace(axis, "")) for s in TENSORS if axis in s)
+    ends = [(plan.numbered(s), plan.numbered(smaller)) for s, smaller in pairs if smaller in TENSORS]
+    return Fibres(plan, axis, ends), plan.put(_weights(plan, axis))
+
+
 def _sources(plan: Plan) -> tuple[Tiles, Tensor, Tensor]:
     """By smaller tensor and row: the row there that it lies over, and its share of that one's average."""
-    if _sources not in plan.made:
-        paths = {s: [(plan.numbered(s), np.ones(1))] for s in TENSORS}
-        for axis in AXES:
-            shares = _weights(plan, axis)
-            for s in (s for s in TENSORS if axis in s and s.replace(axis, "") in TENSORS):
-                own = shares[plan.numbered(s)]
-                paths[s] += [(rows, weight * own) for rows, weight in paths[s.replace(axis, "")]]
-        shape = (len(TENSORS) - 1, plan.size)
-        sources, weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-        for (own, _), *others in paths.values():
-            for place, (rows, weight) in enumerate(others):
-                sources[place, own], weights[place, own] = rows, weight
-        tiles = plan.tiles_over(plan.rows, {s: [len(each) - 1] for s, each in paths.items()})
-        plan.made[_sources] = tiles, plan.put(sources), plan.put(weights)
-    return plan.made[_sources]
+    paths = {s: [(plan.numbered(s), np.ones(1))] for s in TENSORS}
+    for axis in AXES:
+        shares = _weights(plan, axis)
+        for s in (s for s in TENSORS if axis in s and s.replace(axis, "") in TENSORS):
+            own = shares[plan.numbered(s)]
+            paths[s] += [(rows, weight * own) for rows, weight in paths[s.replace(axis, "")]]
+    shape = (len(TENSORS) - 1, plan.size)
+    sources, weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+    for (own, _), *others in paths.values():
+        for place, (rows, weight) in enumerate(others):
+            sources[place, own], weights[place, own] = rows, weight
+    tiles = plan.tiles_over(plan.rows, {s: [len(each) - 1] for s, each in paths.items()})
+    return tiles, plan.put(sources), plan.put(weights)
 
 
 def _weights(plan: Plan, axis: str) -> np.ndarray:

@@ -115,9 +115,7 @@ def softmaxes_backward(
 
 
 def softmax(plan: Plan, matrices: Matrices, stage: str) -> Chain:
-    if _Totals not in plan.made:
-        plan.made[_Totals] = _Totals(plan)
-    totals, tiles = plan.made[_Totals], plan.all_tiles
+    totals, tiles = plan.shared(_Totals), plan.all_tiles
     y, dy = plan.zeros(totals.size, 2), totals.gradients
     into = matrices.add(tiles, plan.weights(stage, "in"))
     out = matrices.add(tiles, {s: _by_lane(s, each) for s, each in plan.weights(stage, "out").items()})
