@@ -102,7 +102,7 @@ def test_the_report_is_the_tracked_one_and_goes_to_the_tracker_with_its_tables(l
     sent = {path for record in logged.values() for path in record.pictures.values()}
     assert shown == sent == set(RESULTS.glob("figures/*"))
     assert set(logged["alignment"].tables) == {"sizes", "pairs", "nulls", "runs"}
-    assert len(logged["baseline"].tables["runs"]) == 624
+    assert len(logged["baseline"].tables["runs"]) == 800
 
 
 def rewrite(pattern, change):
