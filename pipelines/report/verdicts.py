@@ -70,7 +70,7 @@ class Verdict:
 
     def _advice(self) -> str:
         holds, fails = self.claim.advice
-        if not holds or self.ours is None:
+        if not holds or self.ours is None or self.awaits_runs:  # a few runs lean either way by luck
             return ""
         if self.found["verdict"] != UNSETTLED or not self.plan:
             return f"**What to do:** {holds if self.words == REPRODUCED else fails}"
