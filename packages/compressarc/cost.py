@@ -12,7 +12,7 @@ _PROCESS_BYTES = 450_000_000
 _BYTES_PER_FEATURE = {"fused": 230, "torch": 700}
 """Peak memory of the published model, by number in the multitensor. Rounded up from `arclab bench`."""
 _TRITON_BYTES = {"position": 740, "position and stage": 170, "stage": 750_000}
-"""A bound on what that back end allocates for any steps. The published ones take three quarters of it."""
+"""Above what that back end allocated for five stacks of steps. The published one takes three quarters."""
 
 
 def estimated_memory(task: Task, *, backend: str = "fused", settings: Settings | None = None) -> int:
