@@ -240,7 +240,7 @@ stages:
     foreach: ${wrong_token.parts}
     do:
       cmd: sh pipelines/stage.sh wrong_token ${item}
-      meta: {core_hours: 14.0}
+      meta: {core_hours: 6.0}
       params:
         - wrong_token
       deps:

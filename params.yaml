@@ -294,5 +294,5 @@ claims:
     plan: {measure: gain, above: 0, is_gain: true, matters: 0.05, spread: 0.07, sample: 30, core_hours: 0.5}
     published: {gain: 0.633, one_hot_test_grids: 0.0136, circular_test_grids: 0.6466}
   T1:
-    plan: {measure: gain, above: 0, is_gain: true, matters: 0.1, spread: 0.316, sample: 80, core_hours: 14}
+    plan: {measure: gain, above: 0, is_gain: true, matters: 0.1, spread: 0.316, sample: 80, core_hours: 6}
     published: {gain: 0.0167, wrong_token: 4, cross_entropy: 2, tasks: 120}

@@ -66,13 +66,15 @@ def overview(verdicts: Sequence[Verdict], params: ClaimsParams) -> list[str]:
     links: dict[str, list[str]] = {}
     for each in sorted(verdicts, key=lambda each: each.awaits_runs):
         links.setdefault(each.words, []).append(each.link)
+    waiting = any(each.awaits_runs for each in verdicts)
+    yet = " *Yet* means that those runs aren't all made, so its figures are preliminary." * waiting
     return [
         table(["verdict", "claims"], [[words, ", ".join(own)] for words, own in links.items()]),
         f"A claim is *reproduced* if its whole {params.confidence:.0%} interval is where the claim says, and "
         "*contradicted* if none of it is. Its measure, the smallest effect that matters and the size of its "
-        "sample are fixed before the runs that decide it. *Yet* means that those runs aren't all made, so "
-        "its figures are preliminary. [The manual](../docs/study.md#claims) gives the sources, the method "
-        "and the limits. The `report` stage writes this page from [the tables](../docs/study.md#tables).",
+        f"sample are fixed before the runs that decide it.{yet} [The manual](../docs/study.md#claims) gives "
+        "the sources, the method and the limits. The `report` stage writes this page from "
+        "[the tables](../docs/study.md#tables).",
         TERMS,
     ]
 

@@ -136,6 +136,7 @@ def test_the_report_follows_its_tables_and_thresholds_even_with_nothing_to_measu
     assert re.search(
         r"### C2.*\s+\*\*Can't be settled here yet.* no runs to judge.* 90 solved runs, and has 0", text
     )
+    assert "*Yet* means" in text
     assert re.search(r"### B1.*\s+.* and has 3;[^*]*\n\n#", text)  # no advice follows from so few
     assert re.search(r"### A1.*\s+.*What to do:", text)
     assert re.search(r"### C1.*\s+.* is above 40%;", text)
